@@ -1,0 +1,1 @@
+"""The Spark jobs, their settings and the command line."""

@@ -1,0 +1,60 @@
+"""The `morphtok` command."""
+
+import importlib
+import sys
+
+import click
+
+from morphtok_core.errors import MorphtokError
+
+# Each command's module in `morphtok_jobs.commands`, in the order that `--help` lists them.
+_MODULES = {
+    "demo": "demo",
+    "run": "run",
+    "count": "vocabulary",
+    "vocab": "vocabulary",
+    "shards": "run",
+    "report": "vocabulary",
+    "rebuild": "rebuild",
+    "verify": "outputs",
+    "inspect": "outputs",
+    "segment": "morphology",
+    "index": "morphology",
+    "evaluate": "morphology",
+    "encode": "text",
+    "decode": "text",
+    "export": "training",
+    "pretrain": "training",
+    "score": "training",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"morphtok_jobs.commands.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="morphtok")
+def morphtok() -> None:
+    """Turn a web corpus into a morpheme or word vocabulary and training shards.
+
+    \b
+    Example:
+      morphtok run --input oscar/es_meta --kind morph --out out
+    """
+
+
+def main() -> None:
+    try:
+        morphtok(prog_name="morphtok")
+    except MorphtokError as error:
+        print(f"morphtok: error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""The subcommands. Each imports its heavy dependencies only when it runs."""

@@ -1,0 +1,1 @@
+"""Finding corpus files, cutting them into splits and reading their documents."""

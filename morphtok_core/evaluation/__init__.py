@@ -1,0 +1,1 @@
+"""Morphological quality, coverage and the report."""

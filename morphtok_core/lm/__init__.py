@@ -1,0 +1,1 @@
+"""Pretraining and scoring. The only package that imports torch."""

@@ -1,0 +1,1 @@
+"""Spanish morphology: lexicon, grammar, index and segmenter."""

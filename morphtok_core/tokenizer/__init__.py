@@ -1,0 +1,1 @@
+"""Chunking, vocabularies, the encoders and the saved folder."""
