@@ -1,1 +1,1 @@
-"""Writing, reading and verifying token shards."""
+"""Token shards: their formats, the shuffle, the manifest and verification."""

@@ -1,0 +1,82 @@
+"""The flags that the Spark jobs share. Values are checked by `Settings`, as a TOML file's are."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+
+def _flag(*names: str, value: str | None = None, help: str, multiple: bool = False) -> Any:
+    return click.option(
+        *names, metavar=value, help=help, multiple=multiple, is_flag=not value, default=None
+    )
+
+
+_COMMON = (
+    _flag("--input", value="PATH", multiple=True, help="A file, folder, glob or URL. Repeatable."),
+    _flag("--out", value="DIR", help="The output folder or URL."),
+    _flag("--config", value="FILE", help="A TOML file of settings. Flags win."),
+    _flag("--master", value="URL", help="The Spark master. [spark-submit's, else local[*]]"),
+    _flag("--overwrite", help="Replace a finished output, or write into a foreign folder."),
+    _flag("--val-fraction", value="X", help="The share of documents held out. [0.01]"),
+    _flag("--text-field", value="NAME", help="The field with the text, such as meta.body."),
+    _flag("--encoding", value="NAME", help="The input's encoding, if not UTF-8 or UTF-16."),
+    _flag("--documents", value="paragraph|line|file", help="What a document is in plain text."),
+    _flag(
+        "--filter",
+        "filters",
+        value="TEST",
+        multiple=True,
+        help="Keep only records that pass, such as 'int_score>=3'. Repeatable.",
+    ),
+    _flag("--max-bad-fraction", value="X", help="Fail above this share of bad records. [0.001]"),
+    _flag("--max-record-bytes", value="N", help="The largest record to read. [268435456]"),
+    _flag("--skip-damaged", help="Go on past damaged files, and list them."),
+)
+VOCABULARY = (
+    _flag("--kind", value="morph|word|bpe", help="The tokenizer to build. [morph]"),
+    _flag("--vocab-size", value="N|all", help="Entries in the vocabulary. [31000]"),
+    _flag("--target-coverage", value="X", help="Pick the size that covers this share of words."),
+    _flag("--compact", help="Learn pieces and merges too, for fewer tokens a word."),
+    _flag("--seed-words", value="FILE", help="Words that a `word` vocabulary must hold."),
+    _flag("--index", value="DIR", help="A morpheme index made by `morphtok index`."),
+)
+SHARDS = (
+    _flag("--tokenizer", value="DIR", help="Use this tokenizer, and build none."),
+    _flag("--shuffle", value="global|split|none", help="How far documents move. [global]"),
+    _flag("--seed", value="N", help="The seed of the shuffle and of weighted sampling. [0]"),
+    _flag("--shard-tokens", value="N", help="The target size of a shard. [100000000]"),
+    _flag("--shard-format", value="datatrove|megatron", help="The shards' format. [datatrove]"),
+    _flag(
+        "--weight",
+        "weights",
+        value="X",
+        multiple=True,
+        help="One for each --input: 0.3 samples 30% of it, 2 writes it twice.",
+    ),
+    _flag("--token-budget", value="N", help="Write at most this many training tokens."),
+)
+
+
+def with_settings(*groups: tuple[Any, ...]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the common flags and those of `groups`, as one `Settings` argument.
+
+    A further option of the command goes into the settings if it is named after a key, and is
+    passed on by name otherwise.
+    """
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def call(config: str | None, **flags: Any) -> None:
+            from morphtok_jobs.config import load_settings
+            from morphtok_jobs.settings import Settings
+
+            others = {key: flags.pop(key) for key in flags.keys() - Settings.model_fields.keys()}
+            command(load_settings(Settings, config, flags), **others)
+
+        for flag in reversed([flag for group in (_COMMON, *groups) for flag in group]):
+            flag(call)
+        return call
+
+    return decorate

@@ -1,0 +1,110 @@
+"""Starting Spark quietly, and turning its failures into messages."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from py4j.protocol import Py4JError, Py4JNetworkError  # type: ignore[import-untyped]
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkException
+
+from morphtok_core.errors import MorphtokError
+from morphtok_core.storage import redact
+
+_DEFAULTS = {
+    "spark.app.name": "morphtok",
+    "spark.master": "local[*]",
+    "spark.log.level": "OFF",  # failures reach the user as exceptions, without the JVM's trace
+    "spark.ui.showConsoleProgress": "false",
+    "spark.task.maxFailures": "6",
+}
+# What executors need to reach the driver's storage. Paths on the driver's disk are left out.
+_FORWARDED = re.compile(
+    r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?"
+    r"|EC2_METADATA_DISABLED)|FSSPEC_(?!CONFIG_DIR).+|HF_(TOKEN|ENDPOINT)"
+)
+_OUR_ERROR = re.compile(
+    r"^morphtok_core\.[\w.]+Error: (.*?)(?=\n\s*\n|\n\s+at |\Z)", re.MULTILINE | re.DOTALL
+)
+_AGAIN = "Repeat the command: finished work is kept."
+
+
+@contextlib.contextmanager
+def spark_context(master: str | None = None) -> Iterator[SparkContext]:
+    """Start Spark for the block, or borrow the context that the caller's program already has.
+
+    A `MorphtokError` raised in any task inside the block comes out as a `MorphtokError`.
+    A job that needs DataFrames makes its own `SparkSession`, which takes seconds.
+    """
+    borrowed = SparkContext._active_spark_context
+    try:
+        context = borrowed or _start(master)
+        # Sent with each task rather than as configuration, which Spark logs and shows in its UI.
+        context.environment.update({k: v for k, v in os.environ.items() if _FORWARDED.fullmatch(k)})
+        try:
+            yield context
+        finally:
+            if not borrowed:
+                with contextlib.suppress(Py4JError, OSError):
+                    context.stop()
+    except (Py4JError, PySparkException, ConnectionError) as error:
+        if (message := _explain(error)) is None:
+            raise
+        raise MorphtokError(redact(message)) from error
+
+
+def _start(master: str | None) -> SparkContext:
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    if not submitted:
+        _prepare_launch(master)
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    SparkContext._ensure_initialized(conf=SparkConf().setMaster(master) if master else None)
+    conf = SparkConf()  # now that the JVM is up, this holds what spark-submit was given
+    if master:
+        conf.setMaster(master)
+    for key, value in _DEFAULTS.items():
+        conf.setIfMissing(key, value)
+    if conf.get("spark.master", "").startswith("local"):
+        conf.setIfMissing("spark.ui.enabled", "false")
+    return SparkContext(conf=conf)
+
+
+def _prepare_launch(master: str | None) -> None:
+    java_home = os.environ.get("JAVA_HOME")
+    if not shutil.which(str(Path(java_home, "bin", "java")) if java_home else "java"):
+        raise MorphtokError(
+            "Spark needs Java 17 or later, and none was found. Install it, or set JAVA_HOME."
+        )
+    if (master or "local").startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    logging = f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
+    arguments = shlex.join(["--driver-java-options", logging, "pyspark-shell"])
+    os.environ.setdefault("PYSPARK_SUBMIT_ARGS", arguments)
+
+
+def _explain(error: BaseException) -> str | None:
+    """Return what to tell the user, or None for a bug of ours, which keeps its trace."""
+    if isinstance(error, Py4JNetworkError | ConnectionError) or type(error) is Py4JError:
+        return f"Spark's JVM has gone, perhaps killed for lack of memory. {_AGAIN}"
+    text = str(error)
+    if ours := _OUR_ERROR.findall(text):
+        return str(ours[-1]).strip()
+    if "JAVA_GATEWAY_EXITED" in text:
+        return "Spark did not start. Check --master, and that `java -version` says 17 or later."
+    if "No space left on device" in text:
+        return f"Spark's scratch disk is full. Make room, or set SPARK_LOCAL_DIRS. {_AGAIN}"
+    if re.search("No module named|PYTHON_VERSION_MISMATCH|Cannot run program", text):
+        return (
+            "The executors' Python cannot run morphtok. Set PYSPARK_PYTHON to an environment "
+            "that has it installed, with the driver's Python version, on every machine."
+        )
+    if "Traceback (most recent call last)" in text:
+        return None
+    lines = [line for line in text.splitlines() if "An error occurred while calling" not in line]
+    reason = re.sub(r"^(: )?([\w.]+(Exception|Error): )*", "", lines[0] if lines else text)
+    return f"Spark failed: {reason}\nCheck --master and the cluster. {_AGAIN}"

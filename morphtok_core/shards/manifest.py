@@ -1,0 +1,136 @@
+"""`manifest.json`: what an output holds and where it came from. No manifest, no output."""
+
+import json
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.shards.checksums import checksum_bytes
+
+FILE = "manifest.json"
+FORMAT_VERSION = 1
+ShardFormat = Literal["datatrove", "megatron"]
+
+
+class TokenizerEntry(BaseModel):
+    name: str
+    hash: str
+    kind: str
+    vocab_size: int
+    eos_id: int
+    checksums: dict[str, str]  # by path within the output
+
+
+class InputEntry(BaseModel):
+    source: int
+    path: str  # relative to the source
+    url: str
+    size: int
+    stamp: str
+
+
+class Shard(BaseModel):
+    path: str  # of the IDs, within the output
+    documents: int
+    tokens: int  # end-of-text tokens included
+    text_bytes: int
+    source_tokens: list[int]
+    checksums: dict[str, str]  # of the IDs and each sidecar, by path within the output
+
+
+class Part(BaseModel):
+    """The training or the validation shards, in order."""
+
+    documents: int
+    tokens: int
+    text_bytes: int
+    shards: list[Shard]
+
+    @classmethod
+    def of(cls, shards: list[Shard]) -> Self:
+        return cls(
+            documents=sum(shard.documents for shard in shards),
+            tokens=sum(shard.tokens for shard in shards),
+            text_bytes=sum(shard.text_bytes for shard in shards),
+            shards=shards,
+        )
+
+
+class SkippedRecord(BaseModel):
+    file: str
+    line: int | None
+    reason: str
+
+
+class Records(BaseModel):
+    """What became of the input: read = written + filtered + skipped."""
+
+    read: int
+    written: int
+    filtered: dict[str, int]
+    skipped: dict[str, int]
+    repeated: int  # further copies of written records, from weights above 1
+    repaired: int
+    skipped_records: list[SkippedRecord]
+    damaged_files: dict[str, str]
+    passed_over: dict[str, str]
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    shard_format: ShardFormat
+    token_bytes: Literal[2, 4]
+    tokenizer: TokenizerEntry
+    settings: dict[str, Any]
+    sources: list[str]
+    inputs: list[InputEntry]
+    records: Records
+    train: Part
+    val: Part
+
+    @property
+    def shards(self) -> list[Shard]:
+        return self.train.shards + self.val.shards
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        """Every file that the output must hold."""
+        owners: list[Shard | TokenizerEntry] = [*self.shards, self.tokenizer]
+        return {path: value for owner in owners for path, value in owner.checksums.items()}
+
+
+def write_manifest(out: storage.Location, manifest: Manifest) -> None:
+    content = manifest.model_dump(mode="json")
+    text = json.dumps(content | {"checksum": _checksum(content)}, indent=1)
+    storage.write_bytes(storage.join(out, FILE), text.encode() + b"\n")
+
+
+def read_manifest(out: storage.Location) -> Manifest:
+    url = storage.join(out, FILE)
+    storage.check_reachable(out)
+    if not storage.exists(url):
+        raise MorphtokError(
+            f"{storage.redact(out)} has no {FILE}, so it is not a finished output. Give the folder "
+            "that was --out; if that run was interrupted, repeat its command to finish it."
+        )
+    try:
+        content = json.loads(storage.read_bytes(url))
+        if content["format_version"] > FORMAT_VERSION:
+            raise MorphtokError(
+                f"{storage.redact(url)} has format version {content['format_version']}, and this "
+                f"morphtok reads up to {FORMAT_VERSION}. Upgrade morphtok."
+            )
+        if content.pop("checksum") != _checksum(content):
+            raise ValueError("wrong checksum")
+        return Manifest.model_validate(content)
+    except (ValueError, KeyError, TypeError) as error:
+        raise MorphtokError(
+            f"{storage.redact(url)} is damaged, edited or not morphtok's. Restore it, or write "
+            "the output again with --overwrite."
+        ) from error
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return checksum_bytes(json.dumps(content, sort_keys=True).encode())
