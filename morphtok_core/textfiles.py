@@ -1,20 +1,48 @@
-"""Small text files that people edit: settings, word lists, lexicon tables."""
+"""Text files however they were saved: settings, word lists, lexicon tables, a corpus's head."""
 
-import codecs
+import re
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
+# Text in a Latin script has zeros in most high bytes of UTF-16, and hardly any elsewhere.
+_ZERO_SHARE = 0.3
+# Windows-1252 reads any bytes, so it is believed only where they look like Western text: known
+# letters and marks, and never four in a row, as Cyrillic, Greek or East Asian pages would give.
+_NOT_WESTERN = re.compile(
+    r"[^\x00-\x7fáéíóúüñçàèòïëâêîôûäöÁÉÍÓÚÜÑÇ¿¡«»ºª°·€‘’“”–—…•©®\xa0]|[^\x00-\x7f]{4}"
+    # Spanish in Mac Roman or a DOS code page, which put marks or capitals where letters belong.
+    r"|[a-z][¿¡‘“–—\xa0ÁÉÍÓÚÜÑÇ][a-z]"
+)
+
+
+def unicode_encoding(head: bytes) -> str | None:
+    """Return the encoding that a byte-order mark, or UTF-16's zeros, give away."""
+    for encoding in _MARKED:
+        if head.startswith("\ufeff".encode(encoding)):
+            return encoding
+    head = head[:4096]
+    even, odd = (head[i::2].count(0) / max(1, len(head) // 2) for i in (0, 1))
+    if max(even, odd) > _ZERO_SHARE and min(even, odd) < max(even, odd) / 10:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
+
 
 def read_text(url: storage.Location) -> str:
-    """Return the file's text with `\\n` line ends, however an editor saved it."""
+    """Return a small file's text with `\\n` line ends and no byte-order mark."""
+    data = storage.read_bytes(url)
+    marked = unicode_encoding(data)
     try:
-        data = storage.read_bytes(url)
-    except OSError as error:
-        raise MorphtokError(f"{url}: cannot be read: {error.strerror or error}") from error
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+        text = data.decode(marked or "utf-8")
     except UnicodeDecodeError as error:
-        raise MorphtokError(f"{url}: is not UTF-8 text. Save it as UTF-8.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode("cp1252", "replace")
+        has_utf8 = not data.decode("utf-8", "ignore").isascii()
+        if marked or has_utf8 or _NOT_WESTERN.search(text):
+            line = data.count(b"\n", 0, error.start) + 1
+            raise MorphtokError(
+                f"{storage.redact(url)}, line {line}: is not {(marked or 'utf-8').upper()} text. "
+                "Save the file as UTF-8."
+            ) from error
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,102 @@
+"""Blocks of whole records from a text file, and the lines in them, without a loop per line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from morphtok_core.corpus import streams
+from morphtok_core.corpus.faults import record_too_large
+from morphtok_core.corpus.splits import InputFile, Split
+
+BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
+_LINE_END = re.compile(rb"\n")
+_NEWLINE, _RETURN, _SPACE = b"\n\r "
+
+
+@dataclass(frozen=True)
+class Block:
+    data: bytes
+    starts: NDArray[np.int64]
+    """Where each line that is not blank starts."""
+    ends: NDArray[np.int64]
+    """Where it ends, before its LF or CRLF."""
+    lines: NDArray[np.int64]
+    """Its number, from 0 at the start of the split."""
+    next_line: int
+
+    @classmethod
+    def scan(cls, data: bytes, first_line: int) -> Self:
+        octets = np.frombuffer(data, np.uint8)
+        ends = np.flatnonzero(octets == _NEWLINE)
+        if not data.endswith(b"\n"):
+            ends = np.append(ends, len(data))
+        starts = np.append(0, ends[:-1] + 1)
+        ends -= (ends > starts) & (ends < len(data)) & (octets[ends - 1] == _RETURN)
+        filled = ends > starts
+        indented = np.flatnonzero(filled & (octets[starts] <= _SPACE))
+        if indented.size:
+            candidates = slices(data, starts[indented], ends[indented])
+            filled[indented] = np.asarray(pc.match_substring_regex(candidates, r"[^ \t\r]"))
+        lines = np.flatnonzero(filled)
+        return cls(data, starts[lines], ends[lines], first_line + lines, first_line + len(ends))
+
+
+def slices(data: bytes, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> pa.LargeBinaryArray:
+    """Return `data[start:end]` for ascending pairs, of which there is at least one."""
+    offsets = np.column_stack([starts, ends]).ravel()
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    with_gaps = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+    return with_gaps.take(np.arange(0, len(offsets), 2))
+
+
+def read_blocks(split: Split, limit: int) -> Iterator[Block]:
+    """Yield the split in blocks that end where a line, a paragraph or the file does."""
+    file = split.file
+    start, end = _next_record(file, split.start, limit), _next_record(file, split.end, limit)
+    pending: list[bytes | memoryview] = []
+    pending_bytes = line = 0
+    for piece in streams.utf8(file, start, end):
+        if cut := _last_boundary(file, piece):
+            block = Block.scan(b"".join([*pending, memoryview(piece)[:cut]]), line)
+            pending, pending_bytes, line = [], 0, block.next_line
+            yield block
+        pending.append(memoryview(piece)[cut:])
+        pending_bytes += len(piece) - cut
+        if pending_bytes > limit + len(b"\r\n"):
+            raise record_too_large(split.place, split.first_line + line, limit)
+    if pending_bytes:
+        yield Block.scan(b"".join(pending), line)
+
+
+def _last_boundary(file: InputFile, piece: bytes) -> int:
+    """Return the offset just after the last record that ends in `piece`, or 0."""
+    if file.layout.format == "file":
+        return 0
+    if file.layout.format != "paragraph":
+        return piece.rfind(b"\n") + 1
+    match = re.match(b"(?s:.*)" + BLANK_LINE.pattern, piece)
+    return match.end() if match else 0
+
+
+def _next_record(file: InputFile, offset: int, limit: int) -> int:
+    """Return the first boundary after `offset`. Neighbouring splits agree on it unaided."""
+    if offset in (0, file.size):
+        return offset
+    boundary = BLANK_LINE if file.layout.format == "paragraph" else _LINE_END
+    tail = b""
+    position = offset
+    for piece in streams.unpacked(file, offset):
+        if match := boundary.search(tail + piece):
+            return position - len(tail) + match.end()
+        position += len(piece)
+        # A blank line may begin in this piece and end in the next.
+        tail = b"\n" if (tail + piece).rstrip(b" \t\r").endswith(b"\n") else b""
+        if position - offset > 2 * limit:
+            break  # The split that holds the start of this record refuses it.
+    return position

@@ -1,0 +1,140 @@
+"""Read a split into batches of valid documents, accounting for every record left out."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from morphtok_core.corpus import columnar, delimited, jsonarray, jsonlines, plaintext
+from morphtok_core.corpus.faults import DamagedFileError, record_too_large
+from morphtok_core.corpus.filters import Filter
+from morphtok_core.corpus.lines import read_blocks
+from morphtok_core.corpus.listing import check_unchanged
+from morphtok_core.corpus.options import ReadOptions
+from morphtok_core.corpus.rows import Rows
+from morphtok_core.corpus.splits import Format, Split
+from morphtok_core.corpus.tally import EMPTY, INVALID_UTF8, NULL, SkippedRecord, Tally
+from morphtok_core.errors import MorphtokError
+
+_READERS: dict[Format, Callable[[Split, int], Iterator[Rows]]] = {
+    "parquet": columnar.read_rows,
+    "arrow": columnar.read_rows,
+    "jsonl": jsonlines.read_rows,
+    "json": jsonarray.read_rows,
+    "csv": delimited.read_rows,
+    "paragraph": plaintext.read_rows,
+    "line": plaintext.read_rows,
+    "file": plaintext.read_rows,
+}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Batch:
+    texts: pa.LargeStringArray
+    """Valid UTF-8, none null or empty."""
+    records: NDArray[np.uint64]
+    """Each document's place among its file's records, from 0, left-out ones included."""
+
+
+def read_split(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch]:
+    """Yield the split's documents in order, a few megabytes at a time."""
+    file, limit = split.file, options.max_record_bytes
+    read_rows = _READERS[file.layout.format]
+    check_unchanged(file)
+    if options.skip_damaged:
+        # A checksum comes last, so nothing read before it can be trusted: rehearse first.
+        try:
+            for _ in read_rows(split, limit):
+                pass
+        except DamagedFileError as error:
+            groups = f" (row groups {split.start} to {split.end - 1})"
+            tally.damaged[file.name + groups * (file.layout.format == "parquet")] = error.why
+            return
+    filters = [condition for condition, _ in file.layout.filters]
+    record = split.first_record or 0
+    for rows in read_rows(split, limit):
+        rows.lines = rows.lines + split.first_line
+        if (large := np.flatnonzero(_lengths(rows.texts) > limit)).size:
+            raise record_too_large(split.place, rows.lines[large[0]], limit)
+        texts, kept = _sift(rows, filters, split.place, tally)
+        if kept.size:
+            yield Batch(texts, (record + kept).astype(np.uint64))
+        record += len(rows.texts)
+
+
+def count_records(split: Split, options: ReadOptions) -> tuple[int, int]:
+    """Return the records and lines of a split that needs numbering, without parsing it."""
+    records = lines = 0
+    for block in read_blocks(split, options.max_record_bytes):
+        if split.file.layout.format == "paragraph":
+            records += int(np.count_nonzero(np.diff(block.lines, prepend=-2) > 1))
+        else:
+            records += len(block.lines)
+        lines = block.next_line
+    return records, lines
+
+
+def clean_texts(texts: pa.Array | pa.ChunkedArray | Sequence[str | None], tally: Tally) -> Batch:
+    """Treat texts that are already in memory as those of a file. Records are row positions."""
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.cast(pa.large_binary()).combine_chunks()
+    if isinstance(texts, pa.Array):
+        rows = Rows(texts.cast(pa.large_binary()), np.arange(1, len(texts) + 1))
+    else:
+        rows = Rows.from_values(([text] for text in texts), range(1, len(texts) + 1), [])
+    valid, kept = _sift(rows, [], "(in memory)", tally)
+    return Batch(valid, kept.astype(np.uint64))
+
+
+def _lengths(texts: pa.LargeBinaryArray) -> NDArray[np.int64]:
+    return np.asarray(pc.binary_length(texts).fill_null(0))
+
+
+def _sift(
+    rows: Rows, filters: Sequence[Filter], name: str, tally: Tally
+) -> tuple[pa.LargeStringArray, NDArray[np.int64]]:
+    """Return the good texts and their rows. Each other row is tallied under one reason."""
+    tally.read += len(rows.texts)
+    faults = dict(rows.faults)
+    keep = np.ones(len(rows.texts), np.bool_)
+    keep[list(faults)] = False
+    for condition, column in zip(filters, rows.columns, strict=True):
+        failed = keep & ~_passes(condition, column, name)
+        if failed.any():
+            tally.filtered[condition.text] += int(failed.sum())
+            keep &= ~failed
+    for row in np.flatnonzero(keep & (_lengths(rows.texts) == 0)).tolist():
+        faults[row] = EMPTY if rows.texts[row].is_valid else NULL
+        keep[row] = False
+    texts = rows.texts if keep.all() else rows.texts.filter(keep)
+    try:
+        texts = texts.cast(pa.large_string())  # This is what checks the UTF-8.
+    except pa.ArrowInvalid:
+        decoded = []
+        for row, data in zip(np.flatnonzero(keep).tolist(), texts.to_pylist(), strict=True):
+            try:
+                text, repairs = _SURROGATE.subn("\ufffd", data.decode("utf-8", "surrogatepass"))
+            except UnicodeDecodeError:
+                faults[row], keep[row] = INVALID_UTF8, False
+            else:
+                decoded.append(text)
+                tally.repaired += repairs > 0
+        texts = pa.array(decoded, pa.large_string())
+    for row, reason in sorted(faults.items()):
+        tally.skip(SkippedRecord(name, int(rows.lines[row]), reason))
+    return texts, np.flatnonzero(keep)
+
+
+def _passes(condition: Filter, column: pa.Array, name: str) -> NDArray[np.bool_]:
+    try:
+        return condition.keeps(column)
+    except pa.ArrowException as error:
+        raise MorphtokError(
+            f"{name}: --filter '{condition.text}' does not suit the field's type, {column.type}. "
+            "Use has, lacks or 'is empty' on lists, and comparisons on other fields."
+        ) from error
