@@ -145,22 +145,36 @@ def remove(url: Location) -> None:
         retrying(url, lambda: filesystem.rm_file(path))
 
 
-def read_bytes(url: Location, start: int | None = None, end: int | None = None) -> bytes:
+def read_bytes(url: Location, start: int = 0, end: int | None = None) -> bytes:
     if is_local(url):  # importing fsspec would double the time to load a tokenizer
         with open_reader(url) as file:
             if start:
                 file.seek(start)
-            return retrying(url, lambda: file.read(-1 if end is None else end - (start or 0)))
-    if end is not None and end <= (start or 0):
+            return retrying(url, lambda: file.read(-1 if end is None else end - start))
+    if end is not None and end <= start:
         return b""  # S3 answers an empty range with the whole object
     filesystem, path = locate(url)
-    return bytes(retrying(url, lambda: filesystem.cat_file(path, start=start, end=end)))
+    return bytes(retrying(url, lambda: filesystem.cat_file(path, start=start or None, end=end)))
 
 
-def open_reader(url: Location) -> BinaryIO:
+def read_into(url: Location, start: int, buffer: memoryview) -> None:
+    """Fill `buffer` with the bytes from `start` on, sparing a copy on a local disk."""
+    if is_local(url):
+        with open_reader(url) as file:
+            file.seek(start)
+            count = retrying(url, lambda: file.readinto(buffer))
+    else:
+        data = read_bytes(url, start, start + len(buffer))
+        count = len(data)
+        buffer[:count] = data
+    if count < len(buffer):
+        raise StorageError(redact(f"{url}: is damaged: it is shorter than when it was written."))
+
+
+def open_reader(url: Location) -> io.BufferedReader:
     """Open a file for reading and seeking. Reads of a remote file are retried."""
     if is_local(url):
-        return retrying(url, lambda: Path(absolute(url)).open("rb"))  # noqa: SIM115
+        return retrying(url, lambda: Path(absolute(url)).open("rb"))
     return io.BufferedReader(_RemoteReader(url))
 
 

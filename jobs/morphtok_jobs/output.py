@@ -9,22 +9,26 @@ from morphtok_core import lease, storage
 from morphtok_core.corpus import Plan, plan_corpus
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards import manifest
+from morphtok_jobs import work
 from morphtok_jobs.settings import Settings
 
 MARKER = ".morphtok"
-WORK = "_work"
+_SHOWN_FILES = 10
 
 
 def plan_input(settings: Settings) -> Plan:
     """Check the input and the output folder, writing nothing and starting no Spark."""
     if not settings.input:
         raise MorphtokError("--input is missing. Give it as a flag, or as `input` in --config.")
-    for url in (settings.out, *settings.input):
-        storage.check_reachable(url)
+    storage.check_reachable(settings.out)
     _refuse_foreign(settings)
     plan = plan_corpus(settings.input, settings.read_options, exclude=settings.out)
     for note in plan.notes:
         print(note, file=sys.stderr)
+    for url, reason in plan.passed_over[:_SHOWN_FILES]:
+        print(f"Passed over {url}: {reason}.", file=sys.stderr)
+    if (more := len(plan.passed_over) - _SHOWN_FILES) > 0:
+        print(f"Passed over {more:,} more, which the manifest lists.", file=sys.stderr)
     return plan
 
 
@@ -49,7 +53,13 @@ def reopen(settings: Settings) -> None:
             f"{storage.redact(settings.out)} holds a finished output. Choose another --out, or "
             "add --overwrite to replace it."
         )
-    for name in (manifest.FILE, WORK, "shards", "report.html", "report.json"):  # manifest first
+    for name in (
+        manifest.FILE,
+        work.FOLDER,
+        "shards",
+        "report.html",
+        "report.json",
+    ):  # manifest first
         storage.remove(storage.join(settings.out, name))
 
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from py4j.protocol import Py4JError, Py4JNetworkError  # type: ignore[import-untyped]
+from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 
@@ -58,9 +58,13 @@ def spark_context(master: str | None = None) -> Iterator[SparkContext]:
         raise MorphtokError(redact(message)) from error
 
 
+def is_submitted() -> bool:
+    """Whether this process was started by spark-submit."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
 def _start(master: str | None) -> SparkContext:
-    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-    if not submitted:
+    if not is_submitted():
         _prepare_launch(master)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     SparkContext._ensure_initialized(conf=SparkConf().setMaster(master) if master else None)

@@ -7,11 +7,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from py4j.protocol import Py4JError  # type: ignore[import-untyped]
+from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from tqdm import tqdm
+
+if TYPE_CHECKING:
+    from morphtok_core import Tokenizer
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,11 +24,7 @@ _unpacked: dict[object, tuple[str, Any]] = {}
 
 
 class Shared(Generic[T]):
-    """A broadcast that each Python worker unpacks once, however many tasks and jobs use it.
-
-    shared = Shared(context, tokenizer.hash, tokenizer.to_files(), Tokenizer.from_files)
-    run_tasks(context, lambda text: shared.get().encode(text), texts, "Encoding")
-    """
+    """A broadcast that each Python worker unpacks once, however many tasks and jobs use it."""
 
     def __init__(self, context: SparkContext, key: str, packed: R, unpack: Callable[[R], T]):
         self._key = key
@@ -39,6 +38,10 @@ class Shared(Generic[T]):
             _unpacked[kind] = (self._key, self._unpack(self._broadcast.value))
         value: T = _unpacked[kind][1]
         return value
+
+
+def share_tokenizer(context: SparkContext, tokenizer: "Tokenizer") -> "Shared[Tokenizer]":
+    return Shared(context, tokenizer.hash, tokenizer.to_files(), type(tokenizer).from_files)
 
 
 def run_tasks(

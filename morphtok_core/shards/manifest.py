@@ -60,18 +60,18 @@ class Part(BaseModel):
 
 class SkippedRecord(BaseModel):
     file: str
-    line: int | None
+    line: int
     reason: str
 
 
 class Records(BaseModel):
-    """What became of the input: read = written + filtered + skipped."""
+    """What became of the input: read + repeated = written + filtered + skipped."""
 
     read: int
     written: int
     filtered: dict[str, int]
     skipped: dict[str, int]
-    repeated: int  # further copies of written records, from weights above 1
+    repeated: int  # the further copies made by weights above 1
     repaired: int
     skipped_records: list[SkippedRecord]
     damaged_files: dict[str, str]
@@ -81,7 +81,7 @@ class Records(BaseModel):
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     shard_format: ShardFormat
-    token_bytes: Literal[2, 4]
+    token_bytes: int
     tokenizer: TokenizerEntry
     settings: dict[str, Any]
     sources: list[str]

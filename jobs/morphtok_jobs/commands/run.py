@@ -1,0 +1,52 @@
+"""The commands that write shards."""
+
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from morphtok_jobs.flags import SHARDS, VOCABULARY, with_settings
+
+if TYPE_CHECKING:
+    from morphtok_jobs.settings import Settings
+
+
+@click.command()
+@with_settings(VOCABULARY, SHARDS)
+def run(settings: "Settings") -> None:
+    """Build a vocabulary, shards and a report from a corpus.
+
+    If it is interrupted, repeat the command: finished work is kept.
+
+    \b
+    Examples:
+      morphtok run --input oscar/es_meta --kind morph --out out/es
+      morphtok run --input s3://data/fineweb-edu --kind word --vocab-size 35000 --out s3://data/en
+    """
+    _run(settings, shards_only=False)
+
+
+@click.command()
+@with_settings(SHARDS)
+def shards(settings: "Settings") -> None:
+    """Encode a corpus into shards with an existing tokenizer.
+
+    It uses --tokenizer, or else the one that `morphtok vocab` left in --out.
+
+    \b
+    Example:
+      morphtok shards --input oscar/es_meta --tokenizer out/es/tokenizer --out out/more
+    """
+    _run(settings, shards_only=True)
+
+
+def _run(settings: "Settings", shards_only: bool) -> None:
+    started = time.monotonic()
+    from morphtok_core.storage import join, redact
+    from morphtok_jobs.pipeline import run_pipeline
+    from morphtok_jobs.summary import summarize
+
+    click.echo(summarize(settings.out, run_pipeline(settings, shards_only=shards_only)))
+    if not shards_only:
+        click.echo(f"Report      {redact(join(settings.out, 'report.html'))}")
+    click.echo(f"Time        {time.monotonic() - started:,.1f} s")

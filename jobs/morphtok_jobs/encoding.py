@@ -1,0 +1,142 @@
+"""The first stage of the shard job: a task reads its splits and encodes them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow.compute as pc
+
+from morphtok_core.corpus import Batch, Split, Tally, read_split
+from morphtok_core.shards.documents import ROW, Documents, Pile, cut
+from morphtok_core.shards.keys import KEY_SPACE, Lottery
+from morphtok_core.shards.runs import Run, write_run
+from morphtok_core.shards.validation import is_validation
+from morphtok_core.shards.writer import ShardWriter
+from morphtok_jobs.settings import Settings
+from morphtok_jobs.work import Receipt, Work
+
+if TYPE_CHECKING:
+    from morphtok_core import Tokenizer
+
+_KEYS_A_TASK = 1 << 40
+
+
+@dataclass(frozen=True)
+class Group:
+    """The splits of one task, each with the number of its file."""
+
+    number: int
+    splits: list[tuple[int, Split]]
+
+
+def writes_shards_directly(settings: Settings) -> bool:
+    """Only a global shuffle or a budget needs to see every task's documents before writing."""
+    return settings.shuffle != "global" and settings.token_budget is None
+
+
+def encode_group(
+    group: Group, settings: Settings, tokenizer: "Tokenizer", work: Work, writer: ShardWriter
+) -> Receipt:
+    encoder = _Encoder(settings, tokenizer)
+    # Held-out documents are few, so they always go through runs, to be gathered into few shards.
+    train, val = (_RunWriter(work, part, group, settings, tokenizer) for part in ("train", "val"))
+
+    def training_documents() -> Iterator[Documents]:
+        for file, split in group.splits:
+            for batch in read_split(split, settings.read_options, encoder.tally):
+                kept, held_out = encoder.encode(batch, file, split)
+                val.add(held_out)
+                yield from kept
+
+    pieces, shards = training_documents(), []
+    if settings.shuffle == "split":
+        pieces = _shuffled(pieces, Pile(tokenizer.dtype))
+    if writes_shards_directly(settings):
+        for number, shard in groupby(cut(pieces, settings.shard_tokens), lambda pair: pair[0]):
+            name = f"train/{group.number:06}-{number:04}"
+            shards += writer.write(name, (piece for _, piece in shard))
+    else:
+        train.add(pieces)
+    facts = {"tally": encoder.tally.to_json(), "repeated": encoder.repeated}
+    return Receipt(shards, {"train": train.finish(), "val": val.finish()}, facts)
+
+
+class _Encoder:
+    def __init__(self, settings: Settings, tokenizer: "Tokenizer") -> None:
+        self._settings, self._tokenizer = settings, tokenizer
+        self.tally, self.repeated = Tally(), 0
+
+    def encode(
+        self, batch: Batch, file: int, split: Split
+    ) -> tuple[Iterator[Documents], Iterator[Documents]]:
+        """Return the batch's training documents, weighted, and its validation documents."""
+        settings, source = self._settings, split.file.source
+        lottery = Lottery(settings.seed, source, split.file.path)
+        texts, records = batch.texts, batch.records
+        copies = lottery.copies(records, settings.weights[source] if settings.weights else 1)
+        if not (sampled := copies > 0).all():
+            self.tally.filtered["weight"] += int((~sampled).sum())
+            texts, records, copies = texts.filter(sampled), records[sampled], copies[sampled]
+        held_out = is_validation(texts, settings.val_fraction)
+        copies[held_out] = 0
+        self.repeated += int(np.maximum(copies - 1, 0).sum())
+
+        ids, offsets = self._tokenizer.encode_batch(texts, add_eos=True)
+        rows = np.empty(len(texts), ROW)
+        rows["key"], rows["tokens"] = lottery.keys(records, 0), np.diff(offsets)
+        rows["text_bytes"] = np.from_dlpack(pc.binary_length(texts))
+        rows["file"], rows["record"] = file, records
+        encoded = Documents(rows, ids)
+
+        def training() -> Iterator[Documents]:
+            for copy in range(copies.max(initial=0)):
+                for piece in encoded.pick(np.flatnonzero(copies > copy)):
+                    if copy:
+                        piece.rows["key"] = lottery.keys(piece.rows["record"].astype("u8"), copy)
+                    yield piece
+
+        return training(), encoded.pick(np.flatnonzero(held_out))
+
+
+class _RunWriter:
+    """Turns one task's training or validation documents into runs of bounded size."""
+
+    def __init__(
+        self, work: Work, part: str, group: Group, settings: Settings, tokenizer: "Tokenizer"
+    ) -> None:
+        self._out, self._stem = work.out, f"{work.folder}/{part}-{group.number:06}"
+        self._pile = Pile(tokenizer.dtype)
+        self._shuffle = settings.shuffle == "global"
+        self._next_key = group.number * _KEYS_A_TASK
+        self._runs: list[Run] = []
+
+    def add(self, pieces: Iterable[Documents]) -> None:
+        for piece in pieces:
+            if not self._pile.has_room_for(piece):
+                self._write()
+            self._pile.add(piece)
+
+    def finish(self) -> list[Run]:
+        self._write()
+        return self._runs
+
+    def _write(self) -> None:
+        documents = self._pile.drain()
+        if len(documents) == 0:
+            return
+        low, high = 0, KEY_SPACE
+        if not self._shuffle:  # keys count up, so that merging keeps the order of arrival
+            low, high = self._next_key, self._next_key + len(documents)
+            documents.rows["key"], self._next_key = np.arange(low, high), high
+        path = f"{self._stem}-{len(self._runs):04}.run"
+        self._runs.append(write_run(self._out, path, documents.in_key_order(), low, high))
+
+
+def _shuffled(pieces: Iterable[Documents], pile: Pile) -> Iterator[Documents]:
+    for piece in pieces:
+        if not pile.has_room_for(piece):
+            yield from pile.drain().in_key_order()
+        pile.add(piece)
+    yield from pile.drain().in_key_order()

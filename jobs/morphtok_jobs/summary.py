@@ -1,0 +1,61 @@
+"""A finished output in a few lines, for people."""
+
+from collections.abc import Mapping
+
+from morphtok_core.shards.manifest import Manifest, Part
+from morphtok_core.storage import redact
+
+
+def summarize(out: str, manifest: Manifest) -> str:
+    tokenizer, records = manifest.tokenizer, manifest.records
+    size = sum(file.size for file in manifest.inputs)
+    account = [f"{records.read:,} read", f"{records.written:,} written"]
+    account += [f"{records.repeated:,} of those repeats"] * bool(records.repeated)
+    account += [_reasons("filtered", records.filtered), _reasons("skipped", records.skipped)]
+    asides = [
+        f", {len(files):,} {what}"
+        for what, files in (
+            ("passed over", records.passed_over),
+            ("damaged", records.damaged_files),
+        )
+        if files
+    ]
+    rows = [
+        ("Output", f"{redact(out)} ({manifest.shard_format}, {8 * manifest.token_bytes}-bit IDs)"),
+        ("Tokenizer", f"{tokenizer.name} ({tokenizer.kind}, {tokenizer.vocab_size:,} entries)"),
+        ("Input", f"{_count(len(manifest.inputs), 'file')}, {_size(size)}{''.join(asides)}"),
+        ("Records", ", ".join(account)),
+        ("Training", _describe(manifest.train)),
+        ("Validation", _describe(manifest.val)),
+    ]
+    for number, source in enumerate(manifest.sources if len(manifest.sources) > 1 else []):
+        tokens = sum(shard.source_tokens[number] for shard in manifest.train.shards)
+        share = tokens / manifest.train.tokens
+        rows.append((f"Source {number + 1}", f"{share:.1%} of training tokens: {source}"))
+    return "\n".join(f"{label:<11} {value}" for label, value in rows)
+
+
+def _describe(part: Part) -> str:
+    if not part.documents:
+        return "none"
+    return (
+        f"{_count(part.documents, 'document')}, {part.tokens:,} tokens in "
+        f"{_count(len(part.shards), 'shard')} ({_size(part.text_bytes)} of text, "
+        f"{part.text_bytes / part.tokens:.2f} bytes a token)"
+    )
+
+
+def _reasons(verb: str, counts: Mapping[str, int]) -> str:
+    detail = "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
+    return f"{sum(counts.values()):,} {verb}" + (f" ({detail})" if detail else "")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _size(size: int) -> str:
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return _count(size, "byte")

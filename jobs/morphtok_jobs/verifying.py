@@ -1,0 +1,30 @@
+"""Verification spread over local threads or, for a large output, over a cluster."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from tqdm import tqdm
+
+from morphtok_core.shards.manifest import Manifest
+from morphtok_core.shards.verification import check_files, check_listing
+from morphtok_jobs.session import is_submitted, spark_context
+from morphtok_jobs.tasks import run_tasks
+
+_THREADS = 8
+
+
+def find_problems(out: str, manifest: Manifest, master: str | None = None) -> list[str]:
+    """Return one line for each way in which `out` differs from its manifest."""
+    batches = [list(shard.checksums.items()) for shard in manifest.shards]
+    batches.append(list(manifest.tokenizer.checksums.items()))
+
+    def check(batch: list[tuple[str, str]]) -> list[str]:
+        return check_files(out, batch)
+
+    if master or is_submitted():
+        with spark_context(master) as context:
+            found = run_tasks(context, check, batches, "Verifying")
+    else:
+        with ThreadPoolExecutor(_THREADS) as pool:
+            results = pool.map(check, batches)
+            found = list(tqdm(results, "Verifying", len(batches), leave=False, disable=None))
+    return sorted({*check_listing(out, manifest), *(line for lines in found for line in lines)})

@@ -1,0 +1,55 @@
+"""Reading documents back from a finished output."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.shards.checksums import checksum_bytes
+from morphtok_core.shards.formats import ORIGIN, find_format, origin_path
+from morphtok_core.shards.manifest import Manifest, Shard
+
+
+class ShardReader:
+    """Random access to one shard, local or remote.
+
+    >>> manifest = read_manifest("out")
+    >>> tokenizer.decode(ShardReader("out", manifest, manifest.train.shards[0]).document(0)[:-1])
+    """
+
+    def __init__(self, out: storage.Location, manifest: Manifest, shard: Shard) -> None:
+        self._out, self._shard = out, shard
+        self._dtype = np.dtype(f"<u{manifest.token_bytes}")
+        self._format = find_format(
+            manifest.shard_format, manifest.tokenizer.name, manifest.token_bytes
+        )
+
+    @cached_property
+    def ends(self) -> NDArray[np.int64]:
+        """Where each document ends, in tokens."""
+        return self._format.read_ends(self._sidecar(self._format.index_path(self._shard.path)))
+
+    @cached_property
+    def origins(self) -> NDArray[np.void]:
+        """Each document's `file`, an index into the manifest's inputs, and its `record` there."""
+        return np.frombuffer(self._sidecar(origin_path(self._shard.path)), ORIGIN)
+
+    def ids(self, start: int, end: int) -> NDArray[Any]:
+        ids = np.empty(end - start, self._dtype)
+        url = storage.join(self._out, self._shard.path)
+        storage.read_into(url, int(start) * ids.itemsize, ids.view(np.uint8).data)
+        return ids
+
+    def document(self, number: int) -> NDArray[Any]:
+        """Return a document's IDs, its closing end-of-text included."""
+        return self.ids(self.ends[number - 1] if number else 0, self.ends[number])
+
+    def _sidecar(self, path: str) -> bytes:
+        url = storage.join(self._out, path)
+        data = storage.read_bytes(url)
+        if checksum_bytes(data) != self._shard.checksums[path]:
+            raise MorphtokError(f"{storage.redact(url)} is damaged. Run `morphtok verify`.")
+        return data
