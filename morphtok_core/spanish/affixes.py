@@ -1,0 +1,112 @@
+"""The inventory of prefixes, suffixes and bound roots, and where each may attach."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from morphtok_core.spanish import marks
+from morphtok_core.spanish.lexicon import Lemma
+from morphtok_core.spanish.tables import read_table
+
+_VERBS = ("ar", "er", "ir")
+_KINDS = ("noun", "adjective", "verb")
+_SHORTEST_HEAD = 3  # Letters before a final element.
+
+
+class Suffix(NamedTuple):
+    analysis: str
+    length: int
+    makes: frozenset[str]
+    bases: frozenset[str]
+    unknown_root: int | None  # The shortest root that is no word from which it may be cut.
+
+
+class _Prefix(NamedTuple):
+    analysis: str
+    makes: frozenset[str]
+    shortest_base: int
+
+
+def kind_of(lemma: Lemma) -> str:
+    """What affixes select: a conjugation, `noun`, or `adjective`, which takes in gendered nouns."""
+    if lemma.category == "verb":
+        return marks.unaccent(lemma.word[-2:])
+    return "noun" if lemma.category == "noun" else "adjective"
+
+
+def _kinds(names: list[str]) -> frozenset[str]:
+    return frozenset([*names, *(_VERBS if "verb" in names else ())])
+
+
+class Affixes:
+    def __init__(self, folder: Path) -> None:
+        self._suffixes: dict[str, list[Suffix]] = defaultdict(list)
+        for row in read_table(folder / "suffixes.tsv", "suffixes", "makes", "base", "root"):
+            makes = _kinds(row.choices("makes", _KINDS))
+            bases = _kinds(row.choices("base", _KINDS + _VERBS))
+            for analysis in row.analyses("suffixes"):
+                if not analysis.startswith(tuple(marks.MARKS)):
+                    raise row.error(f"`{analysis}` must start with a mark, as in -{analysis}.")
+                letters = marks.spell(analysis)
+                suffix = Suffix(analysis, len(letters), makes, bases, row.number("root"))
+                self._suffixes[letters].append(suffix)
+
+        self._prefixes: dict[str, list[_Prefix]] = defaultdict(list)
+        for row in read_table(folder / "prefixes.tsv", "prefixes", "makes", "base"):
+            makes = _kinds(row.choices("makes", (*_KINDS, "parasynthetic")))
+            for analysis in row.analyses("prefixes"):
+                if not analysis.endswith(("+", "=")):
+                    raise row.error(f"`{analysis}` must end with + or =, as in {analysis}+.")
+                prefix = _Prefix(analysis, makes, row.number("base") or 0)
+                self._prefixes[marks.spell(analysis)].append(prefix)
+
+        self.bound_stems = [
+            f"{prefix}+{root}" if prefix else root
+            for row in read_table(folder / "roots.tsv", "roots", "prefixes")
+            for root in row.analyses("roots")
+            for prefix in row.analyses("prefixes")
+        ]
+        self._final_elements = {
+            element: tuple(row.items("after"))
+            for row in read_table(folder / "elements.tsv", "after", "elements")
+            for element in row.analyses("elements")
+        }
+
+    def suffixes_of(self, lemma: Lemma) -> Iterator[Suffix]:
+        """The suffixes that could have made this lemma, longest first."""
+        kind = kind_of(lemma)
+        for start in range(1, len(lemma.word)):
+            for suffix in self._suffixes.get(lemma.word[start:], ()):
+                if kind in suffix.makes:
+                    yield suffix
+
+    def prefixes_of(self, word: str, kind: str) -> Iterator[tuple[str, str, str]]:
+        """Yield each prefix, longest first, with the rest as written and as spelt alone."""
+        for end in range(len(word) - 1, 0, -1):
+            for prefix in self._prefixes.get(word[:end], ()):
+                rest = word[end:]
+                base = rest[1:] if rest.startswith("rr") else rest
+                # Between vowels a root's first r is doubled, so a single one starts no root.
+                soft_r = base == rest and rest[0] == "r" and word[end - 1] in "aeiou"
+                if kind in prefix.makes and len(base) >= prefix.shortest_base and not soft_r:
+                    yield prefix.analysis, rest, base
+
+    def initial_element(self, letters: str) -> str | None:
+        return next((prefix.analysis for prefix in self._prefixes.get(letters, ())), None)
+
+    def final_element(self, stem: str) -> int | None:
+        """Where the element that ends this stem starts: 3 in `biolog`."""
+        for start in range(_SHORTEST_HEAD, len(stem)):
+            after = self._final_elements.get(stem[start:])
+            if after and (stem[:start].endswith(after) or stem[:start] in self._prefixes):
+                return start
+        return None
+
+    def morphemes(self) -> list[str]:
+        """Every affix as a vocabulary names it: `des`, `##ción`."""
+        prefixes = [
+            letters for letters, rows in self._prefixes.items() if rows[0].analysis.endswith("+")
+        ]
+        suffixes = (suffix.analysis for rows in self._suffixes.values() for suffix in rows)
+        return prefixes + ["##" + piece for suffix in suffixes for piece in marks.split(suffix)[1:]]

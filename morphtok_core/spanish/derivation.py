@@ -1,0 +1,208 @@
+"""Cutting a lemma into prefixes, roots and derivational suffixes.
+
+A word is explained by a simpler one, whose cuts it inherits: `desconocimiento` by `desconocer`,
+and that by `conocer`. Only when the lexicon has none is a suffix cut from an unknown root.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from morphtok_core.spanish import marks
+from morphtok_core.spanish.affixes import Affixes, Suffix, kind_of
+from morphtok_core.spanish.lexicon import OPEN, Lemma
+
+_SHORTEST_STEM = 3
+_SHORTEST_MEMBER = 4  # Of a compound.
+_RESPELT = re.compile(r"(?:qu|z)$|(?<=g)[uü]$")
+_DIPHTHONG = re.compile(r"(?:ie|ue)(?=[^aeiou]+$)")
+_BEFORE_SUFFIX = re.compile(r"[-:*~]")
+_STRANDED_I = re.compile(r"[-*]i$")
+
+
+def stem_of(lemma: Lemma) -> str:
+    """The lemma without its final vowel or its infinitive ending."""
+    if lemma.category == "verb":
+        return lemma.word[:-2]
+    return lemma.word[:-1] if lemma.word[-1] in "aoe" else lemma.word
+
+
+def _key(stem: str) -> str:
+    """The same for every spelling of a stem: `poc` and `poqu`, `luz` and `luc`."""
+    return _RESPELT.sub(lambda end: "" if end[0] in "uü" else "c", marks.unaccent(stem))
+
+
+def _unstressed(key: str) -> str:
+    """`tierr` is `terr` and `puert` is `port` once the stress moves to a suffix."""
+    return _DIPHTHONG.sub(lambda vowels: "e" if vowels[0] == "ie" else "o", key)
+
+
+class Deriver:
+    def __init__(self, affixes: Affixes, lemmas: Iterable[Lemma], fixed: Mapping[str, str]) -> None:
+        """`fixed` holds the analyses that tables give, by word. Relatives inherit them."""
+        self._affixes = affixes
+        self._fixed = fixed
+        self._analyses: dict[tuple[str, str], str] = {}
+        self._by_word: dict[str, list[Lemma]] = defaultdict(list)
+        self._by_stem: dict[str, list[Lemma]] = defaultdict(list)
+        self._by_variant: dict[str, list[Lemma]] = defaultdict(list)
+        self._known_stems = {_key(marks.spell(stem)): stem for stem in affixes.bound_stems}
+        for lemma in lemmas:
+            if lemma.nominal or lemma.category == "verb":
+                self._add(lemma)
+
+    def _add(self, lemma: Lemma) -> None:
+        stem = stem_of(lemma)
+        key = _key(stem)
+        self._by_word[lemma.word].append(lemma)
+        self._by_stem[key].append(lemma)
+        if lemma.nominal:
+            for variant in {_unstressed(key), _key(stem.rstrip("ií"))} - {key}:
+                self._by_variant[variant].append(lemma)
+        if analysis := lemma.analysis or self._fixed.get(lemma.word):
+            self._known_stems[key] = marks.carry(analysis, stem)
+            for cut in _BEFORE_SUFFIX.finditer(analysis):
+                inner = analysis[: cut.start()]
+                self._known_stems.setdefault(_key(marks.spell(inner)), inner)
+
+    def analyse(self, lemma: Lemma) -> str:
+        """`analyse(Lemma("relectura", "noun"))` is `re+lect-ura`. Inflections are not marked."""
+        key = lemma.word, lemma.category
+        if key not in self._analyses:
+            self._analyses[key] = lemma.word  # What a circular derivation finds.
+            self._analyses[key] = lemma.analysis or self._derive(lemma) or lemma.word
+        return self._analyses[key]
+
+    def shares_stem(self, lemma: Lemma) -> bool:
+        """Whether another lemma differs from this one only in its ending."""
+        return len(self._by_stem[_key(stem_of(lemma))]) > 1
+
+    def _derive(self, lemma: Lemma) -> str | None:
+        if lemma.category not in OPEN:
+            return None
+        if lemma.word in self._fixed:
+            return self._fixed[lemma.word]
+        if lemma.category == "adverb":
+            return self._adverb(lemma.word)
+        if lemma.category == "verb":
+            return self._by_known_stem(lemma) or self._verb(lemma) or self._denominal(lemma)
+        return (
+            self._by_known_stem(lemma)
+            or self._suffixed(lemma)
+            or self._deverbal(lemma)
+            or self._prefixed(lemma)
+            or self._compound(lemma)
+            or self._on_unknown_root(lemma)
+        )
+
+    def _verb(self, lemma: Lemma) -> str | None:
+        return (
+            self._prefixed(lemma)
+            or self._suffixed(lemma)
+            or self._parasynthetic(lemma)
+            or self._on_unknown_root(lemma)
+        )
+
+    def _adverb(self, word: str) -> str | None:
+        base = word.removesuffix("mente")
+        if base == word or len(base) < _SHORTEST_STEM:
+            return None
+        if base.endswith("a") and not base.endswith("ista"):
+            masculine = base[:-1] if base.endswith("ora") else base[:-1] + "o"
+            adjective = self.analyse(Lemma(masculine, "gendered-adjective"))
+            return marks.carry(adjective, base[:-1]) + ".a-mente"
+        return self.analyse(Lemma(base, "adjective")) + "-mente"
+
+    def _by_known_stem(self, lemma: Lemma) -> str | None:
+        known = self._known_stems.get(_key(stem_of(lemma)))
+        return known and marks.carry(known, lemma.word)
+
+    def _suffixes(self, lemma: Lemma) -> Iterator[tuple[str, Suffix]]:
+        for suffix in self._affixes.suffixes_of(lemma):
+            stem = lemma.word[: -suffix.length]
+            if len(stem) >= _SHORTEST_STEM:
+                yield stem, suffix
+
+    def _suffixed(self, lemma: Lemma) -> str | None:
+        """`lav:a-ble`, from `lavar`."""
+        for stem, suffix in self._suffixes(lemma):
+            if suffix.bases and (base := self._base(stem, suffix.bases, lemma.word)):
+                return _STRANDED_I.sub("i", marks.carry(base, stem)) + suffix.analysis
+        return None
+
+    def _base(self, stem: str, kinds: frozenset[str], derived: str) -> str | None:
+        """The analysis of a word of one of these kinds that has this stem."""
+        key = _key(stem)
+        if key in self._known_stems:
+            return self._known_stems[key]
+        for base in (*self._by_stem.get(key, ()), *self._by_variant.get(key, ())):
+            if kind_of(base) in kinds and len(stem_of(base)) < len(derived) - 1:
+                return self.analyse(base)
+        return None
+
+    def _deverbal(self, lemma: Lemma) -> str | None:
+        """`des+tierro`, from `desterrar`."""
+        if lemma.word[-1] not in "aoe":
+            return None
+        key = _key(stem_of(lemma))
+        for base in (*self._by_stem.get(key, ()), *self._by_stem.get(_unstressed(key), ())):
+            if base.category == "verb" and (verb := self._by_known_stem(base) or self._verb(base)):
+                return marks.carry(verb, lemma.word)
+        return None
+
+    def _denominal(self, lemma: Lemma) -> str | None:
+        """`solu-cionar`, from `solución`."""
+        noun = self._base(stem_of(lemma), frozenset({"noun", "adjective"}), lemma.word + " ")
+        return marks.carry(noun, lemma.word) if noun else self._learned(stem_of(lemma), lemma.word)
+
+    def _prefixed(self, lemma: Lemma) -> str | None:
+        """`in+útil`, from `útil`; `anti+rrobo`, from `robo`."""
+        verb = lemma.category == "verb"
+        for prefix, rest, base_word in self._affixes.prefixes_of(lemma.word, kind_of(lemma)):
+            for base in self._by_word.get(base_word, ()):
+                if (base.category == "verb") == verb:
+                    return prefix + rest.removesuffix(base_word) + self.analyse(base)
+        return None
+
+    def _parasynthetic(self, lemma: Lemma) -> str | None:
+        """`en+trist-ecer`, from `triste`: there is no `tristecer`."""
+        for prefix, rest, base_word in self._affixes.prefixes_of(lemma.word, "parasynthetic"):
+            bare = Lemma(base_word, "verb")
+            if inner := self._suffixed(bare) or self._denominal(bare) or self._parasynthetic(bare):
+                return prefix + rest.removesuffix(base_word) + inner
+        return None
+
+    def _compound(self, lemma: Lemma) -> str | None:
+        """`sac:a=corcho.s`: a verb and a plural noun."""
+        word = lemma.word
+        for cut in range(_SHORTEST_MEMBER, len(word) - _SHORTEST_MEMBER if word[-1] == "s" else 0):
+            stem, vowel = word[: cut - 1], word[cut - 1]
+            endings = {"a": ("ar",), "e": ("er", "ir")}.get(vowel, ())
+            if not any(stem + ending in self._by_word for ending in endings):
+                continue
+            for plural in ("s", "es"):
+                noun = word[cut:].removesuffix(plural)
+                if nouns := self._by_word.get(noun[1:] if noun.startswith("rr") else noun):
+                    return f"{stem}:{vowel}={marks.carry(self.analyse(nouns[0]), noun)}.{plural}"
+        return None
+
+    def _on_unknown_root(self, lemma: Lemma) -> str | None:
+        """`prud-ente`, `bio=log-ía`: no word is the base."""
+        for stem, suffix in self._suffixes(lemma):
+            if learned := self._learned(stem, stem):
+                return learned + suffix.analysis
+        if learned := self._learned(stem_of(lemma), lemma.word):
+            return learned
+        for stem, suffix in self._suffixes(lemma):
+            if suffix.unknown_root is not None and len(stem) >= suffix.unknown_root:
+                return stem + suffix.analysis
+        return None
+
+    def _learned(self, stem: str, word: str) -> str | None:
+        """Cut `word` before the Greek or Latin element that ends its stem: `termó=metro`."""
+        start = self._affixes.final_element(marks.unaccent(stem))
+        if start is None:
+            return None
+        head = marks.unaccent(word[:start])
+        first = self._affixes.initial_element(head) or head + "="
+        return marks.carry(first + word[start:], word)

@@ -1,0 +1,78 @@
+"""Why a word was cut as it was: `morphtok segment --explain`."""
+
+import gzip
+import re
+from itertools import accumulate
+from typing import NamedTuple
+
+from morphtok_core.spanish import marks
+from morphtok_core.spanish.segmenter import Segmentation
+
+
+class Analysis(NamedTuple):
+    marked: str
+    category: str
+    lemma: str
+    form: str
+
+    def __str__(self) -> str:
+        return f"{self.lemma}, {self.category} {self.form}".strip()
+
+
+def with_hashes(pieces: list[str]) -> list[str]:
+    """`with_hashes(["cas", "a"])` is `["cas", "##a"]`."""
+    return pieces[:1] + ["##" + piece for piece in pieces[1:]]
+
+
+class Explainer:
+    def __init__(self, analyses: bytes) -> None:
+        """`analyses` is a `Dictionary`'s."""
+        self._rows = b"\n" + gzip.decompress(analyses)
+
+    def analyses(self, word: str) -> list[Analysis]:
+        """Every analysis of a word of the index, the chosen one first."""
+        rows = re.findall(b"\n" + re.escape(word.encode()) + b"\t(.*)", self._rows)
+        return [Analysis(*row.decode().split("\t")) for row in dict.fromkeys(rows)]
+
+    def explain(self, found: Segmentation) -> dict[str, str]:
+        """Return what there is to say of a segmentation, under headings."""
+        if found.source == "fallback":
+            return {"source": "fallback: neither the index nor a rule knows it"}
+        analyses = self.analyses(found.base)
+        if any(rule.name == "clitic" for rule in found.rules):
+            analyses.sort(key=lambda analysis: analysis.category != "verb")
+        chosen, *others = analyses
+        types = zip(found.pieces, _types(found, chosen.marked), strict=True)
+        rules = ", ".join(dict.fromkeys(rule.name for rule in found.rules))
+        lines = {
+            "pieces": ", ".join(f"{piece} ({name})" for piece, name in types),
+            "lemma": str(chosen),
+            "source": f"rule ({rules}) on {found.base}" if found.rules else "index",
+        }
+        if others and not found.rules:
+            lines["also"] = "; ".join(
+                f"{' '.join(with_hashes(marks.split(other.marked)))} ({other})" for other in others
+            )
+        return lines
+
+
+def _types(found: Segmentation, base: str) -> list[str]:
+    """A piece is of the type of the rule that cut it, unless it starts a piece of the base."""
+    start, end = 0, sum(map(len, found.pieces))
+    by_start = {}
+    for rule in found.rules:
+        if rule.side == "prefix":
+            by_start[start] = rule.name
+            start += len(rule.letters) - len(rule.restore)
+        else:
+            stem = end - len(rule.letters)
+            cuts = (i for i in range(len(rule.letters)) if rule.cuts >> i & 1)
+            by_start |= {stem + cut: rule.name for cut in cuts}
+            end = stem + len(rule.restore)
+    for offset, name in zip(_starts(marks.split(base)), marks.types(base), strict=True):
+        by_start.setdefault(start + offset, name)
+    return [by_start.get(offset, "root") for offset in _starts(found.pieces)]
+
+
+def _starts(pieces: list[str]) -> list[int]:
+    return list(accumulate(map(len, pieces[:-1]), initial=0))

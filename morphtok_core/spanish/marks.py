@@ -1,0 +1,69 @@
+"""The notation of an analysis: the word as written, with a mark at each cut.
+
+`des+en+cant:a.ba.n` is two prefixes, a root, a theme vowel and two inflections. A `+` follows a
+prefix; every other mark comes before the morpheme that it names.
+"""
+
+import re
+
+TYPES = {
+    "+": "root",
+    "=": "root",  # The second member of a compound.
+    "-": "suffix",
+    "*": "appreciative",
+    "~": "interfix",
+    ":": "theme vowel",
+    ".": "inflection",
+    "_": "clitic",
+}
+MARKS = "".join(TYPES)
+_MARK = re.compile(f"[{re.escape(MARKS)}]")
+_UNACCENT = str.maketrans("áéíóú", "aeiou")
+_LETTERS = "[a-zß-öø-ÿ]+"
+WORD = re.compile(_LETTERS)
+ANALYSIS = re.compile(f"{_LETTERS}(?:{_MARK.pattern}{_LETTERS})*")
+
+
+def spell(analysis: str) -> str:
+    """`spell("cas*it.a")` is `"casita"`."""
+    return _MARK.sub("", analysis)
+
+
+def split(analysis: str) -> list[str]:
+    """`split("cas*it.a")` is `["cas", "it", "a"]`."""
+    return _MARK.split(analysis)
+
+
+def types(analysis: str) -> list[str]:
+    """`types("re+cas*it.a")` is `["prefix", "root", "appreciative", "inflection"]`."""
+    marks = _MARK.findall(analysis)
+    return [
+        "prefix" if after == "+" else TYPES[before]
+        for before, after in zip(["=", *marks], [*marks, ""], strict=True)
+    ]
+
+
+def unaccent(word: str) -> str:
+    return word if word.isascii() else word.translate(_UNACCENT)
+
+
+def carry(analysis: str, word: str) -> str:
+    """Copy a relative's marks on to `word`, as far as the two are spelt alike.
+
+    >>> carry("con+tener", "contuv"), carry("organ-izar", "organic")
+    ('con+tuv', 'organ-ic')
+    """
+    if analysis.isalpha():
+        return word
+    bare, marked, position = unaccent(word), "", 0
+    for character in unaccent(analysis):
+        if position == len(word):
+            break
+        if character in TYPES:
+            marked += character
+        elif character == bare[position]:
+            marked += word[position]
+            position += 1
+        else:
+            break
+    return marked + word[position:]

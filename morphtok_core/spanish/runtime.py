@@ -1,0 +1,55 @@
+"""Compiling the table of run-time rules into the automaton that the segmenter interprets."""
+
+from enum import IntFlag
+from itertools import product
+from pathlib import Path
+
+from morphtok_core.spanish import marks
+from morphtok_core.spanish.index import Rule
+from morphtok_core.spanish.tables import read_table
+
+
+class WordClass(IntFlag):
+    """What a rule can ask of its base. An entry has the classes of all its analyses."""
+
+    WORD = 2  # Any but a rare form.
+    NOUN = 4  # In the singular, as are the next two.
+    ADJECTIVE = 8
+    MASCULINE = 16  # The lemma of a noun or an adjective.
+    PLURAL = 32
+    VERB = 64
+    HOST = 128  # Takes clitics: an infinitive, a gerund or an imperative.
+    LITERARY_HOST = 256
+    ADVERB = 512
+
+
+CLASSES = {name.lower().replace("_", "-"): bit for name, bit in WordClass.__members__.items()}
+_COLUMNS = ("states", "name", "affixes", "restore", "base", "accents", "stem", "then")
+
+
+def read_rules(folder: Path) -> list[Rule]:
+    rows = list(read_table(folder / "runtime.tsv", *_COLUMNS))
+    states = list(dict.fromkeys(state for row in rows for state in row.items("states")))
+    rules = []
+    for row in rows:
+        accepts = sum(CLASSES[name] for name in set(row.choices("base", CLASSES)))
+        then = states.index(row.choice("then", states)) if row.text("then") else -1
+        if not accepts and then < 0:
+            raise row.error("needs a base to look up or a state to go on to.")
+        any_accents = row.choice("accents", ("same", "any")) == "any"
+        for state, affix, restore in product(
+            row.items("states"), row.analyses("affixes"), row.analyses("restore")
+        ):
+            rule = Rule(
+                name=row.text("name"),
+                side="prefix" if "+" in affix or "=" in affix else "suffix",
+                affix="-".join(marks.split(affix)),
+                restore=restore,
+                accepts=int(accepts),
+                state=states.index(state),
+                then=then,
+                any_accents=any_accents,
+                min_stem=row.number("stem") or 1,
+            )
+            rules.append(rule)
+    return rules

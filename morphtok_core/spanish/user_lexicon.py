@@ -1,0 +1,58 @@
+"""A user's own lemmas, fixed segmentations and exceptions, from a TSV file."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from morphtok_core.errors import MorphtokError
+from morphtok_core.spanish import marks
+from morphtok_core.spanish.index import MAX_WORD
+from morphtok_core.spanish.lexicon import CATEGORIES, Lemma, is_infinitive
+from morphtok_core.textfiles import read_text
+
+_COLUMNS = ["word", "category", "segmentation"]
+_PRINTED_CUT = re.compile(r"\s*##|\s+")  # As `morphtok segment` prints it.
+
+
+def read_user_lexicon(url: str) -> Iterator[Lemma]:
+    """Yield a lemma for each row of word, category and segmentation.
+
+    Either of the last two may be empty. A lemma with no category is given that of the word list.
+    """
+    text = unicodedata.normalize("NFC", read_text(url)).lower()
+    text = re.sub(r"(?m)^\"?(#|sep=).*", "", text)
+    delimiter = next((mark for mark in "\t;," if mark in text), "\t")
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter)
+    columns = _COLUMNS
+    for line in reader:
+        cells = [cell.strip() for cell in line]
+        if "word" in cells and {"category", "segmentation"} & set(cells):
+            columns = cells
+        elif any(cells):
+            where = f"{url}, line {reader.line_num}"
+            if any(cells[len(columns) :]):
+                raise MorphtokError(f"{where}: has more columns than {', '.join(columns)}.")
+            row = dict(zip(columns, cells, strict=False))
+            yield _lemma(where, *(row.get(name, "") for name in _COLUMNS))
+
+
+def _lemma(where: str, word: str, category: str, segmentation: str) -> Lemma:
+    analysis = _PRINTED_CUT.sub("-", segmentation)
+    if not marks.WORD.fullmatch(word) or len(word) > MAX_WORD:
+        problem = (
+            f"`{word}` is not one word of at most {MAX_WORD} Latin letters. "
+            f"A row is {', '.join(_COLUMNS)}, separated by tabs."
+        )
+    elif category and category not in CATEGORIES:
+        problem = f"`{category}` is not a category. Use one of: {', '.join(CATEGORIES)}."
+    elif not category and not analysis:
+        problem = f"`{word}` needs a category, a segmentation or both, after a tab."
+    elif category == "verb" and (word == "ar" or word == "er" or not is_infinitive(word)):
+        problem = f"`{word}` is not an infinitive. Give a verb as in `cantar`."
+    elif analysis and not (marks.ANALYSIS.fullmatch(analysis) and marks.spell(analysis) == word):
+        problem = f"`{segmentation}` does not spell `{word}`. Write the word with - at each cut."
+    else:
+        return Lemma(word, category, "user", analysis)
+    raise MorphtokError(f"{where}: {problem}")
