@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 MAX_WORD = 48  # Characters: the chunker's cap, and a cut mask fits 64 bits.
 MAX_DEPTH = 6  # Rules stacked on one word.
-FOREIGN = 1  # Class bit of names and loans that only look Spanish: never cut, spelt out.
+_MAX_STATES = 1024
 UNACCENT = bytes.maketrans("áéíóú".encode("latin-1"), b"aeiou")
 _ARRAYS = ("letters", "offsets", "cuts", "classes")
 
@@ -28,7 +28,7 @@ _ARRAYS = ("letters", "offsets", "cuts", "classes")
 class Entry(NamedTuple):
     word: str
     cuts: int
-    classes: int  # Up to 16 bits that rules test. Apart from FOREIGN, the grammar names them.
+    classes: int  # Up to 16 bits that rules test. The grammar names them.
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,19 @@ class Rule:
     then: int = -1  # The state in which the base is analysed further; -1 for none.
     any_accents: bool = False  # Whether the base may carry its acute accents elsewhere.
     min_stem: int = 2  # Characters that must remain once the affix is stripped.
+
+    def __post_init__(self) -> None:
+        # The compiled segmenter checks no bounds, and relies on these.
+        if not (
+            self.side in ("prefix", "suffix")
+            and max(len(self.letters.encode("latin-1")), len(self.restore)) <= MAX_WORD
+            and max(self.restore, default="") <= "\xff"
+            and 0 <= self.state < _MAX_STATES
+            and -1 <= self.then < _MAX_STATES
+            and 0 <= self.accepts < 1 << 16
+            and 1 <= self.min_stem <= MAX_WORD
+        ):
+            raise ValueError(f"the rule for {self.affix!r} is out of range")
 
     @cached_property
     def letters(self) -> str:
@@ -90,6 +103,17 @@ class Index:
     # Morphemes (`carg`, `##carg`) by the number of dictionary lemmas that hold them, most first.
     morphemes: tuple[str, ...] = ()
     notice: str = ""  # Credits for the lexicon, copied into every saved tokenizer.
+
+    def __post_init__(self) -> None:
+        # The compiled segmenter checks no bounds, and relies on these.
+        rows = len(self.cuts)
+        found = [(array.dtype, array.shape) for array in map(self.__getattribute__, _ARRAYS)]
+        shapes = [(int(self.offsets[-1]),), (rows + 1,), (rows,), (rows,)]
+        if found != list(zip(map(np.dtype, ("u1", "u4", "u8", "u2")), shapes, strict=True)):
+            raise ValueError("the arrays of the index do not fit together")
+        lengths = np.diff(self.offsets)
+        if self.offsets[0] or (rows and not 1 <= lengths.min() <= lengths.max() <= MAX_WORD):
+            raise ValueError(f"the index has an empty word, or one of over {MAX_WORD} letters")
 
     @classmethod
     def from_entries(

@@ -6,15 +6,7 @@ knowledge goes into the index and the rules, which each tokenizer carries with i
 
 from typing import Literal, NamedTuple
 
-from morphtok_core.spanish.index import (
-    FOREIGN,
-    MAX_DEPTH,
-    MAX_WORD,
-    Entry,
-    Index,
-    Rule,
-    pieces_of,
-)
+from morphtok_core.spanish.index import MAX_DEPTH, MAX_WORD, Entry, Index, Rule, pieces_of
 
 
 class Segmentation(NamedTuple):
@@ -41,8 +33,6 @@ def segment(index: Index, word: str) -> Segmentation:
         return unknown
     for entry in index.homographs(word):
         if entry.word == word:
-            if entry.classes & FOREIGN:
-                return unknown
             return Segmentation(pieces_of(word, entry.cuts), "index", word)
     found = _analyse(index, word, state=0, depth=1)
     if found is None:

@@ -1,0 +1,101 @@
+"""The compiled encoder and decoder of a `morph` or `word` model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morphtok_core.tokenizer.kernels.decode import decode_ids, spelt_size
+from morphtok_core.tokenizer.kernels.encode import (
+    BLOCK_ROOM,
+    Cache,
+    Encoder,
+    encode_documents,
+    new_cache,
+)
+from morphtok_core.tokenizer.kernels.lexicon import compile_lexicon
+from morphtok_core.tokenizer.kernels.pieces import compile_trie, new_path, pack
+from morphtok_core.tokenizer.kernels.spans import Block, new_block
+from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING, new_speller
+from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.strings import Texts, flatten, utf8
+
+CACHE_SLOTS = 1 << 21  # 64 MB, touched only as words arrive.
+
+
+class _Workspace(NamedTuple):
+    encoder: Encoder
+    block: Block
+    cache: Cache
+
+
+class CompiledCodec:
+    def __init__(self, model: Model, dtype: Any, cache_slots: int = CACHE_SLOTS) -> None:
+        self._model, self._dtype, self._cache_slots = model, dtype, cache_slots
+        self._lexicon = compile_lexicon(model.index)
+        self._trie = compile_trie(model.vocabulary)
+        self._spellings, self._offsets = pack([*model.vocabulary.spellings, bytes(8)])
+        # A call takes a workspace and puts it back, so threads never share a cache.
+        self._idle: list[_Workspace] = []
+
+    def encode(self, text: str) -> list[int]:
+        data = np.frombuffer(utf8(text), np.uint8)
+        ids, _ = self._encode(data, np.array([0, len(data)]), at_start=True, add_eos=False)
+        return ids.tolist()  # type: ignore[no-any-return]
+
+    def encode_batch(self, texts: Texts, add_eos: bool) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        return self._encode(*flatten(texts), at_start=True, add_eos=add_eos)
+
+    def encode_chunks(self, chunks: Texts) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        return self._encode(*flatten(chunks), at_start=False, add_eos=False)
+
+    def decode(self, ids: NDArray[np.uint32]) -> bytes:
+        joined = np.empty(spelt_size(ids, self._offsets) + 8, np.uint8)
+        out = np.empty(2 * len(joined), np.uint8)
+        alphabet = self._model.alphabet.table
+        size = decode_ids(ids, self._spellings, self._offsets, alphabet, joined, out)
+        return out[:size].tobytes()
+
+    def _encode(
+        self, text: NDArray[np.uint8], offsets: NDArray[np.int64], at_start: bool, add_eos: bool
+    ) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        ends = np.zeros(len(offsets), np.int64)
+        # Pages that are never written cost nothing, so guess generously.
+        ids = np.empty((offsets[-1] - offsets[0]) // 2 + len(offsets) + BLOCK_ROOM, self._dtype)
+        document, position, size = 0, int(offsets[0]), 0
+        workspace = self._take_workspace()
+        while True:
+            document, position, size = encode_documents(
+                *workspace,
+                text,
+                offsets,
+                at_start,
+                add_eos,
+                ids,
+                ends[1:],
+                document,
+                position,
+                size,
+            )
+            if document == len(offsets) - 1:
+                break
+            ids.resize(2 * len(ids), refcheck=False)
+        self._idle.append(workspace)
+        ids.resize(size, refcheck=False)
+        return ids, ends
+
+    def _take_workspace(self) -> _Workspace:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            model = self._model
+            encoder = Encoder(
+                new_speller(model.alphabet.table, self._lexicon, model.unknown_edge),
+                self._trie,
+                model.compact,
+                model.index is not None,
+                np.zeros(MAX_SPELLING, np.uint8),
+                np.zeros(MAX_SPELLING, np.uint8),
+                new_path(),
+            )
+            return _Workspace(encoder, new_block(), new_cache(self._cache_slots))

@@ -1,0 +1,33 @@
+"""Finding a saved tokenizer and reading its files."""
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.tokenizer.header import HEADER, parse_versioned
+
+LATEST = "latest"
+
+
+def resolve(url: storage.Location) -> str:
+    """Find the tokenizer in its own folder, in a run's output or behind a store's `latest`."""
+    folder = storage.join(url)
+    if storage.exists(storage.join(folder, HEADER)):
+        return folder
+    if storage.exists(storage.join(folder, "tokenizer", HEADER)):
+        return storage.join(folder, "tokenizer")
+    pointer = folder if folder.rpartition("/")[2] == LATEST else storage.join(folder, LATEST)
+    if storage.exists(pointer):
+        version = parse_versioned(storage.read_bytes(pointer), LATEST)["version"]
+        return pointer.removesuffix(LATEST) + f"versions/{version}"
+    raise MorphtokError(
+        f"{storage.redact(url)}: no tokenizer here ({HEADER} is missing). Name the `tokenizer` folder of a run, "
+        "or a rebuild store."
+    )
+
+
+def read_files(folder: str) -> dict[str, bytes]:
+    content = storage.read_bytes(storage.join(folder, HEADER))
+    names = parse_versioned(content, HEADER)["files"]
+    if any("/" in name or "\\" in name for name in names):
+        raise ValueError(f"{HEADER} names a file outside the folder")
+    files = {name: storage.read_bytes(storage.join(folder, name)) for name in names}
+    return {**files, HEADER: content}

@@ -1,0 +1,226 @@
+"""The encoder: split a block into spans, copy each one's IDs from a cache, work out the misses.
+
+The cache has buckets of two slots. A newcomer takes the second and moves to the first when it is
+seen again, so that words seen once never push out common ones and memory stays bounded. A slot's
+value is 14 bytes of IDs and their count, or SPILLED and a place in the arena.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from morphtok_core.tokenizer.kernels.chunks import MAX_CHUNK_BYTES, ends_with_opener, next_chunk
+from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, step
+from morphtok_core.tokenizer.kernels.memory import load, store
+from morphtok_core.tokenizer.kernels.pieces import Trie, compactly, piece_by_piece
+from morphtok_core.tokenizer.kernels.spans import (
+    BLOCK,
+    LONGEST,
+    MARGIN,
+    SHORT,
+    SLOT,
+    Block,
+    key_length,
+    new_table,
+    same_bytes,
+    split_block,
+)
+from morphtok_core.tokenizer.kernels.spelling import Speller, spell_chunk
+from morphtok_core.tokenizer.vocabulary import EOS_ID, FIRST_BYTE_ID
+
+# A byte gives at most four IDs (three markers and itself), and a copy overruns by 16 bytes.
+BLOCK_ROOM = 4 * (BLOCK + MAX_CHUNK_BYTES) + 16
+_SPACE_ID = FIRST_BYTE_ID - 1
+_SPILLED = np.uint64(0xFFFF)
+_COUNT_SHIFT = np.uint64(48)
+_LARGEST_SPILL = LONGEST + 16 * LONGEST + 32
+
+
+class Encoder(NamedTuple):
+    """What a miss needs."""
+
+    speller: Speller
+    trie: Trie
+    compact: bool
+    characters: bool  # Whether a piece without an entry falls to characters before bytes.
+    spelling: Array
+    edges: Array
+    path: Array
+
+
+class Cache(NamedTuple):
+    table: Array
+    arena: Array  # Its first eight bytes say how much is in use; then spans, each with its IDs.
+
+
+def new_cache(slots: int) -> Cache:
+    return Cache(new_table(slots), np.zeros(max(16 * slots, 2 * _LARGEST_SPILL), np.uint8))
+
+
+@step
+def _encode_chunks(
+    encoder: Encoder,
+    text: Array,
+    position: int,
+    until: int,
+    end: int,
+    after_opener: bool,
+    out: Array,
+    size: int,
+) -> tuple[int, int]:
+    """Encode, with no cache, the chunks that start before `until`. Return their end and size."""
+    begin, spelling, edges = position, encoder.spelling, encoder.edges
+    while position < until:
+        kind, spaced, stop = next_chunk(text, position, end, after_opener, encoder.speller.alphabet)
+        if spaced and after_opener:
+            out[size] = _SPACE_ID
+            size += 1
+        length, _ = spell_chunk(
+            encoder.speller, text, position, stop, kind, spaced, after_opener, spelling, edges, 0
+        )
+        if encoder.compact:
+            size = compactly(encoder.trie, spelling, edges, length, encoder.path, out, size)
+        else:
+            characters = encoder.characters
+            size = piece_by_piece(encoder.trie, spelling, edges, length, characters, out, size)
+        position = stop
+        after_opener = ends_with_opener(text, begin, position)
+    return position, size
+
+
+@inline
+def _recall(cache: Cache, slot: int, text: Array, start: int, out: Array, size: int) -> int:
+    """Copy the IDs of a slot whose key matches. Return the new size, or -1 for another span."""
+    table, per_word = cache.table, 8 // out.itemsize
+    count = table[slot + 3] >> _COUNT_SHIFT
+    if count != _SPILLED:
+        store(out, size, table[slot + 2])
+        store(out, size + per_word, table[slot + 3])
+        return size + int(np.int64(count))
+    place, count = np.int64(table[slot + 2]), np.int64(table[slot + 3] & np.uint64(0xFFFF))
+    length = key_length(table[slot + 1])
+    if length > SHORT:
+        if not same_bytes(cache.arena, place, text, start, length):
+            return -1
+        place += length
+    for i in range(0, count, per_word):
+        store(out, size + i, load(cache.arena, place + i * out.itemsize))
+    return size + int(count)
+
+
+@inline
+def _remember(
+    cache: Cache, slot: int, low: Word, high: Word, text: Array, start: int, ids: Array, count: int
+) -> None:
+    table, arena, length = cache.table, cache.arena, key_length(high)
+    per_word = 8 // ids.itemsize
+    if length <= SHORT and count * ids.itemsize <= 14:
+        first = load(ids, 0)
+        second = load(ids, per_word) & np.uint64(2**48 - 1) | np.uint64(count) << _COUNT_SHIFT
+    else:
+        place = max(8, int(np.int64(load(arena, 0))))
+        if place + _LARGEST_SPILL > len(arena):
+            place = 8
+            for other in range(0, len(table), SLOT):
+                if table[other + 3] >> _COUNT_SHIFT == _SPILLED:
+                    table[other + 1] = 0
+        first, second = np.uint64(place), _SPILLED << _COUNT_SHIFT | np.uint64(count)
+        if length > SHORT:
+            for i in range(0, length, 8):
+                store(arena, place + i, load(text, start + i))
+            place += length
+        for i in range(0, count, per_word):
+            store(arena, place + i * ids.itemsize, load(ids, i))
+        store(arena, 0, np.uint64(place + count * ids.itemsize))
+    table[slot], table[slot + 1], table[slot + 2], table[slot + 3] = low, high, first, second
+
+
+@inline
+def _copy_hits(block: Block, table: Array, span: int, count: int, out: Array, size: int) -> Word:
+    """The hot loop: copy the IDs of spans that sit whole in their first slot, until one does not."""
+    keys, one, two, three = block.keys, np.uint64(1), np.uint64(2), np.uint64(3)
+    key, last = np.uint64(3 * span), np.uint64(3 * count)
+    while key < last:
+        slot = keys[key + two]
+        tail = table[slot + three]
+        found = tail >> _COUNT_SHIFT
+        if (table[slot] ^ keys[key]) | (table[slot + one] ^ keys[key + one]) or found == _SPILLED:
+            break
+        # Storing the whole value and advancing by its count needs no branch on the count.
+        store(out, size, table[slot + two])
+        store(out, size + 8 // out.itemsize, tail)
+        size += int(np.int64(found))
+        key += three
+    return np.int64(key // three), size
+
+
+@inline
+def _look_further(block: Block, cache: Cache, span: int, out: Array, size: int) -> int:
+    """Try the arena and the second slot. Return the new size, or -1 on a miss."""
+    table, low, high = cache.table, block.keys[3 * span], block.keys[3 * span + 1]
+    first = int(np.int64(block.keys[3 * span + 2]))
+    if table[first + SLOT] == low and table[first + SLOT + 1] == high:
+        for word in range(first, first + SLOT):
+            table[word], table[word + SLOT] = table[word + SLOT], table[word]
+    if table[first] == low and table[first + 1] == high:
+        return _recall(cache, first, block.text, block.starts[span] + 0, out, size)
+    return -1
+
+
+@inline
+def _encode_miss(
+    encoder: Encoder, block: Block, cache: Cache, span: int, out: Array, size: int
+) -> int:
+    low, high = block.keys[3 * span], block.keys[3 * span + 1]
+    start, stop = block.starts[span] + 0, block.starts[span + 1] + 0
+    after_opener = np.int64(high) < 0
+    _, grown = _encode_chunks(encoder, block.text, start, stop, stop, after_opener, out, size)
+    if stop - start <= LONGEST:
+        slot = int(np.int64(block.keys[3 * span + 2]))
+        slot += SLOT if cache.table[slot + 1] else 0
+        _remember(cache, slot, low, high, block.text, start, out[size:], grown - size)
+    return grown
+
+
+@kernel
+def encode_documents(
+    encoder: Encoder,
+    block: Block,
+    cache: Cache,
+    text: Array,
+    offsets: Array,
+    at_start: bool,
+    add_eos: bool,
+    out: Array,
+    ends: Array,
+    document: int,
+    position: int,
+    size: int,
+) -> tuple[int, int, int]:
+    """Encode from `position` in `document` until the text ends or `out` lacks BLOCK_ROOM.
+
+    Returns the document, position and size to go on from.
+    """
+    while document < len(ends) and size + BLOCK_ROOM <= len(out):
+        begin, end = offsets[document], offsets[document + 1]
+        if position < end:
+            opener = at_start if position == begin else ends_with_opener(text, begin, position)
+            count = split_block(block, text, position, end, opener, cache.table, 2)
+            if count == 0:
+                until = position + BLOCK
+                position, size = _encode_chunks(
+                    encoder, text, position, until, end, opener, out, size
+                )
+                continue
+            span, size = _copy_hits(block, cache.table, 0, count, out, size)
+            while span < count:
+                grown = _look_further(block, cache, span, out, size)
+                size = grown if grown >= 0 else _encode_miss(encoder, block, cache, span, out, size)
+                span, size = _copy_hits(block, cache.table, span + 1, count, out, size)
+            position += block.starts[count] - MARGIN
+        else:
+            out[size] = EOS_ID
+            size += add_eos
+            ends[document] = size
+            document += 1
+    return document, position, size

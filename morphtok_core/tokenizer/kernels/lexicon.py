@@ -1,0 +1,233 @@
+"""The segmenter of `spanish/segmenter.py`, over a hash table and flat rule tables.
+
+`Index` checks on load that words and affixes are at most MAX_WORD long, which bounds every row.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from morphtok_core.spanish.index import MAX_DEPTH, MAX_WORD, UNACCENT, Index, Rule
+from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, step
+from morphtok_core.tokenizer.kernels.memory import load, store
+
+BY_INDEX, BY_RULE, UNKNOWN = 0, 1, 2
+
+# A record is a word's length (1 byte), classes (2) and cuts (6), then its letters.
+_HEADER = 9
+_UNACCENT = np.frombuffer(UNACCENT, np.uint8)
+_RULE = np.dtype(
+    [
+        ("cuts", np.int64),
+        *((name, np.int32) for name in ("accepts", "then", "min_stem", "length", "restored")),
+        ("is_prefix", np.bool_),
+        ("any_accents", np.bool_),
+        ("letters", np.uint8, MAX_WORD),
+        ("restore", np.uint8, MAX_WORD),
+    ],
+    align=True,
+)
+_FRAME = np.dtype([(name, np.int64) for name in ("length", "state", "suffix", "prefix", "rule")])
+_END = np.iinfo(np.int32).max
+
+
+class Lexicon(NamedTuple):
+    slots: Array  # A record's position, and in the bits above `position_mask` a part of its hash.
+    records: Array
+    position_mask: int
+    rules: Array
+    # `candidates[heads[state * 512 + letter]:]` lists the rules worth trying, up to an _END:
+    # suffix rules by the word's last letter, and prefix rules by 256 + its first.
+    heads: Array
+    candidates: Array
+
+
+class Stack(NamedTuple):
+    """Row `depth` holds the word that is left after `depth` rules. The caller fills row 0."""
+
+    words: Array
+    frames: Array
+
+
+def new_stack() -> Stack:
+    return Stack(np.zeros((MAX_DEPTH + 1, MAX_WORD), np.uint8), np.zeros(MAX_DEPTH + 1, _FRAME))
+
+
+@lru_cache(maxsize=2)
+def compile_lexicon(index: Index | None) -> Lexicon:
+    if index is None:
+        index = Index.from_entries([], [])
+    records = np.empty(1 + _HEADER * len(index) + len(index.letters), np.uint8)
+    slots = np.zeros(1 << (len(index) * 3 // 2 + 1).bit_length(), np.uint32)
+    mask = (1 << len(records).bit_length()) - 1
+    if len(index):
+        arrays = (index.letters, index.offsets, index.cuts, index.classes)
+        _fill(*(np.require(array, requirements="CW") for array in arrays), slots, records, mask)
+    return Lexicon(slots, records, mask, *_compile_rules(index.rules))
+
+
+def _compile_rules(rules: tuple[Rule, ...]) -> tuple[Array, Array, Array]:
+    table = np.zeros(len(rules), _RULE)
+    lists: dict[int, list[int]] = {}
+    for number, rule in enumerate(rules):
+        letters, restore = rule.letters.encode("latin-1"), rule.restore.encode("latin-1")
+        is_prefix = rule.side == "prefix"
+        table[number] = (
+            *(rule.cuts, rule.accepts, rule.then, rule.min_stem, len(letters), len(restore)),
+            *(is_prefix, rule.any_accents),
+            *(np.frombuffer(text.ljust(MAX_WORD), np.uint8) for text in (letters, restore)),
+        )
+        edge = letters[:1] if is_prefix else letters[-1:]
+        for letter in edge or range(256):
+            lists.setdefault(rule.state * 512 + is_prefix * 256 + letter, []).append(number)
+    states = 1 + max((max(rule.state, rule.then) for rule in rules), default=0)
+    heads, candidates = np.zeros(states * 512, np.int32), [_END]
+    for key, numbers in lists.items():
+        heads[key] = len(candidates)
+        candidates += [*numbers, _END]
+    return table, heads, np.array(candidates, np.int32)
+
+
+@inline
+def _hash(letters: Array, start: int, end: int) -> Word:
+    """Accents are ignored, so that a word's homographs lie along one probe sequence."""
+    value = np.uint64(0)
+    for position in range(start, end):
+        value = (value + _UNACCENT[letters[position]]) * np.uint64(0x9E3779B97F4A7C15)
+    return value ^ value >> np.uint64(29)
+
+
+@kernel
+def _fill(
+    letters: Array,
+    offsets: Array,
+    cuts: Array,
+    classes: Array,
+    slots: Array,
+    records: Array,
+    position_mask: int,
+) -> None:
+    position = 1  # 0 marks an empty slot.
+    for row in range(len(cuts)):
+        start, end = offsets[row] + 0, offsets[row + 1] + 0
+        records[position] = end - start
+        store(records, position + 1, cuts[row] << np.uint64(16) | classes[row])
+        for letter in range(end - start):
+            records[position + _HEADER + letter] = letters[start + letter]
+        value = _hash(letters, start, end)
+        slot = int(np.int64(value >> np.uint64(32))) & len(slots) - 1
+        while slots[slot]:
+            slot = slot + 1 & len(slots) - 1
+        slots[slot] = np.int64(value) & ~position_mask | position
+        position += _HEADER + end - start
+
+
+@inline
+def _look_up(lexicon: Lexicon, word: Array, length: int, accepts: int, any_accents: bool) -> int:
+    """Return an entry's cuts above its 16 class bits, or -1. With `accepts` 0, any class does."""
+    slots, records, mask = lexicon.slots, lexicon.records, lexicon.position_mask
+    value = _hash(word, 0, length)
+    tag = np.int64(value) & 0xFFFFFFFF & ~mask
+    slot = int(np.int64(value >> np.uint64(32))) & len(slots) - 1
+    found = -1
+    while slots[slot]:
+        position = slots[slot] & mask
+        if slots[slot] & ~mask == tag and records[position] == length:
+            exact = alike = True
+            for letter in range(length):
+                stored = records[position + _HEADER + letter]
+                exact &= stored == word[letter]
+                alike &= _UNACCENT[stored] == _UNACCENT[word[letter]]
+            entry = load(records, position + 1)
+            if alike and (accepts == 0 or np.int64(entry) & accepts):
+                # No word has a cut before its first letter; dropping that bit frees the sign.
+                packed = int(np.int64(entry >> np.uint64(17)) << 16 | np.int64(entry) & 0xFFFF)
+                if exact:
+                    return packed
+                if any_accents and found < 0:
+                    found = packed
+        slot = slot + 1 & len(slots) - 1
+    return found
+
+
+@inline
+def _cuts(entry: int) -> int:
+    return entry >> 16 << 1
+
+
+@inline
+def _rewind(lexicon: Lexicon, stack: Stack, depth: int) -> None:
+    """Point a frame at the first rules that its word might match."""
+    frame, word = stack.frames[depth], stack.words[depth]
+    frame["suffix"] = lexicon.heads[frame["state"] * 512 + word[frame["length"] - 1]]
+    frame["prefix"] = lexicon.heads[frame["state"] * 512 + 256 + word[0]]
+
+
+@inline
+def _strip_next(lexicon: Lexicon, stack: Stack, depth: int, stacking: bool) -> bool:
+    """Apply the frame's next matching rule, leaving the base in the next row."""
+    frame, word, base = stack.frames[depth], stack.words[depth], stack.words[depth + 1]
+    while True:
+        suffix, prefix = lexicon.candidates[frame["suffix"]], lexicon.candidates[frame["prefix"]]
+        if suffix == prefix:
+            return False
+        frame["suffix"] += suffix < prefix
+        frame["prefix"] += prefix < suffix
+        frame["rule"] = min(suffix, prefix)
+        rule = lexicon.rules[frame["rule"]]
+        length, restored = rule["length"], rule["restored"]
+        stem = frame["length"] - length
+        useful = rule["then"] >= 0 if stacking else rule["accepts"] != 0
+        if not useful or stem < rule["min_stem"] or stem + restored > MAX_WORD:
+            continue
+        affix_at, stem_at = (0, length) if rule["is_prefix"] else (stem, 0)
+        matched = 0
+        while matched < length and word[affix_at + matched] == rule["letters"][matched]:
+            matched += 1
+        if matched < length:
+            continue
+        restore_to, stem_to = (0, restored) if rule["is_prefix"] else (stem, 0)
+        for letter in range(stem):
+            base[stem_to + letter] = word[stem_at + letter]
+        for letter in range(restored):
+            base[restore_to + letter] = rule["restore"][letter]
+        stack.frames[depth + 1]["length"] = stem + restored
+        stack.frames[depth + 1]["state"] = rule["then"]
+        return True
+
+
+@inline
+def _attach(lexicon: Lexicon, stack: Stack, depth: int, cuts: int) -> int:
+    """Undo the rules of frames `depth` to 0, adding each one's cuts."""
+    for level in range(depth, -1, -1):
+        rule = lexicon.rules[stack.frames[level]["rule"]]
+        stem = stack.frames[level]["length"] - rule["length"]
+        if rule["is_prefix"]:
+            cuts = cuts >> rule["restored"] << rule["length"] | rule["cuts"]
+        else:
+            cuts = cuts & (2 << stem) - 1 | rule["cuts"] << stem
+    return cuts
+
+
+@step
+def segment_word(lexicon: Lexicon, stack: Stack, length: int) -> tuple[int, int]:
+    """Return what answered for the word in the stack's first row, and its cuts."""
+    entry = _look_up(lexicon, stack.words[0], length, 0, False)
+    if entry >= 0:
+        return BY_INDEX, _cuts(entry)
+    stack.frames[0]["length"], stack.frames[0]["state"] = length, 0
+    depth, entered = 0, True
+    while depth >= 0:
+        if entered:  # Look up each rule's base before stacking any further rule on it.
+            _rewind(lexicon, stack, depth)
+            while _strip_next(lexicon, stack, depth, False):
+                rule = lexicon.rules[stack.frames[depth]["rule"]]
+                base, size = stack.words[depth + 1], stack.frames[depth + 1]["length"]
+                entry = _look_up(lexicon, base, size, rule["accepts"], rule["any_accents"])
+                if entry >= 0:
+                    return BY_RULE, _attach(lexicon, stack, depth, _cuts(entry))
+            _rewind(lexicon, stack, depth)
+        entered = depth + 1 < MAX_DEPTH and _strip_next(lexicon, stack, depth, True)
+        depth += 1 if entered else -1
+    return UNKNOWN, 0

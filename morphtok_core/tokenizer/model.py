@@ -1,0 +1,66 @@
+"""Everything that decides the IDs of a `morph` or `word` tokenizer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Self
+
+from morphtok_core.spanish.index import Index
+from morphtok_core.tokenizer.alphabet import Alphabet
+from morphtok_core.tokenizer.vocabulary import Vocabulary
+
+# Compact mode takes the cheapest tokens for a chunk, at these costs.
+TOKEN_COST = 2
+BYTE_COST = 3  # Dearer than a token, so that a character's own entry wins.
+FALSE_CUT_COST = 4  # Added for a cut inside a morpheme.
+
+_SEPARATOR = b"\xfe"  # Neither UTF-8 nor a control byte, so no spelling holds it.
+
+
+class Edge(IntEnum):
+    """What lies just before a byte of a chunk's spelling."""
+
+    NONE = 0  # The inside of a character.
+    LETTER = 1  # The gap between two characters of a word that has no analysis.
+    FALSE = 2  # The gap between two characters of a morpheme.
+    CUT = 3  # The start of a piece.
+
+
+@dataclass(frozen=True)
+class Model:
+    vocabulary: Vocabulary
+    alphabet: Alphabet
+    index: Index | None  # None for `word`.
+    whole_words: bool  # Whether a word without an analysis is looked up before it is spelt out.
+    compact: bool
+
+    @property
+    def unknown_edge(self) -> Edge:
+        return Edge.LETTER if self.whole_words else Edge.CUT
+
+    def to_files(self) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """Return the settings for the folder's header, and its other files."""
+        settings = {
+            "kind": "word" if self.index is None else "morph",
+            "compact": self.compact,
+            "whole_words": self.whole_words,
+            "special_tokens": self.vocabulary.named_spares,
+        }
+        files = {
+            "alphabet.json": self.alphabet.source,
+            "entries.bin": b"".join(entry + _SEPARATOR for entry in self.vocabulary.entries),
+        }
+        return settings, files | ({} if self.index is None else self.index.to_files())
+
+    @classmethod
+    def from_files(cls, settings: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
+        entries = files["entries.bin"].split(_SEPARATOR)[:-1]
+        if not all(entries) or len(set(entries)) < len(entries):
+            raise ValueError("entries.bin has an empty or repeated entry")
+        return cls(
+            Vocabulary(entries, settings["special_tokens"]),
+            Alphabet(files["alphabet.json"]),
+            {"morph": Index.from_files, "word": lambda _: None}[settings["kind"]](files),
+            bool(settings["whole_words"]),
+            bool(settings["compact"]),
+        )

@@ -1,0 +1,183 @@
+"""The one class that users hold."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.spanish.index import Index
+from morphtok_core.tokenizer import folder
+from morphtok_core.tokenizer.baseline import SentencePieceModel
+from morphtok_core.tokenizer.header import HEADER, NewerFormatError, seal, unseal
+from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.strings import Texts
+from morphtok_core.tokenizer.vocabulary import BOS_ID, EOS_ID, PAD_ID, Role
+
+if TYPE_CHECKING:
+    from morphtok_core.tokenizer.compiled import CompiledCodec
+
+Ids = Iterable[int] | NDArray[np.integer[Any]]
+
+
+class Tokenizer:
+    """A lossless tokenizer of any kind. Threads may share one.
+
+    >>> tok = Tokenizer.load("out/tokenizer")
+    >>> tok.tokenize("Una casita")
+    ['<cap>', 'un', '##a', 'cas', '##it', '##a']
+    >>> tok.decode(tok.encode("Una casita"))
+    'Una casita'
+    """
+
+    eos_id = EOS_ID
+    pad_id = PAD_ID
+    bos_id = BOS_ID
+
+    def __init__(
+        self, model: Model | SentencePieceModel, files: Mapping[str, bytes] | None = None
+    ) -> None:
+        self.model = model
+        self._files = dict(files or seal(*model.to_files()))
+        header = json.loads(self._files[HEADER])
+        self.kind: str = header["kind"]
+        self.hash: str = header["hash"]
+        self.name = f"morphtok-{self.hash}"
+        self.vocab_size = len(model.vocabulary)
+        self.dtype = np.uint16 if self.vocab_size <= 1 << 16 else np.uint32
+
+    @classmethod
+    def load(cls, url: storage.Location) -> Self:
+        """Open a tokenizer folder, a run's output or a rebuild store, by path or fsspec URL."""
+        with _refusing_damage(storage.redact(url)):
+            return cls._from_files(folder.read_files(folder.resolve(url)))
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> Self:
+        with _refusing_damage("tokenizer"):
+            return cls._from_files(files)
+
+    @classmethod
+    def _from_files(cls, files: Mapping[str, bytes]) -> Self:
+        header = unseal(files)
+        kind = SentencePieceModel if header["kind"] == "bpe" else Model
+        return cls(kind.from_files(header, files), files)
+
+    def to_files(self) -> dict[str, bytes]:
+        """The files that decide the IDs, by name: what a Spark job broadcasts."""
+        return dict(self._files)
+
+    def save(self, url: storage.Location) -> None:
+        names = (name if name.isprintable() else ascii(name) for name in self.token_names)
+        rows = (
+            f"{token}\t{name}\t{Role(self.token_roles[token]).name.lower()}\n"
+            for token, name in enumerate(names)
+        )
+        notice = "This tokenizer was built with morphtok, under the Apache License 2.0.\n"
+        if self.index is not None:
+            notice += f"\n{self.index.notice}"
+        for_people = {"vocab.tsv": "id\ttoken\trole\n" + "".join(rows), "NOTICE": notice}
+        files = {name: text.encode() for name, text in for_people.items()} | self._files
+        for name in sorted(files, key=lambda name: name == HEADER):
+            storage.write_bytes(storage.join(url, name), files[name])
+
+    def encode(self, text: str) -> list[int]:
+        """Return the IDs of `text`, with no end-of-text. A lone surrogate becomes U+FFFD."""
+        return self._codec.encode(text)
+
+    def encode_batch(
+        self, texts: Texts, *, add_eos: bool = False
+    ) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """Encode a list or an Arrow array of strings: text `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+        ids, offsets = self._codec.encode_batch(texts, add_eos)
+        return ids.astype(self.dtype, copy=False), offsets
+
+    def encode_chunks(self, chunks: Texts) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """Like `encode_batch`, for the chunks of a count table, which stand mid-line."""
+        if isinstance(self._codec, SentencePieceModel):
+            raise TypeError("a bpe tokenizer does not encode chunk by chunk")
+        return self._codec.encode_chunks(chunks)
+
+    def decode(self, ids: Ids, *, skip_special: bool = False) -> str:
+        """Return the text of any valid IDs. Bytes that are not UTF-8 become U+FFFD."""
+        return self.decode_bytes(ids, skip_special=skip_special).decode(errors="replace")
+
+    def decode_bytes(self, ids: Ids, *, skip_special: bool = False) -> bytes:
+        array = self._checked(ids)
+        if not skip_special:
+            return self._codec.decode(array)
+        # What follows a special token starts a text, so decode each stretch alone.
+        specials = np.flatnonzero(self.token_roles[array] == Role.SPECIAL)
+        first, *rest = np.split(array, specials)
+        return b"".join(map(self._codec.decode, [first, *(stretch[1:] for stretch in rest)]))
+
+    def tokenize(self, text: str) -> list[str]:
+        """Return the tokens' names, for people."""
+        return [self.token_names[token] for token in self.encode(text)]
+
+    def token_spans(self, text: str) -> list[tuple[int, str]]:
+        """Pair each ID with the text that it adds. For samples: time is quadratic."""
+        ids = np.array(self.encode(text), np.uint32)
+        whole = self.decode(ids)
+        ends = [
+            len(self._codec.decode(ids[:n]).decode(errors="ignore")) for n in range(len(ids) + 1)
+        ]
+        return [(token, whole[ends[n] : ends[n + 1]]) for n, token in enumerate(ids.tolist())]
+
+    @property
+    def index(self) -> Index | None:
+        return self.model.index if isinstance(self.model, Model) else None
+
+    @property
+    def token_names(self) -> list[str]:
+        return self.model.vocabulary.names
+
+    @property
+    def token_roles(self) -> NDArray[np.uint8]:
+        return self.model.vocabulary.roles
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_files, (self._files,)
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer {self.name}: {self.kind}, {self.vocab_size} tokens>"
+
+    @cached_property
+    def _codec(self) -> "CompiledCodec | SentencePieceModel":
+        if isinstance(self.model, SentencePieceModel):
+            return self.model
+        from morphtok_core.tokenizer.compiled import CompiledCodec  # Importing Numba takes a while.
+
+        return CompiledCodec(self.model, self.dtype)
+
+    def _checked(self, ids: Ids) -> NDArray[np.uint32]:
+        array = np.asarray(ids if hasattr(ids, "__array__") else list(ids))
+        if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+            raise InvalidIdError("IDs must be a flat sequence of whole numbers.")
+        if array.size and (array.min() < 0 or array.max() >= self.vocab_size):
+            wrong = array[(array < 0) | (array >= self.vocab_size)][0]
+            raise InvalidIdError(f"{wrong} is not an ID: they go from 0 to {self.vocab_size - 1}.")
+        return array.astype(np.uint32)
+
+
+class InvalidIdError(MorphtokError, ValueError):
+    pass
+
+
+@contextmanager
+def _refusing_damage(place: str) -> Iterator[None]:
+    try:
+        yield
+    except NewerFormatError as error:
+        raise MorphtokError(f"{place}: {error}") from error
+    except FileNotFoundError as error:
+        raise MorphtokError(f"{place}: the tokenizer is damaged: {error}") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, EOFError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        message = f"{place}: the tokenizer is damaged: {cause}. Copy or build it again."
+        raise MorphtokError(message) from error
