@@ -1,0 +1,96 @@
+"""What is known about a tokenizer on a corpus: `counts/coverage.json`, and the report's core."""
+
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
+
+from morphtok_core.evaluation.coverage import CountedText, Usage, Words, count_chunks, sum_counts
+from morphtok_core.tokenizer.tokenizer import Tokenizer
+
+# Beyond this share of words spelt out, a source is probably in another language than the
+# vocabulary, and training on it wastes most of its tokens.
+FALLBACK_WARNING = 0.2
+_LISTED = 30
+
+
+class SourceUsage(BaseModel):
+    name: str
+    held_out: bool  # False if it had no validation documents, and training text stood in
+    usage: Usage
+
+
+class Commonest(BaseModel):
+    """Texts with their counts."""
+
+    morphemes: list[tuple[str, int]]
+    unknown_words: list[tuple[str, int]]
+
+
+class Assessment(BaseModel):
+    tokenizer: str  # its hash
+    sources: list[SourceUsage]
+    commonest: Commonest
+    curve: dict[int, Usage] = {}  # plain vocabularies, by size
+
+    @property
+    def held_out(self) -> bool:
+        return any(source.held_out for source in self.sources)
+
+    @property
+    def overall(self) -> Usage:
+        return overall([s.usage for s in self.sources], [s.held_out for s in self.sources])
+
+    def summary(self, kind: str) -> str:
+        usage, text = self.overall, "held-out" if self.held_out else "training"
+        covered = "are one token" if kind == "bpe" else "are covered"
+        return (
+            f"On {usage.words:,} words of {text} text: {usage.tokens_per_word:.2f} tokens a word; "
+            f"{usage.word_coverage:.1%} of words {covered}."
+        )
+
+    def warnings(self, kind: str) -> list[str]:
+        if kind == "bpe":  # cutting words up is how it works, not a fallback
+            return []
+        fix = "Set word_share, or add --compact." if kind == "morph" else "Raise --vocab-size."
+        return [
+            f"{1 - source.usage.word_coverage:.0%} of the words in {source.name} fall back: the "
+            f"vocabulary has no entries for them. Is it in the expected language? {fix}"
+            for source in self.sources
+            if 1 - source.usage.word_coverage > FALLBACK_WARNING
+        ]
+
+
+def overall(usages: Iterable[Usage], held_out: Sequence[bool]) -> Usage:
+    """Add up the sources. Training text flatters, so it counts only if there is nothing else."""
+    pairs = zip(usages, held_out, strict=True)
+    return sum((usage for usage, held in pairs if held or not any(held_out)), Usage())
+
+
+def find_commonest(tokenizer: Tokenizer, words: pa.Table) -> Commonest:
+    """List the top of a table of (word, count) that is sorted by count."""
+    counted = Words(tokenizer.index, words)
+    covered = counted.covered(tokenizer)
+    pieces = counted.pieces.filter(covered)
+    counts = counted.counts[covered][pc.list_parent_indices(pieces).to_numpy()]
+    morphemes = sum_counts(pa.table({"morpheme": pieces.flatten(), "count": counts}))
+
+    def head(table: pa.Table) -> list[tuple[str, int]]:
+        return list(zip(*table.slice(0, _LISTED).to_pydict().values(), strict=True))
+
+    return Commonest(morphemes=head(morphemes), unknown_words=head(words.filter(~covered)))
+
+
+def assess_sample(
+    tokenizer: Tokenizer, names: Sequence[str], held_out: Sequence[bool], texts: Sequence[list[str]]
+) -> Assessment:
+    """Assess any kind of tokenizer on some documents of each source."""
+    sources, words = [], []
+    for name, held, documents in zip(names, held_out, texts, strict=True):
+        text = CountedText(tokenizer.index, count_chunks(documents))
+        usage = text.usage(tokenizer, tokenizer.encode_batch(documents)[0])
+        sources.append(SourceUsage(name=name, held_out=held, usage=usage))
+        words.append(pa.table({"word": text.words.words, "count": text.words.counts}))
+    commonest = find_commonest(tokenizer, sum_counts(pa.concat_tables(words)))
+    return Assessment(tokenizer=tokenizer.hash, sources=sources, commonest=commonest)

@@ -1,0 +1,136 @@
+"""How well a vocabulary covers a text, measured on the text's chunk counts."""
+
+from dataclasses import asdict, astuple, dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from morphtok_core.spanish.index import Index
+from morphtok_core.tokenizer.counting import (
+    ChunkCounter,
+    Source,
+    count_words,
+    word_pieces,
+    word_sources,
+)
+from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.tokenizer import Tokenizer
+from morphtok_core.tokenizer.vocabulary import Role
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a tokenizer makes of a text. Usages of parts add up to that of the whole."""
+
+    words: int = 0
+    covered_words: int = 0
+    index_words: int = 0
+    rule_words: int = 0
+    tokens: int = 0
+    byte_tokens: int = 0
+    marker_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def word_coverage(self) -> float:
+        return self.covered_words / self.words if self.words else 1.0
+
+    @property
+    def tokens_per_word(self) -> float:
+        return self.tokens / max(self.words, 1)
+
+    def figures(self) -> dict[str, Any]:
+        """The totals and the ratios between them, as reports store them."""
+        words = max(self.words, 1)
+        return asdict(self) | {
+            "word_coverage": self.word_coverage,
+            "tokens_per_word": self.tokens_per_word,
+            "byte_fallback_share": self.byte_tokens / max(self.tokens, 1),
+            "marker_share": self.marker_tokens / max(self.tokens, 1),
+            "index_share": self.index_words / words,
+            "rule_share": self.rule_words / words,
+            "unanalysed_share": (self.words - self.index_words - self.rule_words) / words,
+        }
+
+
+def sum_counts(rows: pa.Table | pa.RecordBatch) -> pa.Table:
+    """Sum a table of (text, count) by text: the commonest first, equals in code point order."""
+    text = rows.column_names[0]
+    summed = pa.table(rows).group_by(text, use_threads=False).aggregate([("count", "sum")])
+    summed = summed.select([text, "count_sum"]).rename_columns([text, "count"])
+    return summed.sort_by([("count", "descending"), (text, "ascending")])
+
+
+def count_chunks(texts: list[str]) -> pa.Table:
+    """Count a sample that is small enough for its table to fit in memory."""
+    counter = ChunkCounter()
+    counter.add(texts)
+    return sum_counts(counter.drain())
+
+
+class Words:
+    """Counted words, segmented once for any number of vocabularies over the same index."""
+
+    def __init__(self, index: Index | None, words: pa.Table) -> None:
+        self.words = words["word"].combine_chunks()
+        self.counts: NDArray[np.int64] = words["count"].to_numpy()
+        self.pieces = word_pieces(index, self.words)
+
+    def covered(self, tokenizer: Tokenizer) -> NDArray[np.bool_]:
+        """Whether each word is an entry, or is cut into morphemes that all are.
+
+        SentencePiece has no notion of a word, so there it must come out as one token.
+        """
+        if not isinstance(tokenizer.model, Model):
+            spaced = [f" {word}" for word in self.words.to_pylist()]
+            return np.asarray(np.diff(tokenizer.encode_batch(spaced)[1]) == 1)
+        entries = pa.array(tokenizer.token_names)
+        covered = _all_in(self.pieces, entries)
+        if tokenizer.model.whole_words and tokenizer.index is not None:
+            covered |= _all_in(word_pieces(None, self.words), entries)
+        return covered
+
+
+def _all_in(lists: pa.ListArray, entries: pa.Array) -> NDArray[np.bool_]:
+    """Which lists hold something, and nothing but entries."""
+    found = np.asarray(pc.is_in(lists.flatten(), value_set=entries))
+    hits = np.bincount(np.asarray(pc.list_parent_indices(lists))[found], minlength=len(lists))
+    return np.asarray((hits > 0) & (hits == np.asarray(pc.list_value_length(lists))))
+
+
+class CountedText:
+    """A text reduced to its chunk counts, on which vocabularies over `index` can be measured."""
+
+    def __init__(self, index: Index | None, chunks: pa.Table) -> None:
+        self.chunks = pa.record_batch({c: chunks[c].combine_chunks() for c in ("chunk", "count")})
+        self.words = Words(index, sum_counts(count_words(self.chunks)))
+        self._analysed = Usage(words=int(self.words.counts.sum()))
+        if index is not None:
+            sources = word_sources(index, self.words.words)
+            self._analysed += Usage(
+                index_words=int(self.words.counts[sources == Source.INDEX].sum()),
+                rule_words=int(self.words.counts[sources == Source.RULE].sum()),
+            )
+
+    def measure(self, tokenizer: Tokenizer) -> Usage:
+        """Exact for `morph` and `word`. Close for SentencePiece, whose tokens can join chunks."""
+        encode = tokenizer.encode_batch if tokenizer.kind == "bpe" else tokenizer.encode_chunks
+        ids, offsets = encode(self.chunks["chunk"])
+        return self.usage(tokenizer, ids, np.repeat(self.chunks["count"], np.diff(offsets)))
+
+    def usage(
+        self, tokenizer: Tokenizer, ids: NDArray[Any], repeats: NDArray[np.int64] | None = None
+    ) -> Usage:
+        """The usage of this text, given its IDs and how often each occurs."""
+        by_role = np.bincount(tokenizer.token_roles[ids], repeats, minlength=len(Role))
+        return self._analysed + Usage(
+            covered_words=int(self.words.counts[self.words.covered(tokenizer)].sum()),
+            tokens=int(by_role.sum()),
+            byte_tokens=int(by_role[Role.BYTE]),
+            marker_tokens=int(by_role[Role.MARKER]),
+        )
