@@ -103,10 +103,12 @@ class Affixes:
                 return start
         return None
 
+    def prefixes(self) -> list[str]:
+        """Those that are not members of compounds."""
+        return [word for word, rows in self._prefixes.items() if rows[0].analysis.endswith("+")]
+
     def morphemes(self) -> list[str]:
         """Every affix as a vocabulary names it: `des`, `##ción`."""
-        prefixes = [
-            letters for letters, rows in self._prefixes.items() if rows[0].analysis.endswith("+")
-        ]
         suffixes = (suffix.analysis for rows in self._suffixes.values() for suffix in rows)
-        return prefixes + ["##" + piece for suffix in suffixes for piece in marks.split(suffix)[1:]]
+        pieces = (piece for suffix in suffixes for piece in marks.split(suffix)[1:])
+        return self.prefixes() + ["##" + piece for piece in pieces]

@@ -76,6 +76,14 @@ def read_index(url: storage.Location) -> Index:
     return Dictionary.read(url).index
 
 
+def check_destination(url: storage.Location) -> None:
+    """Refuse to write an index among other files: it would replace a tokenizer's, or a NOTICE."""
+    names = storage.list_files(url)
+    ours = ("index.", ".", _ANALYSES, "NOTICE", _MANIFEST)
+    if _MANIFEST not in names and any(not name.startswith(ours) for name in names):
+        raise MorphtokError(f"{storage.redact(url)}: holds other files. Give a new folder.")
+
+
 def build_index(lemmas: Iterable[Lemma], options: IndexOptions = _DEFAULT) -> Index:
     """Build a small index: these lemmas and those that the tables list, without the word list."""
     return Generator(lemmas, {}, options).generate()[0]

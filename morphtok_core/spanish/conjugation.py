@@ -11,7 +11,8 @@ from morphtok_core.spanish import marks
 from morphtok_core.spanish.tables import DATA, Row, read_table
 
 _CONJUGATIONS = ("ar", "er", "ir", "irregular")
-_STEMS = ("stressed", "raised", "first", "subjunctive", "strong", "future", "participle")
+_VOWEL_CHANGES = ("stressed", "raised")
+_STEMS = (*_VOWEL_CHANGES, "first", "subjunctive", "strong", "future", "participle")
 _TRAITS = ("nonfinite", "rare", "host", "literary-host")
 _TAIL = 3  # Letters of a stem that a spelling rule can see.
 # The suffix of -ear joins the ending (`golp-ea.ba`), except in a participle (`golp-e.ad.o`).
@@ -74,12 +75,12 @@ class Conjugator:
             if slot.name in special:
                 forms.append(_graft(plain, special[slot.name]))
                 continue
-            stem, column = plain, conjugation
+            stem, ending, spelling = plain, slot.endings[conjugation], conjugation
             if stems and (name := next((name for name in slot.stems if name in stems), None)):
                 stem = stems[name]
-                if name == slot.stems[0] and slot.endings["irregular"]:
-                    column = "irregular"
-            forms.append(stem[:-_TAIL] + self._join(stem[-_TAIL:], slot.endings[column], column))
+                if name not in _VOWEL_CHANGES:
+                    ending, spelling = slot.endings["irregular"] or ending, "irregular"
+            forms.append(stem[:-_TAIL] + self._join(stem[-_TAIL:], ending, spelling))
         return forms
 
     def _read_forms(self, row: Row) -> Iterator[tuple[str, str]]:
@@ -104,7 +105,7 @@ class Conjugator:
         if changes := [change for key in heads for change in self._changes.get(key, ())]:
             _, row = max(changes, key=lambda change: change[0])
             before, vowel, after = verb[:-2].rpartition(row.text("vowel"))
-            for name in ("stressed", "raised"):
+            for name in _VOWEL_CHANGES:
                 if vowel and row.text(name):
                     special[name] = before + row.text(name) + after
         rows = [(*row, head) for key, head in heads.items() for row in self._irregular.get(key, ())]

@@ -2,7 +2,6 @@
 
 import gzip
 import re
-from itertools import accumulate
 from typing import NamedTuple
 
 from morphtok_core.spanish import marks
@@ -17,11 +16,6 @@ class Analysis(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.lemma}, {self.category} {self.form}".strip()
-
-
-def with_hashes(pieces: list[str]) -> list[str]:
-    """`with_hashes(["cas", "a"])` is `["cas", "##a"]`."""
-    return pieces[:1] + ["##" + piece for piece in pieces[1:]]
 
 
 class Explainer:
@@ -51,7 +45,8 @@ class Explainer:
         }
         if others and not found.rules:
             lines["also"] = "; ".join(
-                f"{' '.join(with_hashes(marks.split(other.marked)))} ({other})" for other in others
+                f"{' '.join(marks.with_hashes(marks.split(other.marked)))} ({other})"
+                for other in others
             )
         return lines
 
@@ -69,10 +64,6 @@ def _types(found: Segmentation, base: str) -> list[str]:
             cuts = (i for i in range(len(rule.letters)) if rule.cuts >> i & 1)
             by_start |= {stem + cut: rule.name for cut in cuts}
             end = stem + len(rule.restore)
-    for offset, name in zip(_starts(marks.split(base)), marks.types(base), strict=True):
+    for offset, name in zip(marks.starts(marks.split(base)), marks.types(base), strict=True):
         by_start.setdefault(start + offset, name)
-    return [by_start.get(offset, "root") for offset in _starts(found.pieces)]
-
-
-def _starts(pieces: list[str]) -> list[int]:
-    return list(accumulate(map(len, pieces[:-1]), initial=0))
+    return [by_start.get(offset, "root") for offset in marks.starts(found.pieces)]

@@ -20,6 +20,7 @@ from morphtok_core.spanish.tables import DATA, read_table
 from morphtok_core.spanish.user_lexicon import read_user_lexicon
 
 _AFTER_THEME_VOWEL = re.compile(r"(:i?[aeiáéí])[-.]")
+_INVARIABLE_CLASSES = {"adverb": WordClass.WORD | WordClass.ADVERB, "name": WordClass.NAME}
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Generator:
             classes += [WordClass.WORD | WordClass.PLURAL] * len(plurals)
         else:
             forms, names = [analysis], [""]
-            classes = [WordClass.WORD | (WordClass.ADVERB if lemma.category == "adverb" else 0)]
+            classes = [_INVARIABLE_CLASSES.get(lemma.category, WordClass.WORD)]
         if self._options.theme_vowel == "suffix":
             forms = [_AFTER_THEME_VOWEL.sub(r"\1", form) for form in forms]
         return [

@@ -5,6 +5,7 @@ prefix; every other mark comes before the morpheme that it names.
 """
 
 import re
+from itertools import accumulate
 
 TYPES = {
     "+": "root",
@@ -32,6 +33,16 @@ def spell(analysis: str) -> str:
 def split(analysis: str) -> list[str]:
     """`split("cas*it.a")` is `["cas", "it", "a"]`."""
     return _MARK.split(analysis)
+
+
+def with_hashes(pieces: list[str]) -> list[str]:
+    """`with_hashes(["cas", "a"])` is `["cas", "##a"]`."""
+    return pieces[:1] + ["##" + piece for piece in pieces[1:]]
+
+
+def starts(pieces: list[str]) -> list[int]:
+    """`starts(["cas", "it", "a"])` is `[0, 3, 5]`."""
+    return list(accumulate(map(len, pieces[:-1]), initial=0))
 
 
 def types(analysis: str) -> list[str]:

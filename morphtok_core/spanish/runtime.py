@@ -12,7 +12,8 @@ from morphtok_core.spanish.tables import read_table
 class WordClass(IntFlag):
     """What a rule can ask of its base. An entry has the classes of all its analyses."""
 
-    WORD = 2  # Any but a rare form.
+    NAME = 1
+    WORD = 2  # Any but a name or a rare form.
     NOUN = 4  # In the singular, as are the next two.
     ADJECTIVE = 8
     MASCULINE = 16  # The lemma of a noun or an adjective.
