@@ -1,0 +1,144 @@
+"""`export`, `pretrain` and `score`: the commands that need the `train` extra."""
+
+import importlib.util
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import click
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+
+
+def _require_train_extra() -> None:
+    missing = [name for name in ("torch", "transformers") if not importlib.util.find_spec(name)]
+    if missing:
+        raise MorphtokError(
+            f"This command needs {' and '.join(missing)}. In morphtok's source folder, run:\n"
+            '  pip install -c constraints.txt ".[train]"'
+        )
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+
+
+@click.command()
+@click.option("--tokenizer", required=True, help="A tokenizer's folder, or a run's output.")
+@click.option("--out", required=True, help="The folder to write.")
+@click.option(
+    "--nanotron",
+    metavar="OUTPUT",
+    help="Also write what Nanotron needs to train on the shards of this finished output.",
+)
+def export(tokenizer: str, out: str, nanotron: str | None) -> None:
+    """Write a tokenizer as a folder that transformers loads.
+
+    \b
+    Example:
+      morphtok export --tokenizer out/tokenizer --out exported
+      AutoTokenizer.from_pretrained("exported", trust_remote_code=True)
+    """
+    _require_train_extra()
+    from morphtok_core import Tokenizer
+    from morphtok_core.lm.export import export_tokenizer
+
+    export_tokenizer(Tokenizer.load(tokenizer), out, nanotron)
+    click.echo(storage.redact(out))
+
+
+@click.command()
+@click.option("--config", help="A TOML recipe, such as those in conf/train. Default: SmolLM-135M.")
+@click.option("--data", help="A finished output of `run`: a folder or a URL.")
+@click.option("--out", help="The folder for checkpoints, the log and its plot.")
+@click.option("--tokens", type=int, help="How many tokens to train on. Default: one epoch.")
+@click.option("--seed", type=int, help="Seeds the weights and the order of the data. Default: 0.")
+def pretrain(config: str | None, **flags: Any) -> None:
+    """Train a SmolLM on an output's shards. Repeat the command to resume.
+
+    \b
+    Examples:
+      morphtok pretrain --config conf/train/tiny.toml --data out --out runs/tiny
+      torchrun --standalone --nproc-per-node 8 --no-python \\
+        morphtok pretrain --config conf/train/word-18k.toml
+    """
+    from morphtok_core.lm.recipe import Recipe
+    from morphtok_jobs.config import load_settings
+
+    _require_train_extra()
+    recipe = load_settings(Recipe, config, flags)
+    from morphtok_core.lm import pretraining
+
+    if final := pretraining.pretrain(recipe):
+        click.echo(final)
+
+
+@click.command()
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    required=True,
+    help="A checkpoint of `pretrain`, or a Hugging Face model's folder or name. Repeatable.",
+)
+@click.option(
+    "--questions",
+    "files",
+    multiple=True,
+    required=True,
+    help="ARC or QASC questions: AI2's .jsonl, or the hub's Parquet. Repeatable.",
+)
+@click.option(
+    "--baseline",
+    "baselines",
+    multiple=True,
+    help="The model to compare with: one for all, or one for each --model, in order.",
+)
+@click.option("--limit", type=click.IntRange(min=1), help="Score only each file's first questions.")
+@click.option("--out", help="A folder for scores.json, with every answer, and scores.png.")
+@click.option("--trust-remote-code", is_flag=True, help="Run the code that a model ships with.")
+def score(
+    models: tuple[str, ...],
+    files: tuple[str, ...],
+    baselines: tuple[str, ...],
+    limit: int | None,
+    out: str | None,
+    trust_remote_code: bool,
+) -> None:
+    """Score language models on multiple-choice questions.
+
+    \b
+    Example:
+      morphtok score --model runs/word-18k/final --baseline runs/bpe-18k/final \\
+        --questions ARC-Easy-Test.jsonl --out scores
+    """
+    if len(baselines) not in (0, 1, len(models)):
+        raise click.UsageError("Give one --baseline for all models, or one for each --model.")
+    _require_train_extra()
+    from morphtok_core.lm.questions import read_questions
+    from morphtok_core.lm.scoreboard import score_rows, summarise, write_scores
+    from morphtok_core.lm.scoring import Answer, answer_questions, load_model
+    from morphtok_core.lm.tables import format_table
+
+    tasks = {name: read_questions(url)[:limit] for url, name in _task_names(files).items()}
+    answers: dict[str, dict[str, list[Answer]]] = {task: {} for task in tasks}
+    for name in dict.fromkeys(models + baselines):
+        model = load_model(name, trust_remote_code)
+        for task, questions in tasks.items():
+            click.echo(f"Scoring {name} on {task}", err=True)
+            answers[task][name] = answer_questions(model, questions)
+    pairs = zip(models, baselines * len(models), strict=False)
+    against = {name: baseline for name, baseline in pairs if name != baseline}
+    results = [
+        row for task in tasks for row in summarise(task, tasks[task], answers[task], against)
+    ]
+    click.echo(format_table(score_rows(results)))
+    if out:
+        write_scores(results, out)
+
+
+def _task_names(urls: Sequence[str]) -> dict[str, str]:
+    """Name each file by its stem, or by its whole path where two stems are alike."""
+    names = {url: PurePosixPath(storage.redact(url)).stem for url in urls}
+    distinct = len(set(names.values())) == len(names)
+    return names if distinct else {url: storage.redact(url) for url in urls}
