@@ -1,9 +1,8 @@
 """Parquet and Arrow files."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +16,14 @@ from morphtok_core.corpus.fields import batch_column
 from morphtok_core.corpus.rows import BATCH_BYTES, Rows
 from morphtok_core.corpus.splits import InputFile, Split
 
-ARROW_FILE_MAGIC = b"ARROW1\0\0"
+PARQUET_MAGIC, ARROW_FILE_MAGIC, ARROW_STREAM_MAGIC = b"PAR1", b"ARROW1\0\0", b"\xff" * 4
 # Parquet is read by rows, not bytes. Each read is sized from the one before, and in a row group
 # too large to hold it is kept short, in case the documents suddenly grow.
-_FIRST_READ_ROWS = 16
+_FIRST_READ_ROWS = 4
+_MOST_READ_ROWS = 2048
 _LARGE_GROUP_BYTES = 128 << 20
 _LARGE_GROUP_READ_BYTES = 256 << 10
+_PAGE_HEADER_BYTES = 16 << 10  # At most, statistics included.
 
 
 @contextmanager
@@ -60,77 +61,75 @@ def _open_parquet(file: InputFile) -> pq.ParquetFile:
     )
 
 
-def _open_arrow(file: InputFile) -> pa.RecordBatchReader:
-    """Open an Arrow stream. An Arrow file is one too, between a magic number and a footer."""
-    source = io.BufferedReader(_Unpacked(file))
-    if source.peek(len(ARROW_FILE_MAGIC)).startswith(ARROW_FILE_MAGIC):
-        source.read(len(ARROW_FILE_MAGIC))
-        while source.peek(8).startswith(bytes(8)):
-            source.read(8)
-    return pa.ipc.open_stream(source, options=pa.ipc.IpcReadOptions(use_threads=False))
+def _open_arrow(file: InputFile) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
+    options = pa.ipc.IpcReadOptions(use_threads=False)
+    if streams.read_range(file, 0, len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC:
+        reader = pa.ipc.open_file(streams.SeekableFile(file), options=options)
+        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+    reader = pa.ipc.open_stream(io.BufferedReader(_Unpacked(file)), options=options)
+    return reader.schema, reader
 
 
 def read_schema(file: InputFile) -> pa.Schema:
     with _damage_reported(file):
         if file.layout.format == "parquet":
             return _open_parquet(file).schema_arrow
-        return _open_arrow(file).schema
+        return _open_arrow(file)[0]
 
 
-def _text_bytes(file: InputFile, metadata: pq.FileMetaData, group: int) -> int:
+def _group_sizes(
+    file: InputFile, metadata: pq.FileMetaData, groups: range
+) -> Iterator[tuple[int, int]]:
+    """Yield each row group's rows and bytes of text."""
     paths = [metadata.schema.column(i).path for i in range(metadata.num_columns)]
     column = paths.index(".".join(file.layout.text_field))
-    return int(metadata.row_group(group).column(column).total_uncompressed_size)
+    for group in map(metadata.row_group, groups):
+        yield group.num_rows, group.column(column).total_uncompressed_size
 
 
 def parquet_splits(file: InputFile, split_bytes: int, limit: int) -> list[Split]:
     """Gather consecutive row groups into splits of about `split_bytes` of text."""
     with _damage_reported(file):
         metadata = _open_parquet(file).metadata
-    rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-    first_rows = [0, *accumulate(rows)]
+    groups = range(metadata.num_row_groups)
     splits = []
-    start = size = 0
-    for group in range(len(rows)):
-        group_bytes = _text_bytes(file, metadata, group)
-        # A kilobyte covers the page headers.
-        if group_bytes > rows[group] * limit + 1024 and rows[group] == 1:
-            raise record_too_large(file.name, first_rows[group] + 1, limit)
-        size += group_bytes
-        if size >= split_bytes or group == len(rows) - 1:
-            first = first_rows[start]
-            splits.append(Split(file, start, group + 1, size, first, first + 1))
-            start, size = group + 1, 0
+    start = size = first_row = next_row = 0
+    for end, (rows, text_bytes) in enumerate(_group_sizes(file, metadata, groups), 1):
+        if text_bytes > rows * (limit + _PAGE_HEADER_BYTES) > 0:
+            raise record_too_large(f"{file.name}, row group {end - 1}", limit)
+        size, next_row = size + text_bytes, next_row + rows
+        if size >= split_bytes or end == len(groups):
+            splits.append(Split(file, start, end, size, first_row, first_row + 1))
+            start, size, first_row = end, 0, next_row
     return splits
 
 
 def _parquet_batches(split: Split) -> Iterator[pa.RecordBatch]:
     parquet = _open_parquet(split.file)
+    groups = range(split.start, split.end)
+    group_rows, group_bytes = zip(*_group_sizes(split.file, parquet.metadata, groups), strict=True)
+    target = _LARGE_GROUP_READ_BYTES if max(group_bytes) > _LARGE_GROUP_BYTES else BATCH_BYTES
     columns = [".".join(path) for path in split.file.layout.fields]
-    rows = _FIRST_READ_ROWS
-    for group in range(split.start, split.end):
-        large = _text_bytes(split.file, parquet.metadata, group) > _LARGE_GROUP_BYTES
-        target = _LARGE_GROUP_READ_BYTES if large else BATCH_BYTES
-        missing = parquet.metadata.row_group(group).num_rows
-        for batch in parquet.iter_batches(rows, [group], columns, use_threads=False):
-            missing -= len(batch)
-            rows = max(1, min(4 * rows, len(batch) * target // max(1, batch.nbytes)))
-            parquet.reader.set_batch_size(rows)
-            yield batch
-        if missing:
-            raise DamagedFileError(split.file.name, f"row group {group} lacks {missing:,} rows")
+    rows, missing = _FIRST_READ_ROWS, sum(group_rows)
+    for batch in parquet.iter_batches(rows, list(groups), columns, use_threads=False):
+        missing -= len(batch)
+        rows = max(1, min(4 * rows, _MOST_READ_ROWS, len(batch) * target // max(1, batch.nbytes)))
+        parquet.reader.set_batch_size(rows)
+        yield batch
+    if missing:
+        raise DamagedFileError(split.file.name, f"{missing:,} of its rows are missing")
 
 
 def read_rows(split: Split, limit: int) -> Iterator[Rows]:
     file = split.file
     row = 0
     with _damage_reported(file):
-        batches = _parquet_batches(split) if file.layout.format == "parquet" else _open_arrow(file)
-        for batch in batches:
-            # Arrow trusts a stream's offsets, which damage could point anywhere.
+        is_parquet = file.layout.format == "parquet"
+        for batch in _parquet_batches(split) if is_parquet else _open_arrow(file)[1]:
             batch.validate()
             texts, *columns = (batch_column(batch, path) for path in file.layout.fields)
             texts = texts.cast(pa.large_binary())
+            # Arrow trusts a file's offsets, which damage could point anywhere.
             texts.validate(full=True)
             ends = np.cumsum(pc.binary_length(texts).fill_null(0).to_numpy())
             cuts = np.flatnonzero(np.diff(ends // (2 * BATCH_BYTES))) + 1

@@ -108,7 +108,7 @@ def _rows(split: Split, limit: int) -> Iterator[tuple[int, list[str] | None]]:
         for line in islice(every, file.layout.header_line, None):
             next_line, row_bytes = next_line + 1, row_bytes + len(line)
             if row_bytes > limit:
-                raise record_too_large(file.name, first_line + 1, limit)
+                raise record_too_large(f"{file.name}, line {first_line + 1}", limit)
             yield line.decode("utf-8", "surrogateescape")
 
     reader = _reader(lines(), file.layout)

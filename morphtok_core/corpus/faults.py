@@ -21,9 +21,9 @@ class NotDataError(Exception):
     """Planning passes over this file, for the reason given."""
 
 
-def record_too_large(name: str, line: int, limit: int) -> MorphtokError:
+def record_too_large(place: str, limit: int) -> MorphtokError:
     return MorphtokError(
-        f"{name}, line {line}: a record is larger than the limit of {limit:,} bytes. "
+        f"{place}: a record is larger than the limit of {limit:,} bytes. "
         "Split or remove it, or raise --max-record-bytes. "
         "If this is plain text, check that --documents is right."
     )

@@ -101,6 +101,8 @@ def _parse(text: str) -> Filter:
         value = tuple(label.strip(" \"'") for label in operand.split(",") if label.strip())
     elif _NUMBER.fullmatch(operand):
         value = float(operand)
+    elif _NUMBER.fullmatch(operand.replace(",", ".")):
+        raise MorphtokError(f"--filter '{text}': write the number with a decimal point, no commas.")
     else:
         value = _BOOLEANS.get(operand.lower(), operand.strip("\"'"))
     return Filter(text, field, operator, value)

@@ -90,7 +90,7 @@ class _Scanner:
         """Double the unparsed text, so that a long value is parsed in linear time."""
         held = len(self._text) - self._at
         if held > self._limit + _LONGEST_TOKEN:
-            raise record_too_large(self._name, self._line + 1, self._limit)
+            raise record_too_large(f"{self._name}, line {self._line + 1}", self._limit)
         pieces, added = [], 0
         for piece in self._pieces:
             pieces.append(piece)

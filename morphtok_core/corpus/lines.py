@@ -69,7 +69,7 @@ def read_blocks(split: Split, limit: int) -> Iterator[Block]:
         pending.append(memoryview(piece)[cut:])
         pending_bytes += len(piece) - cut
         if pending_bytes > limit + len(b"\r\n"):
-            raise record_too_large(split.place, split.first_line + line, limit)
+            raise record_too_large(f"{split.place}, line {split.first_line + line}", limit)
     if pending_bytes:
         yield Block.scan(b"".join(pending), line)
 

@@ -15,7 +15,8 @@ _OUTPUT_MARKER = ".morphtok"
 _NOT_DATA = {
     "hidden": r"(.*/)?[._].*",
     "a checksum file": r"(.*/)?(.*[._-])?((md5|sha\d+)(sums?)?|checksums?|crc)(\.txt)?",
-    "documentation": r"(.*/)?(readme|licen[cs]e|copying|notice|changelog|léame|leeme)(\.\w+)?",
+    "documentation": r"(.*/)?(readme|licen[cs]e|copying|notice|changelog|l[eé]ame|leeme)"
+    r"(([._-]\w+)?\.(md|txt|rst))?",
     "an unfinished download or a backup": r".*(\.(part|crdownload|incomplete|tmp|aria2|bak)|~)",
     "written by a file manager or editor": r"(.*/)?(thumbs\.db|desktop\.ini|~\$.*)",
 }
@@ -64,7 +65,8 @@ def check_unchanged(file: InputFile) -> None:
     """Refuse a file that is no longer the one that was planned."""
     info = _info(file.url, *storage.locate(file.url))
     now = info and _input_file(file.source, file.path, file.url, info)
-    if not now or (now.size, now.stamp) != (file.size, file.stamp):
+    # Only the size: each node of a cluster may hold its own copy, with its own time.
+    if not now or now.size != file.size:
         raise MorphtokError(f"{file.name}: changed or vanished after the job began. Run it again.")
 
 

@@ -6,6 +6,8 @@ from typing import Literal
 from morphtok_core.corpus.filters import parse_filters
 from morphtok_core.errors import MorphtokError
 
+_LARGEST_LIMIT = 2_000_000_000  # pyarrow's JSON parser counts a block's bytes in 31 bits.
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -22,8 +24,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         parse_filters(self.filters)
-        if self.max_record_bytes < 1:
-            raise MorphtokError("--max-record-bytes must be at least 1.")
+        if not 1 <= self.max_record_bytes <= _LARGEST_LIMIT:
+            raise MorphtokError(f"--max-record-bytes must be from 1 to {_LARGEST_LIMIT}.")
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)

@@ -125,6 +125,12 @@ def _with_filters(
         if own and not probe.fields:
             plan.notes.append(f"Not filtering {probe.file.name}: plain text has no fields.")
             own = ()
+        for condition, path in own:
+            if probe.is_list.get(path) == (not isinstance(condition.value, tuple)):
+                raise MorphtokError(
+                    f"--filter '{condition.text}' does not suit that field of {probe.file.name}. "
+                    "Use has, lacks or 'is empty' on lists, and comparisons on other fields."
+                )
         files.append(replace(probe.file, layout=replace(probe.file.layout, filters=own)))
     return files
 

@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
@@ -25,7 +25,7 @@ _PACKED = {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz"}
 _COLUMNAR = {".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc"}
 _JSON = {".jsonl", ".json", ".ndjson", ".jsonlines"}
 _DELIMITED = {".csv", ".tsv", ".tab"}
-_PLAIN = {"", ".txt", ".text", ".md"}
+_PLAIN = {"", ".txt", ".text"}
 _SIDECAR_FIELDS = {"headers", "offset", "nb_sentences"}
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
@@ -34,6 +34,8 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 class Probe:
     file: InputFile
     fields: list[FieldPath]
+    is_list: dict[FieldPath, bool] = field(default_factory=dict)
+    """Whether a field holds lists, where its type or a value tells."""
 
 
 def probe_file(file: InputFile, options: ReadOptions, source: str) -> Probe:
@@ -48,12 +50,11 @@ def probe_file(file: InputFile, options: ReadOptions, source: str) -> Probe:
     head = _head(streams.unpacked(file))
     if head.startswith(b"version https://git-lfs"):
         raise DamagedFileError(file.name, "it is a Git LFS pointer (run `git lfs pull`)")
-    if head.startswith((columnar.ARROW_FILE_MAGIC, b"\xff\xff\xff\xff")):
-        return _probe_columnar(_with(file, format="arrow"), options)
-    if head.startswith(b"PAR1") and not _is_text(head[:64]):
-        if compression:
-            raise MorphtokError(f"{file.name}: is Parquet inside {compression}. Unpack it first.")
-        return _probe_columnar(_with(file, format="parquet"), options)
+    is_parquet = head.startswith(columnar.PARQUET_MAGIC) and not _is_text(head[:64])
+    if compression and (is_parquet or head.startswith(columnar.ARROW_FILE_MAGIC)):
+        raise MorphtokError(f"{file.name}: cannot be read inside {compression}. Unpack it first.")
+    if is_parquet or head.startswith((columnar.ARROW_FILE_MAGIC, columnar.ARROW_STREAM_MAGIC)):
+        return _probe_columnar(_with(file, format="parquet" if is_parquet else "arrow"), options)
     if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
         raise NotDataError("an archive or a workbook: unpack it, or export it as CSV")
 
@@ -85,7 +86,8 @@ def probe_file(file: InputFile, options: ReadOptions, source: str) -> Probe:
             options.text_field,
             tabs_first=suffix != ".csv",
         )
-        return _with_text_field(replace(file, layout=layout), columns, options)
+        probe = Probe(replace(file, layout=layout), columns, dict.fromkeys(columns, False))
+        return _with_text_field(probe, columns, options)
     unit = "paragraph" if lines.BLANK_LINE.search(text.strip()) else "line"
     return Probe(_with(file, format=unit if options.documents == "auto" else options.documents), [])
 
@@ -139,7 +141,7 @@ def _looks_like_json(text: bytes) -> bool:
 
 def _json_format(text: bytes) -> Format:
     first, _, rest = text.strip().partition(b"\n")
-    if first.startswith(b"["):
+    if re.match(rb'\s*\[\s*[\]{"]', text):
         return "jsonl" if rest and _parses(first) else "json"
     # An indented object's first line is left open, and the next is no record of its own.
     left_open = first.rstrip().endswith((b"{", b",")) and not rest.lstrip().startswith(b"{")
@@ -156,25 +158,29 @@ def _probe_json(file: InputFile, options: ReadOptions, source: str) -> Probe:
     objects = [record for record in sample if isinstance(record, dict)]
     leaves = [leaf for record in objects for leaf in object_fields(record)]
     fields = list(dict.fromkeys(path for path, _ in leaves))
-    strings = list(dict.fromkeys(path for path, v in leaves if isinstance(v, str | None)))
+    strings = list(dict.fromkeys(path for path, value in leaves if isinstance(value, str)))
+    is_list = {path: isinstance(value, list) for path, value in leaves if value is not None}
     if not objects:
         raise MorphtokError(
             f"{file.name}: its first records are not JSON objects ({sample[0]}). "
             'Each should look like {"text": "..."}; name plain text files .txt.'
         )
     if find_text_field(strings, options.text_field) is None:
+        strings += [path for path in fields if path not in is_list]  # So far, only nulls.
+    if find_text_field(strings, options.text_field) is None:
         if {path[0] for path in fields} >= _SIDECAR_FIELDS:
             raise NotDataError("an OSCAR 21.09 metadata sidecar, which holds no text")
         in_folder = not source.endswith(PurePosixPath(file.path).name)
         if len(sample) == 1 and in_folder and file.path.lower().endswith(".json"):
             raise NotDataError(f"one JSON object with no text field, only {field_names(fields)}")
-    return _with_text_field(file, fields, options, strings)
+    return _with_text_field(Probe(file, fields, is_list), strings, options)
 
 
 def _probe_columnar(file: InputFile, options: ReadOptions) -> Probe:
     leaves = dict(schema_fields(columnar.read_schema(file)))
     strings = [path for path, kind in leaves.items() if _holds_text(kind)]
-    return _with_text_field(file, list(leaves), options, strings)
+    is_list = {path: pa.types.is_nested(kind) for path, kind in leaves.items() if kind != pa.null()}
+    return _with_text_field(Probe(file, list(leaves), is_list), strings, options)
 
 
 def _holds_text(kind: pa.DataType) -> bool:
@@ -182,14 +188,10 @@ def _holds_text(kind: pa.DataType) -> bool:
     return re.fullmatch(r"(large_)?(string|binary)(_view)?|null", str(kind)) is not None
 
 
-def _with_text_field(
-    file: InputFile,
-    fields: list[FieldPath],
-    options: ReadOptions,
-    strings: list[FieldPath] | None = None,
-) -> Probe:
-    if path := find_text_field(fields if strings is None else strings, options.text_field):
-        return Probe(_with(file, text_field=path), fields)
+def _with_text_field(probe: Probe, strings: list[FieldPath], options: ReadOptions) -> Probe:
+    file, fields = probe.file, probe.fields
+    if path := find_text_field(strings, options.text_field):
+        return replace(probe, file=_with(file, text_field=path))
     if other := find_text_field(fields, options.text_field):
         problem = f"its field {field_names([other])} does not hold text"
     else:

@@ -60,7 +60,7 @@ def read_split(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Bat
     for rows in read_rows(split, limit):
         rows.lines = rows.lines + split.first_line
         if (large := np.flatnonzero(_lengths(rows.texts) > limit)).size:
-            raise record_too_large(split.place, rows.lines[large[0]], limit)
+            raise record_too_large(f"{split.place}, line {rows.lines[large[0]]}", limit)
         texts, kept = _sift(rows, filters, split.place, tally)
         if kept.size:
             yield Batch(texts, (record + kept).astype(np.uint64))
@@ -135,6 +135,5 @@ def _passes(condition: Filter, column: pa.Array, name: str) -> NDArray[np.bool_]
         return condition.keeps(column)
     except pa.ArrowException as error:
         raise MorphtokError(
-            f"{name}: --filter '{condition.text}' does not suit the field's type, {column.type}. "
-            "Use has, lacks or 'is empty' on lists, and comparisons on other fields."
+            f"{name}: --filter '{condition.text}' does not suit the field's type, {column.type}."
         ) from error

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from isal import igzip_lib, isal_zlib
+from isal import igzip_lib
 
 from morphtok_core import storage
 from morphtok_core.corpus.faults import DamagedFileError
@@ -39,7 +39,7 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "bzip2": bz2.BZ2Decompressor,
     "xz": lzma.LZMADecompressor,
 }
-_CORRUPTION = (isal_zlib.error, zstd.ZstdError, lzma.LZMAError, OSError)
+_CORRUPTION: Any = (igzip_lib.IsalError, zstd.ZstdError, lzma.LZMAError, OSError)
 
 
 def read_range(file: InputFile, start: int, end: int) -> bytes:
