@@ -16,7 +16,8 @@ from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer.counting import Spelt, spell
 from morphtok_core.tokenizer.kernels.jit import Array
 from morphtok_core.tokenizer.kernels.learn import weigh
-from morphtok_core.tokenizer.kernels.pieces import compile_trie, new_path
+from morphtok_core.tokenizer.kernels.pieces import new_path
+from morphtok_core.tokenizer.kernels.trie import compile_trie
 from morphtok_core.tokenizer.model import Edge
 from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Vocabulary
 

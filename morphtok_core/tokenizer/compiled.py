@@ -14,9 +14,10 @@ from morphtok_core.tokenizer.kernels.encode import (
     new_cache,
 )
 from morphtok_core.tokenizer.kernels.lexicon import compile_lexicon
-from morphtok_core.tokenizer.kernels.pieces import compile_trie, new_path, pack
+from morphtok_core.tokenizer.kernels.pieces import new_path
 from morphtok_core.tokenizer.kernels.spans import Block, new_block
 from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING, new_speller
+from morphtok_core.tokenizer.kernels.trie import compile_trie, pack
 from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.strings import Texts, flatten, utf8
 

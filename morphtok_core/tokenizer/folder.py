@@ -10,14 +10,16 @@ LATEST = "latest"
 def resolve(url: storage.Location) -> str:
     """Find the tokenizer in its own folder, in a run's output or behind a store's `latest`."""
     folder = storage.join(url)
-    if storage.exists(storage.join(folder, HEADER)):
-        return folder
-    if storage.exists(storage.join(folder, "tokenizer", HEADER)):
-        return storage.join(folder, "tokenizer")
-    pointer = folder if folder.rpartition("/")[2] == LATEST else storage.join(folder, LATEST)
-    if storage.exists(pointer):
+    if folder.rpartition("/")[2] == LATEST and storage.exists(
+        folder.removesuffix(LATEST) + "versions"
+    ):
+        folder = folder.removesuffix(LATEST) or "."
+    for place in (folder, storage.join(folder, "tokenizer")):
+        if storage.exists(storage.join(place, HEADER)):
+            return place
+    if storage.exists(pointer := storage.join(folder, LATEST)):
         version = parse_versioned(storage.read_bytes(pointer), LATEST)["version"]
-        return pointer.removesuffix(LATEST) + f"versions/{version}"
+        return storage.join(folder, "versions", version)
     raise MorphtokError(
         f"{storage.redact(url)}: no tokenizer here ({HEADER} is missing). Name the `tokenizer` folder of a run, "
         "or a rebuild store."

@@ -23,6 +23,8 @@ from morphtok_core.tokenizer.vocabulary import (
 # and each with the kind of edge before it.
 Unit = tuple[Edge, bytes]
 
+_OPENER_BYTES = tuple(opener.encode() for opener in OPENERS)
+
 
 class ReadableEncoder:
     def __init__(self, model: Model) -> None:
@@ -45,7 +47,7 @@ class ReadableEncoder:
         alphabet, spellings = self._model.alphabet, self._model.vocabulary.spellings
         # Bytes that are not UTF-8, control bytes among them, become U+DC80 to U+DCFF.
         spelt = b"".join(spellings[token] for token in ids).decode(errors="surrogateescape")
-        out, after_opener, spacing, case, in_word = [], True, 0, 0, False
+        out, begin, spacing, case, in_word = bytearray(), 0, 0, 0, False
         for character in spelt:
             control = ord(character) - 0xDC00
             if control in (NO_SPACE, SPACE):
@@ -53,11 +55,11 @@ class ReadableEncoder:
             elif control in (CAPITAL, UPPER):
                 case, in_word = control, False
             elif control == RESET:
-                after_opener, spacing, case = True, 0, 0
+                begin, spacing, case = len(out), 0, 0
             elif control == OPEN:
+                after_opener = len(out) == begin or out.endswith(_OPENER_BYTES, begin)
                 if spacing == SPACE or not (after_opener or spacing == NO_SPACE):
-                    out.append(" ")
-                    after_opener = False
+                    out += b" "
                 spacing, case = 0, 0 if in_word else case
             else:
                 if case and alphabet.classify(character) == Class.LOWER:
@@ -67,9 +69,8 @@ class ReadableEncoder:
                     in_word = True
                 elif in_word:
                     case = 0
-                out.append(character)
-                after_opener = character in OPENERS
-        return "".join(out).encode(errors="surrogateescape").decode(errors="replace")
+                out += character.encode(errors="surrogateescape")
+        return out.decode(errors="replace")
 
     def _chunk_ids(self, chunk: Chunk) -> list[int]:
         units = list(self._spell(chunk))

@@ -12,7 +12,7 @@ import numpy as np
 from morphtok_core.tokenizer.kernels.chunks import MAX_CHUNK_BYTES, ends_with_opener, next_chunk
 from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, step
 from morphtok_core.tokenizer.kernels.memory import load, store
-from morphtok_core.tokenizer.kernels.pieces import Trie, compactly, piece_by_piece
+from morphtok_core.tokenizer.kernels.pieces import compactly, piece_by_piece
 from morphtok_core.tokenizer.kernels.spans import (
     BLOCK,
     LONGEST,
@@ -26,6 +26,7 @@ from morphtok_core.tokenizer.kernels.spans import (
     split_block,
 )
 from morphtok_core.tokenizer.kernels.spelling import Speller, spell_chunk
+from morphtok_core.tokenizer.kernels.trie import Trie
 from morphtok_core.tokenizer.vocabulary import EOS_ID, FIRST_BYTE_ID
 
 # A byte gives at most four IDs (three markers and itself), and a copy overruns by 16 bytes.

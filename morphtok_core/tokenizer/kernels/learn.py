@@ -1,7 +1,8 @@
 """One pass of the compact learner over the chunk counts."""
 
 from morphtok_core.tokenizer.kernels.jit import Array, kernel
-from morphtok_core.tokenizer.kernels.pieces import Trie, cheapest
+from morphtok_core.tokenizer.kernels.pieces import END, TOKEN, cheapest
+from morphtok_core.tokenizer.kernels.trie import Trie
 from morphtok_core.tokenizer.model import FALSE_CUT_COST, TOKEN_COST, Edge
 from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS
 
@@ -31,7 +32,7 @@ def weigh(
         cost = cheapest(trie, spelling, edges, len(spelling), -1, path)
         start, previous = 0, -1
         while start < len(spelling):
-            token = path[start, 1]
+            token = path[start, TOKEN]
             if token >= FIXED_TOKENS:
                 without = cheapest(trie, spelling, edges, len(spelling), token, detour)
                 worth[token] += counts[row] * (without - cost)
@@ -39,5 +40,5 @@ def weigh(
                 saved = TOKEN_COST + (FALSE_CUT_COST if edges[start] == Edge.FALSE.value else 0)
                 pairs[listed], gains[listed] = previous << 32 | token, counts[row] * saved
                 listed += 1
-            start, previous = path[start, 2], token
+            start, previous = path[start, END], token
     return listed

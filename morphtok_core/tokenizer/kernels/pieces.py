@@ -1,85 +1,20 @@
 """From a chunk's spelling to its IDs: the twins of `_piece_by_piece` and `_cheapest`."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, step
+from morphtok_core.tokenizer.kernels.jit import Array, inline, step
 from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING
+from morphtok_core.tokenizer.kernels.trie import ROOT, Trie, child, find, token_at
 from morphtok_core.tokenizer.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Edge
-from morphtok_core.tokenizer.vocabulary import FIRST_BYTE_ID, OPEN, OPEN_ID, Vocabulary
+from morphtok_core.tokenizer.vocabulary import FIRST_BYTE_ID, OPEN, OPEN_ID
 
-_ID_BITS = 26
-_ROOT = (1 << 28) - 1  # Beyond any slot of a vocabulary that fits in memory.
-
-
-class Trie(NamedTuple):
-    """Each node is a slot that holds its parent's slot, its byte, and its token's ID plus one.
-
-    A node's place follows from the hash of its whole prefix and not from its parent, so the
-    processor can fetch the nodes of a word at once instead of one after another.
-    """
-
-    nodes: Array
-    opening_ids: Array
-
-
-def pack(spellings: Sequence[bytes]) -> tuple[Array, Array]:
-    """Return byte strings back to back, and their offsets."""
-    offsets = np.zeros(len(spellings) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, spellings), np.int64, len(spellings)), out=offsets[1:])
-    return np.frombuffer(bytearray().join(spellings), np.uint8), offsets
-
-
-def compile_trie(vocabulary: Vocabulary) -> Trie:
-    spellings, offsets = pack(vocabulary.spellings)
-    # There are fewer nodes than bytes, so a probe always ends at an empty slot.
-    nodes = np.zeros(1 << len(spellings).bit_length(), np.int64)
-    _fill(spellings, offsets, vocabulary.searchable, nodes)
-    return Trie(nodes, vocabulary.opening_ids)
+COST, TOKEN, END = range(3)
+_NEVER = 1 << 20
 
 
 def new_path() -> Array:
     """Scratch space for `cheapest`: by position, the cost from there, the token, and its end."""
-    return np.zeros((MAX_SPELLING + 1, 3), np.int64)
-
-
-@inline
-def _child(nodes: Array, parent: int, prefix: Word, byte: int) -> tuple[int, Word]:
-    """Return the slot of a node's child, which is empty if it has none, and the child's hash."""
-    prefix = (prefix + np.uint64(byte + 1)) * np.uint64(0x9E3779B97F4A7C15)
-    slot = int(np.int64(prefix >> np.uint64(36))) & len(nodes) - 1
-    while nodes[slot] and nodes[slot] >> _ID_BITS != (parent << 8 | byte) + 1:
-        slot = slot + 1 & len(nodes) - 1
-    return slot, prefix
-
-
-@inline
-def _token(node: int) -> int:
-    return (node & (1 << _ID_BITS) - 1) - 1
-
-
-@kernel
-def _fill(spellings: Array, offsets: Array, searchable: Array, nodes: Array) -> None:
-    for token in range(len(searchable)):
-        if searchable[token]:
-            parent, prefix = _ROOT, np.uint64(0)
-            for byte in spellings[offsets[token] : offsets[token + 1]]:
-                slot, prefix = _child(nodes, parent, prefix, byte + 0)
-                nodes[slot] |= (parent << 8 | byte) + 1 << _ID_BITS
-                parent = slot
-            nodes[parent] = nodes[parent] >> _ID_BITS << _ID_BITS | token + 1
-
-
-@inline
-def _find(nodes: Array, spelling: Array, start: int, end: int) -> int:
-    node, prefix = _ROOT, np.uint64(0)
-    for position in range(start, end):
-        node, prefix = _child(nodes, node, prefix, spelling[position] + 0)
-        if not nodes[node]:
-            return -1
-    return _token(nodes[node])
+    return np.zeros((MAX_SPELLING + 1, 3), np.int32)
 
 
 @inline
@@ -111,12 +46,12 @@ def piece_by_piece(
     start = 0
     while start < end:
         stop = _next_edge(edges, start, end, Edge.CUT.value)
-        token = _find(trie.nodes, spelling, start, stop)
+        token = find(trie.nodes, spelling, start, stop)
         if token < 0 and characters:
             # Go on by characters. The rest of this piece must not be looked up whole.
             while start < stop:
                 following = _next_edge(edges, start, stop, Edge.LETTER.value)
-                token = _find(trie.nodes, spelling, start, following)
+                token = find(trie.nodes, spelling, start, following)
                 if token < 0:
                     size = _bytes(trie, spelling, start, following, out, size)
                 else:
@@ -132,31 +67,46 @@ def piece_by_piece(
     return size
 
 
+@inline
+def _search(
+    trie: Trie, spelling: Array, edges: Array, end: int, banned: int, path: Array, skipped: int
+) -> int:
+    """Work back from the end, never cutting at an edge of the kind `skipped`."""
+    path[end, COST] = 0
+    following = end
+    for start in range(end - 1, -1, -1):
+        edge = edges[start]
+        if edge in (Edge.NONE.value, skipped):
+            path[start, COST] = _NEVER
+            following = following if edge == Edge.NONE.value else start
+            continue
+        shares_open = spelling[start] == OPEN and trie.opening_ids[spelling[start + 1]] >= 0
+        cost = BYTE_COST * (following - start - shares_open) + path[following, COST]
+        choice, stop, node = -1, following, ROOT
+        for position in range(np.uint64(start + 1), np.uint64(end + 1)):
+            node = child(trie.nodes, node, spelling[position - np.uint64(1)] + 0)
+            if not node:
+                break
+            token, through = token_at(trie.nodes, node), TOKEN_COST + path[position, COST]
+            better = (token >= 0) & (token != banned) & (through <= cost)
+            cost = through if better else cost
+            choice = token if better else choice
+            stop = int(np.int64(position)) if better else stop
+        path[start, COST] = cost + (FALSE_CUT_COST if edge == Edge.FALSE.value else 0)
+        path[start, TOKEN], path[start, END] = choice, stop
+        following = start
+    return int(path[0, COST])
+
+
 @step
 def cheapest(trie: Trie, spelling: Array, edges: Array, end: int, banned: int, path: Array) -> int:
     """Fill `path` with the cheapest tokens but `banned` (-1 for bytes), and return their cost."""
-    path[end, 0] = 0
-    following = end
-    for start in range(end - 1, -1, -1):
-        if edges[start] == Edge.NONE.value:
-            continue
-        shares_open = spelling[start] == OPEN and trie.opening_ids[spelling[start + 1]] >= 0
-        cost = BYTE_COST * (following - start - shares_open) + path[following, 0]
-        choice, stop = -1, following
-        node, prefix = _ROOT, np.uint64(0)
-        for position in range(start + 1, end + 1):
-            node, prefix = _child(trie.nodes, node, prefix, spelling[position - 1] + 0)
-            if not trie.nodes[node]:
-                break
-            token = _token(trie.nodes[node])
-            ends_well = position == end or edges[position] != Edge.NONE.value
-            if token >= 0 and token != banned and ends_well:  # noqa: SIM102
-                if TOKEN_COST + path[position, 0] <= cost:
-                    cost, choice, stop = TOKEN_COST + path[position, 0], token, position
-        path[start, 0] = cost + (FALSE_CUT_COST if edges[start] == Edge.FALSE.value else 0)
-        path[start, 1], path[start, 2] = choice, stop
-        following = start
-    return int(path[0, 0])
+    # Try morpheme boundaries alone first: what they give is often cheaper than any false cut.
+    for skipped in (Edge.FALSE.value, Edge.NONE.value):
+        cost = _search(trie, spelling, edges, end, banned, path, skipped)
+        if cost < 2 * TOKEN_COST + FALSE_CUT_COST:
+            break
+    return cost
 
 
 @step
@@ -164,17 +114,17 @@ def compactly(
     trie: Trie, spelling: Array, edges: Array, end: int, path: Array, out: Array, size: int
 ) -> int:
     """Append the cheapest IDs of `spelling[:end]` to `out` at `size`, and return the new size."""
-    whole = _find(trie.nodes, spelling, 0, end)
+    whole = find(trie.nodes, spelling, 0, end)
     if whole >= 0:
         out[size] = whole
         return size + 1
     cheapest(trie, spelling, edges, end, -1, path)
     start = 0
     while start < end:
-        if path[start, 1] < 0:
-            size = _bytes(trie, spelling, start, path[start, 2], out, size)
+        if path[start, TOKEN] < 0:
+            size = _bytes(trie, spelling, start, path[start, END], out, size)
         else:
-            out[size] = path[start, 1]
+            out[size] = path[start, TOKEN]
             size += 1
-        start = path[start, 2]
+        start = path[start, END]
     return size

@@ -1,0 +1,126 @@
+"""Small tokenizers of every kind, over an index that a reader can check on paper."""
+
+from itertools import islice, product
+from string import ascii_lowercase
+
+import pyarrow as pa
+import pytest
+
+from morphtok_core import Tokenizer
+from morphtok_core.spanish.index import Entry, Index, Rule, cuts_of
+from morphtok_core.tokenizer.building import (
+    CountTables,
+    VocabularySpec,
+    build_tokenizer,
+    train_sentencepiece,
+)
+from morphtok_core.tokenizer.counting import (
+    ChunkCounter,
+    Source,
+    count_pieces,
+    count_words,
+    word_sources,
+)
+from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
+
+NOUN, VERB, OTHER = 1, 2, 4
+WORDS = {
+    NOUN: "casa guap-o poc-o luz camión rob-o des-carg-a carg-a papá papa zurrón",
+    VERB: "compr-é explic-a-ndo carg-a-r",
+    OTHER: "me en un-a la de que",
+}
+RULES = [
+    Rule("number", "suffix", "-s", "", NOUN, then=1),
+    Rule("number", "suffix", "c-es", "z", NOUN),
+    Rule("number", "suffix", "-es", "", NOUN, any_accents=True),
+    Rule("skip", "suffix", "", "", 0, then=1),
+    Rule("clitic", "suffix", "-las", "", VERB, then=2, any_accents=True),
+    Rule("gender", "suffix", "-a", "o", NOUN, state=1, then=1),
+    Rule("prefix", "prefix", "requete-", "", NOUN, state=1, then=1),
+    Rule("prefix", "prefix", "anti-r", "", NOUN, state=1),
+    Rule("appreciative", "suffix", "-it-a", "a", NOUN, state=1, any_accents=True),
+    Rule("appreciative", "suffix", "qu-it-o", "co", NOUN, state=1),
+    Rule("appreciative", "suffix", "-cit-o", "", NOUN, state=1, any_accents=True),
+    Rule("appreciative", "suffix", "-it-o", "o", NOUN, state=1, then=1),
+    Rule("clitic", "suffix", "-se", "", VERB, state=2, any_accents=True),
+]
+TEXTS = [
+    "Me compré una casita en 1999. La casa de Ana, que carga luces... ¿Qué casa?\n\n" * 3,
+    "The cat's e-mail isn’t here. The dog (THE DOG) is there, and the iPhone is too.\n" * 2,
+    "Descarga la carga, guapas. «Explicándoselas» — un poquito.\n\n    fin",
+]
+
+
+def count_tables(texts, index):
+    def ranked(batch, key):
+        return pa.table(batch).sort_by([("count", "descending"), (key, "ascending")])
+
+    counter = ChunkCounter()
+    counter.add(texts)
+    chunks = counter.drain()
+    words = count_words(chunks)
+    if index is not None:
+        words = words.filter(word_sources(index, words["word"]) == Source.FALLBACK)
+    pieces = count_pieces(index, chunks)
+    return CountTables(ranked(pieces, "piece"), ranked(words, "word"), ranked(chunks, "chunk"))
+
+
+@pytest.fixture(scope="session")
+def index():
+    entries = [
+        Entry(word.replace("-", ""), cuts_of(word.split("-")), classes)
+        for classes, words in WORDS.items()
+        for word in words.split()
+    ]
+    return Index.from_entries(entries, RULES, ["##o", "rob", "papa", "camión"], "Lexicon credits.")
+
+
+@pytest.fixture(scope="session")
+def tables(index):
+    return lambda kind, texts=TEXTS: count_tables(texts, index if kind == "morph" else None)
+
+
+@pytest.fixture(scope="session")
+def build(index, tables):
+    def build(kind, size=1000, texts=TEXTS, previous=None, **settings):
+        spec = VocabularySpec(kind, size, **settings)
+        if kind == "bpe":
+            return train_sentencepiece(spec, texts)
+        return build_tokenizer(spec, tables(kind, texts), index, previous)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def padded():
+    """Grow a tokenizer to a size, with its own entries given the highest IDs."""
+
+    def padded(tokenizer, size):
+        model = tokenizer.model
+        filler = (spelling_of("zz" + "".join(end)) for end in product(ascii_lowercase, repeat=4))
+        entries = model.vocabulary.entries
+        vocabulary = Vocabulary(
+            [*islice(filler, size - FIXED_TOKENS - len(entries)), *entries[::-1]]
+        )
+        return Tokenizer(
+            Model(vocabulary, model.alphabet, model.index, model.whole_words, model.compact)
+        )
+
+    return padded
+
+
+@pytest.fixture(scope="session")
+def tokenizers(build, padded):
+    morph, word = build("morph"), build("word")
+    return {
+        "morph": morph,
+        "word": word,
+        "mixed": build("morph", word_share=0.2),
+        "morph-compact": build("morph", 520, compact=True),
+        "word-compact": build("word", 500, compact=True),
+        "morph-65537": padded(morph, 65_537),
+        "word-65537": padded(word, 65_537),
+        "bpe": build("bpe", 450),
+        "unigram": build("bpe", 450, bpe_model="unigram"),
+    }

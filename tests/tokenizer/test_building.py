@@ -1,0 +1,95 @@
+import pyarrow as pa
+import pytest
+
+from morphtok_core import MorphtokError
+from morphtok_core.spanish.index import Index
+from morphtok_core.tokenizer.building import CountTables, VocabularySpec, choose_pieces
+from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Role
+
+
+def learnt(tokenizer):
+    return tokenizer.token_names[FIXED_TOKENS:]
+
+
+def test_pieces_are_counted_without_case_or_spacing(tables):
+    counts = tables("morph", ["Casita, (casitas) ¿CARGA? ok 7"]).pieces.to_pydict()
+    assert dict(zip(counts["piece"], counts["count"], strict=True)) == {
+        **{"##a": 3, "##it": 2, "cas": 2, "##s": 1, "carg": 1},
+        **{"¿": 1, "o": 1, "##k": 1},
+    }
+
+
+def test_morph_gives_a_tenth_to_the_dictionary():
+    corpus = [f"corpus{n}" for n in range(40_000)]
+    index = Index.from_entries([], [], [*corpus[:50], *(f"dictionary{n}" for n in range(9000))])
+    tables = CountTables(pa.table({"piece": corpus}), pa.table({"word": ["name"]}), pa.table({}))
+    pieces = choose_pieces(VocabularySpec("morph", 31_000), tables, index)
+    assert len(pieces) + FIXED_TOKENS == 31_000
+    assert pieces[-3100:] == [f"dictionary{n}" for n in range(3100)]
+    assert pieces[66:-3100] == corpus[: 27_900 - FIXED_TOKENS - 66]
+
+
+def test_all_keeps_every_morpheme(build, index, tables):
+    expected = {*index.morphemes, *tables("morph").pieces["piece"].to_pylist()}
+    assert expected <= set(learnt(build("morph", None)))
+
+
+def test_word_takes_seeds_then_counts_then_the_alphabet(build):
+    tokenizer = build("word", FIXED_TOKENS + 4, ["d c c b a z"], seed_words=("z", "y"))
+    assert learnt(tokenizer) == ["z", "y", "c", "a"]
+
+
+def test_a_small_corpus_gives_a_smaller_vocabulary(build):
+    assert build("word", 35_000, ["one two two"]).vocab_size == FIXED_TOKENS + 2
+
+
+@pytest.mark.parametrize("kind", ["morph", "word"])
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize("extra", [0, 1, 20])
+def test_the_size_is_exact(build, kind, compact, extra):
+    size = FIXED_TOKENS + extra
+    assert build(kind, size, compact=compact, dictionary_share=0.005).vocab_size == size
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "settings", "message"),
+    [
+        ("morph", 100, {}, f"too small for the {FIXED_TOKENS} fixed"),
+        ("word", FIXED_TOKENS, {"seed_words": ("a",)}, "1 seed words"),
+        ("morph", None, {"compact": True}, "not `all`"),
+        ("bpe", 1000, {"compact": True}, "not bpe"),
+        ("word", 1000, {"special_tokens": ("user",)}, "in the form"),
+        ("word", 1000, {"special_tokens": ("<|pad|>",)}, "all new"),
+    ],
+)
+def test_impossible_settings_are_refused(build, kind, size, settings, message):
+    with pytest.raises(MorphtokError, match=message):
+        build(kind, size, **settings)
+
+
+def test_compact_merges_common_words_and_cuts_others_at_morphemes(build):
+    texts = ["Casita " * 50 + "descarga " * 50 + "casas cargas robos papas zurróns " * 2]
+    tokenizer = build("morph", FIXED_TOKENS + 12, texts, compact=True, dictionary_share=0)
+    assert tokenizer.tokenize("Casita descarga") == ["<cap>casita", "descarga"]
+    assert tokenizer.tokenize("descargas") == ["descarga", "##s"]
+
+
+def test_compact_learns_pieces_for_unknown_words(build):
+    texts = [" ".join(first + "ington" for first in "abcdefghijklmnop")]
+    tokenizer = build("word", FIXED_TOKENS + 400, texts, compact=True)
+    assert Role.BYTE not in tokenizer.token_roles[tokenizer.encode("a gintong")]
+
+
+def test_compact_does_not_depend_on_the_order_of_documents(build):
+    texts = ["una casa", "la carga de Ana", "otra casita"]
+    assert build("morph", 470, texts, compact=True).hash == (
+        build("morph", 470, texts[::-1], compact=True).hash
+    )
+
+
+def test_surviving_tokens_keep_their_ids(build):
+    before = build("word", FIXED_TOKENS + 3, ["a a a b b c"])
+    after = build("word", FIXED_TOKENS + 4, ["x x x x c c c y y a"], previous=before)
+    assert learnt(after) == ["a", "x", "c", "y"]
+    with pytest.raises(MorphtokError, match="shrinks"):
+        build("word", FIXED_TOKENS + 2, previous=before)
