@@ -13,6 +13,7 @@ from morphtok_core.storage import redact
 from morphtok_core.textfiles import read_text
 
 M = TypeVar("M", bound=BaseModel)
+_FLAGS = {"filters": "filter", "weights": "weight"}  # a list in the file, a repeated flag
 
 
 def load_settings(model: type[M], config: str | None, flags: Mapping[str, Any]) -> M:
@@ -29,7 +30,7 @@ def load_settings(model: type[M], config: str | None, flags: Mapping[str, Any]) 
         problems: dict[str, str] = {}
         for problem in error.errors():
             key = str(problem["loc"][0]) if problem["loc"] else ""
-            flag = "--" + key.replace("_", "-")
+            flag = "--" + _FLAGS.get(key, key).replace("_", "-")
             reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
             if not key:
                 message = reason

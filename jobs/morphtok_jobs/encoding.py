@@ -92,12 +92,12 @@ class _Encoder:
 
         def training() -> Iterator[Documents]:
             for copy in range(copies.max(initial=0)):
-                for piece in encoded.pick(np.flatnonzero(copies > copy)):
+                for piece in encoded.select(copies > copy):
                     if copy:
                         piece.rows["key"] = lottery.keys(piece.rows["record"].astype("u8"), copy)
                     yield piece
 
-        return training(), encoded.pick(np.flatnonzero(held_out))
+        return training(), encoded.select(held_out)
 
 
 class _RunWriter:

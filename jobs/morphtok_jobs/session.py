@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -17,12 +16,13 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.storage import redact
 
 _DEFAULTS = {
-    "spark.app.name": "morphtok",
-    "spark.master": "local[*]",
     "spark.log.level": "OFF",  # failures reach the user as exceptions, without the JVM's trace
-    "spark.ui.showConsoleProgress": "false",
     "spark.task.maxFailures": "6",
 }
+_MASTER = re.compile(
+    r"local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s)://.+"
+)
+_QUICK_JVM = "-XX:TieredStopAtLevel=1"  # without its optimising compiler, it starts twice as fast
 # What executors need to reach the driver's storage. Paths on the driver's disk are left out.
 _FORWARDED = re.compile(
     r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?"
@@ -35,15 +35,16 @@ _AGAIN = "Repeat the command: finished work is kept."
 
 
 @contextlib.contextmanager
-def spark_context(master: str | None = None) -> Iterator[SparkContext]:
+def spark_context(master: str | None = None, *, quick: bool = False) -> Iterator[SparkContext]:
     """Start Spark for the block, or borrow the context that the caller's program already has.
 
     A `MorphtokError` raised in any task inside the block comes out as a `MorphtokError`.
-    A job that needs DataFrames makes its own `SparkSession`, which takes seconds.
+    A job that needs DataFrames makes its own `SparkSession`, which takes seconds. `quick` suits
+    jobs that leave the JVM little to compute.
     """
     borrowed = SparkContext._active_spark_context
     try:
-        context = borrowed or _start(master)
+        context = borrowed or _start(master, quick)
         # Sent with each task rather than as configuration, which Spark logs and shows in its UI.
         context.environment.update({k: v for k, v in os.environ.items() if _FORWARDED.fullmatch(k)})
         try:
@@ -63,11 +64,15 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def _start(master: str | None) -> SparkContext:
-    if not is_submitted():
-        _prepare_launch(master)
+def _start(master: str | None, quick: bool) -> SparkContext:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    SparkContext._ensure_initialized(conf=SparkConf().setMaster(master) if master else None)
+    if master and not _MASTER.fullmatch(master):
+        raise MorphtokError(
+            f"--master {master}: not a Spark master. Examples: local[4], spark://HOST:7077, yarn."
+        )
+    if not is_submitted():
+        _launch_jvm(master, quick)
+    SparkContext._ensure_initialized()
     conf = SparkConf()  # now that the JVM is up, this holds what spark-submit was given
     if master:
         conf.setMaster(master)
@@ -75,10 +80,10 @@ def _start(master: str | None) -> SparkContext:
         conf.setIfMissing(key, value)
     if conf.get("spark.master", "").startswith("local"):
         conf.setIfMissing("spark.ui.enabled", "false")
-    return SparkContext(conf=conf)
+    return SparkContext(conf=conf.set("spark.ui.showConsoleProgress", "false"))
 
 
-def _prepare_launch(master: str | None) -> None:
+def _launch_jvm(master: str | None, quick: bool) -> None:
     java_home = os.environ.get("JAVA_HOME")
     if not shutil.which(str(Path(java_home, "bin", "java")) if java_home else "java"):
         raise MorphtokError(
@@ -86,9 +91,12 @@ def _prepare_launch(master: str | None) -> None:
         )
     if (master or "local").startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    logging = f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
-    arguments = shlex.join(["--driver-java-options", logging, "pyspark-shell"])
-    os.environ.setdefault("PYSPARK_SUBMIT_ARGS", arguments)
+    logging = Path(__file__).with_name("log4j2.properties").as_uri()
+    options = [f"-Dlog4j2.configurationFile={logging}", *[_QUICK_JVM] * quick]
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", " ".join(options))
+    os.environ.setdefault("SPARK_LAUNCHER_OPTS", _QUICK_JVM)
+    conf = SparkConf().setAppName("morphtok")
+    SparkContext._ensure_initialized(conf=conf.setMaster(master) if master else conf)
 
 
 def _explain(error: BaseException) -> str | None:

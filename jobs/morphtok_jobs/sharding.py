@@ -105,7 +105,10 @@ def _encode(
             lambda: encode_group(group, settings, shared.get(), work, writer),
         )
 
-    receipts = run_tasks(context, task, groups, "Encoding")
+    # The largest first, so that a huge compressed file does not run alone at the end.
+    groups.sort(key=lambda group: -sum(split.size for _, split in group.splits))
+    done = zip(groups, run_tasks(context, task, groups, "Encoding"), strict=True)
+    receipts = [receipt for _, receipt in sorted(done, key=lambda pair: pair[0].number)]
     if reused := sum(receipt.reused for receipt in receipts):
         print(f"Resumed: {reused} of {len(groups)} tasks were already encoded.", file=sys.stderr)
     return receipts

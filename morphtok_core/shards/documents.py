@@ -19,6 +19,7 @@ ROW = np.dtype(
 )
 PILE_BYTES = 128 << 20  # what a task sorts at once
 _PIECE_BYTES = 1 << 20  # stays in the processor's cache from the copy to the checksum
+_FEW_STRETCHES = 16
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,16 @@ class Documents:
             indices = pa.Array.from_buffers(pa.int64(), len(piece), [None, pa.py_buffer(piece)])
             data = strings.take(indices).buffers()[2]
             yield Documents(rows, np.frombuffer(data, self.ids.dtype, rows["tokens"].sum()))
+
+    def select(self, wanted: NDArray[np.bool_]) -> Iterator["Documents"]:
+        """Yield the wanted documents, without copying their IDs if they lie in a few stretches."""
+        stretches = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2)
+        if len(stretches) > _FEW_STRETCHES:
+            yield from self.pick(np.flatnonzero(wanted))
+            return
+        starts = np.append(0, self.rows["tokens"].cumsum())
+        for first, last in stretches.tolist():
+            yield Documents(self.rows[first:last].copy(), self.ids[starts[first] : starts[last]])
 
     def in_key_order(self) -> Iterator["Documents"]:
         return self.pick(np.argsort(self.rows["key"], kind="stable"))

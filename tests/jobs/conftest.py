@@ -1,13 +1,17 @@
 """One local Spark for all the job tests, and the command line run inside this process."""
 
+import json
+import random
 import sys
 from typing import NamedTuple
 
+import pyarrow as pa
 import pytest
 
-from morphtok_core import Tokenizer
+from morphtok_core import Tokenizer, sample, storage
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
+from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 from morphtok_jobs import cli
 from morphtok_jobs.session import spark_context
 
@@ -21,7 +25,7 @@ class Outcome(NamedTuple):
 @pytest.fixture(scope="session")
 def context():
     """A running SparkContext. Commands and jobs borrow it, which saves starting a JVM for each."""
-    with spark_context("local[2]") as started:
+    with spark_context("local[2]", quick=True) as started:
         yield started
 
 
@@ -51,3 +55,71 @@ def decoded():
         return [tokenizer.decode(ids[:-1]) for ids in documents]
 
     return decode
+
+
+@pytest.fixture(scope="session")
+def shard_bytes():
+    """Return every file under an output's `shards/`, by name."""
+
+    def read(out) -> dict[str, bytes]:
+        folder = storage.join(out, "shards")
+        return {n: storage.read_bytes(storage.join(folder, n)) for n in storage.list_files(folder)}
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def save_word_tokenizer(tmp_path_factory):
+    """Save a `word` tokenizer of the given words, with no Spark, and return its folder."""
+
+    def save(words, size=None):
+        table, folder = pa.table({"piece": list(words)}), tmp_path_factory.mktemp("tokenizer")
+        tables = CountTables(table, table, table)
+        build_tokenizer(VocabularySpec("word", size), tables, None).save(folder)
+        return folder
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def english_words():
+    text = " ".join(sample.documents("en"))
+    return sorted({word for word in text.split() if word.isalpha() and word.islower()})
+
+
+@pytest.fixture(scope="session")
+def english_tokenizer(save_word_tokenizer, english_words):
+    return save_word_tokenizer(english_words)
+
+
+@pytest.fixture(scope="session")
+def write_pages(english_words):
+    """Write JSON Lines files of distinct random pages, about 35 tokens each. Return the pages."""
+
+    def write(folder, files, each, seed=0) -> list[str]:
+        folder.mkdir(parents=True, exist_ok=True)
+        chance, pages = random.Random(seed), []
+        for file in range(files):
+            texts = [
+                f"{seed}.{file}.{n} " + " ".join(chance.choices(english_words, k=size))
+                for n, size in enumerate(chance.choices(range(1, 55), k=each))
+            ]
+            lines = [json.dumps({"text": text, "n": n}) + "\n" for n, text in enumerate(texts)]
+            (folder / f"part-{file:02}.jsonl").write_text("".join(lines))
+            pages += texts
+        return pages
+
+    return write
+
+
+@pytest.fixture
+def shards(morphtok, english_tokenizer, tmp_path):
+    """Run `shards` from `tmp_path/"in"` to `tmp_path/out`, with the English tokenizer."""
+
+    def run(*flags, out="out", code=0) -> Outcome:
+        places = ["--input", tmp_path / "in", "--out", tmp_path / out]
+        outcome = morphtok("shards", *places, "--tokenizer", english_tokenizer, *flags)
+        assert outcome.code == code, outcome.stderr
+        return outcome
+
+    return run

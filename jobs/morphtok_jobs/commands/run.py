@@ -46,7 +46,12 @@ def _run(settings: "Settings", shards_only: bool) -> None:
     from morphtok_jobs.pipeline import run_pipeline
     from morphtok_jobs.summary import summarize
 
-    click.echo(summarize(settings.out, run_pipeline(settings, shards_only=shards_only)))
+    manifest = run_pipeline(settings, shards_only=shards_only)
+    click.echo(summarize(settings.out, manifest))
     if not shards_only:
+        from morphtok_jobs.vocabulary import read_built
+
+        if not settings.tokenizer and (built := read_built(settings.out)):
+            click.echo(f"Coverage    {built.assessment.summary(manifest.tokenizer.kind)}")
         click.echo(f"Report      {redact(join(settings.out, 'report.html'))}")
     click.echo(f"Time        {time.monotonic() - started:,.1f} s")

@@ -1,0 +1,130 @@
+"""Repeating a command, and the guard on the output folder."""
+
+import shutil
+
+import pytest
+
+from morphtok_core.errors import MorphtokError
+from morphtok_core.lease import Lease
+from morphtok_jobs import pipeline
+
+SMALL = ("--shard-tokens", 3000)
+
+
+@pytest.fixture(autouse=True)
+def pages(write_pages, tmp_path):
+    return write_pages(tmp_path / "in", files=3, each=100)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def interrupted(shards, monkeypatch):
+    """Run `shards`, failing at the last moment: when only the manifest is left to write."""
+
+    def fail(*_):
+        raise MorphtokError("interrupted")
+
+    def run(*flags):
+        with monkeypatch.context() as patch:
+            patch.setattr(pipeline, "write_manifest", fail)
+            shards(*SMALL, *flags, code=1)
+
+    return run
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("shuffle", ["global", "none"])
+def test_finished_work_is_kept(interrupted, shards, morphtok, out, shuffle):
+    interrupted("--shuffle", shuffle)
+    assert "not a finished output" in morphtok("verify", out).stderr
+    before = stamps(out / "shards")
+    (out / "shards" / "train" / ".draft.tmp").write_bytes(b"left by a killed task")
+    assert "Resumed: 3 of 3" in shards(*SMALL, "--shuffle", shuffle).stderr
+    assert stamps(out / "shards") == before
+    assert morphtok("verify", out).code == 0
+
+
+def test_work_damaged_by_a_power_cut_is_done_again(interrupted, shards, shard_bytes, tmp_path, out):
+    shards(*SMALL, out="clean")
+    interrupted()
+    run = next(out.glob("_work/*/train-000000-*.run"))
+    run.write_bytes(bytes(run.stat().st_size))
+    next(out.glob("_work/*/encode-000001.json")).write_text('{"shards": [')
+    (out / "shards" / "train" / "000001.ds").write_bytes(b"")
+    assert "Resumed: 1 of 3" in shards(*SMALL).stderr
+    assert shard_bytes(out) == shard_bytes(tmp_path / "clean")
+
+
+@pytest.mark.parametrize("change", ["seed", "input", "tokenizer"])
+def test_changes_are_noticed_and_never_mixed_in(
+    interrupted, shards, shard_bytes, write_pages, save_word_tokenizer, tmp_path, out, change
+):
+    interrupted("--shuffle", "split")
+    flags = {"seed": ("--seed", 1), "tokenizer": ("--tokenizer", save_word_tokenizer(["the"]))}
+    if change == "input":
+        write_pages(tmp_path / "in", files=1, each=10, seed=5)
+    again = (*SMALL, "--shuffle", "split", *flags.get(change, ()))
+    assert f"Changed since the unfinished run: {change}" in shards(*again).stderr
+    shards(*again, out="clean")
+    assert shard_bytes(out) == shard_bytes(tmp_path / "clean")
+
+
+def test_a_finished_output_changes_only_when_asked(shards, morphtok, tmp_path, out):
+    shards(*SMALL)
+    before = stamps(out / "shards")
+    assert "already finished" in shards(*SMALL).stderr
+    assert "seed (was 0, now 1)" in shards(*SMALL, "--seed", 1, code=1).stderr
+    (tmp_path / "in" / "part-01.jsonl").unlink()
+    assert "input (part-01.jsonl" in shards(*SMALL, code=1).stderr
+    assert stamps(out / "shards") == before
+    assert "200 read" in shards("--overwrite").stdout
+    assert morphtok("verify", out).code == 0
+    (out / "shards" / "train" / "000000.ds").unlink()
+    assert "000000.ds is missing" in shards(code=1).stderr
+
+
+def test_a_foreign_folder_is_left_alone(shards, out):
+    out.mkdir()
+    (out / "thesis.tex").write_text("mine")
+    assert "such as thesis.tex" in shards(code=1).stderr
+    assert [path.name for path in out.iterdir()] == ["thesis.tex"]
+    shards("--overwrite")
+    assert (out / "thesis.tex").read_text() == "mine"
+
+
+def test_the_output_must_be_a_folder_other_than_the_input(shards):
+    assert "both --input and --out" in shards("--overwrite", out="in", code=1).stderr
+    assert "is a file" in shards(out="in/part-00.jsonl", code=1).stderr
+
+
+def test_a_busy_folder_is_refused(shards, out):
+    with Lease(out, expiry=5):
+        assert "in use by another run" in shards(code=1).stderr
+    shards()
+
+
+def test_a_replaced_run_writes_no_manifest(shards, monkeypatch, out):
+    write_shards = pipeline.write_shards
+
+    def stall(*arguments):
+        (out / "_lease" / "2").write_text("{}")
+        return write_shards(*arguments)
+
+    monkeypatch.setattr(pipeline, "write_shards", stall)
+    assert "took this folder over" in shards(code=1).stderr
+    assert not (out / "manifest.json").exists()
+
+
+def test_shards_finds_the_tokenizer_that_vocab_left(morphtok, english_tokenizer, tmp_path, out):
+    command = ("shards", "--input", tmp_path / "in", "--out", out)
+    assert "Give --tokenizer" in morphtok(*command).stderr
+    shutil.copytree(english_tokenizer, out / "tokenizer")
+    (out / ".morphtok").touch()
+    assert morphtok(*command).code == 0
