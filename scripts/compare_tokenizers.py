@@ -107,7 +107,7 @@ def main(
     except MorphtokError as error:
         raise click.ClickException(str(error)) from error
     (out / "comparison.md").write_text(table + "\n", encoding="utf-8")
-    print(table)
+    click.echo(table)
 
 
 if __name__ == "__main__":

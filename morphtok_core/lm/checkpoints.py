@@ -83,9 +83,10 @@ def resumable_step(checkpoint: Path, wanted: TrainingState) -> int:
     was, now = (
         {"tokenizer": s.tokenizer, "shards": s.shards, **s.settings} for s in (saved, wanted)
     )
-    if changes := [f"{key} was {was[key]}, now {now[key]}" for key in was if was[key] != now[key]]:
+    if changed := [key for key in was if was[key] != now.get(key)]:
+        changes = "; ".join(f"{key} was {was[key]}, now {now.get(key)}" for key in changed)
         raise MorphtokError(
-            f"{checkpoint}: belongs to another run ({'; '.join(changes)}). "
+            f"{checkpoint}: belongs to another run ({changes}). "
             "Restore its data and settings to resume it, or choose another --out."
         )
     return saved.step
@@ -107,5 +108,6 @@ def load_checkpoint(
 
 def _damaged(checkpoint: Path, error: Exception) -> MorphtokError:
     return MorphtokError(
-        f"{checkpoint}: is damaged ({error}). Remove it to resume from the checkpoint before."
+        f"{checkpoint}: is damaged or not morphtok's ({error}). Move it away to resume from the "
+        "checkpoint before, or choose another --out."
     )

@@ -79,7 +79,7 @@ class WindowSampler(Sampler[list[int]]):
     So a step's number alone says what it reads, whatever the number of ranks or workers.
 
     >>> list(WindowSampler(windows=6, batch_size=4, steps=range(2), rank=0, world_size=2))
-    [[5, 4], [3, 2]]
+    [[3, 4], [2, 0]]
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Pretraining a Llama of SmolLM's shape on an output's shards, on any number of ranks."""
+"""Pretraining on an output's shards, on any number of ranks, from the last checkpoint on."""
 
 import contextlib
 import math
@@ -7,96 +7,22 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
-from torch.nn.parallel import DistributedDataParallel
+from safetensors import SafetensorError
 from torch.utils.data import DataLoader
-from transformers import LlamaConfig, LlamaForCausalLM
 
-from morphtok_core import Tokenizer, storage
+from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm import checkpoints
+from morphtok_core.lm.checkpoints import TrainingState
 from morphtok_core.lm.dataset import TokenWindows, WindowSampler
 from morphtok_core.lm.heldout import HeldOutText
 from morphtok_core.lm.ranks import Rank, join_ranks
 from morphtok_core.lm.recipe import Recipe
+from morphtok_core.lm.trainer import Trainer
 from morphtok_core.lm.training_log import Entry, TrainingLog
-
-_MAX_GRADIENT_NORM = 1.0
-
-
-def build_model(recipe: Recipe, tokenizer: Tokenizer) -> LlamaForCausalLM:
-    settings: dict[str, Any] = {
-        "vocab_size": tokenizer.vocab_size,
-        "num_hidden_layers": recipe.layers,
-        "hidden_size": recipe.width,
-        "intermediate_size": recipe.mlp_width,
-        "num_attention_heads": recipe.heads,
-        "num_key_value_heads": recipe.kv_heads,
-        "max_position_embeddings": recipe.context,
-        "rope_parameters": {"rope_type": "default", "rope_theta": 10_000.0},
-        "rms_norm_eps": 1e-5,
-        "tie_word_embeddings": True,
-        # In the shards, what comes before a document is the end of the one before.
-        "bos_token_id": tokenizer.eos_id,
-        "eos_token_id": tokenizer.eos_id,
-        "pad_token_id": tokenizer.pad_id,
-    }
-    torch.manual_seed(recipe.seed)
-    return LlamaForCausalLM(LlamaConfig(**settings))
-
-
-class _Trainer:
-    """The model and its optimiser, on one rank."""
-
-    def __init__(self, recipe: Recipe, tokenizer: Tokenizer, rank: Rank) -> None:
-        self._recipe, self._rank = recipe, rank
-        self.model: Any = build_model(recipe, tokenizer)
-        self.model.to(rank.device)
-        parameters = list(self.model.parameters())
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in parameters if p.dim() > 1], "weight_decay": recipe.weight_decay},
-            {"params": [p for p in parameters if p.dim() == 1], "weight_decay": 0.0},
-        ]
-        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.95), eps=1e-8, fused=True)
-        self._forward: Any = self.model
-        if rank.world_size > 1:
-            self._forward = DistributedDataParallel(self.model, gradient_as_bucket_view=True)
-        self._no_sync = getattr(self._forward, "no_sync", contextlib.nullcontext)
-        if recipe.compile:
-            self._forward = torch.compile(self._forward)
-
-    def autocast(self) -> torch.autocast:
-        device, precision = self._rank.device.type, self._recipe.precision
-        native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        enabled = native if precision == "auto" else precision == "bf16"
-        return torch.autocast(device, torch.bfloat16, enabled=enabled)
-
-    def step(self, windows: torch.Tensor, rate: float) -> Entry:
-        """Make one optimiser step, given this rank's share of the batch."""
-        device, world_size = self._rank.device, self._rank.world_size
-        windows = windows.to(device, non_blocking=True)
-        micro_batches = torch.split(windows, self._recipe.micro_batch_size)
-        mean_loss = torch.zeros((), device=device)
-        for micro in micro_batches:
-            inputs, targets = micro[:, :-1], micro[:, 1:].contiguous()
-            with contextlib.nullcontext() if micro is micro_batches[-1] else self._no_sync():
-                with self.autocast():
-                    loss = self._forward(
-                        inputs, labels=targets, shift_labels=targets, use_cache=False
-                    ).loss
-                # Weighted by windows, so that no division of the batch changes the gradient.
-                loss = loss * (len(micro) / self._recipe.batch_size)
-                (loss * world_size).backward()  # DDP takes the mean over ranks.
-            mean_loss += loss.detach()
-        norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM)
-        for group in self.optimizer.param_groups:
-            group["lr"] = rate
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        return {"loss": self._rank.sum(mean_loss), "gradient_norm": norm.item()}
 
 
 def pretrain(recipe: Recipe) -> Path | None:
@@ -105,98 +31,120 @@ def pretrain(recipe: Recipe) -> Path | None:
         raise MorphtokError(
             f"{storage.redact(recipe.out)}: --out must be a folder, on a disk that all nodes share."
         )
-    out = Path(recipe.out).expanduser()
+    out = Path(recipe.out.removeprefix("file://")).expanduser()
     # Before the ranks join: a download from S3 may outlast a collective's timeout.
     windows = TokenWindows(recipe.data, recipe.context)
     held_out = HeldOutText(recipe.data, windows.tokenizer, recipe.validation_bytes)
     with join_ranks() as rank, _claim(out) if rank.is_first else contextlib.nullcontext():
-        wanted = checkpoints.TrainingState(
+        try:
+            _Run(recipe, out, rank, windows, held_out).finish()
+        except torch.OutOfMemoryError as error:
+            raise MorphtokError(
+                f"The GPU ran out of memory. Lower micro_batch_size from {recipe.micro_batch_size}."
+            ) from error
+        except (OSError, SafetensorError) as error:
+            raise MorphtokError(
+                f"{out}: {error}. Check the disk and repeat the command: checkpoints are kept."
+            ) from error
+    return out / checkpoints.FINAL if rank.is_first else None
+
+
+class _Run:
+    def __init__(
+        self, recipe: Recipe, out: Path, rank: Rank, windows: TokenWindows, held_out: HeldOutText
+    ) -> None:
+        self._recipe, self._out, self._rank = recipe, out, rank
+        self._windows, self._held_out = windows, held_out
+        self._total = recipe.total_steps(len(windows))
+        self._state = TrainingState(
             step=0,
-            total_steps=recipe.total_steps(len(windows)),
+            total_steps=self._total,
             tokenizer=windows.tokenizer.name,
             shards=windows.fingerprint,
             settings=recipe.fixed_settings(),
         )
-        checkpoint = checkpoints.latest_checkpoint(out)
-        if len(set(rank.gather(checkpoint and checkpoint.name))) > 1:
-            raise MorphtokError(f"{out}: differs between nodes. Use a disk that they all share.")
-        state = replace(
-            wanted, step=checkpoints.resumable_step(checkpoint, wanted) if checkpoint else 0
+
+    def finish(self) -> None:
+        recipe, tokenizer = self._recipe, self._windows.tokenizer
+        checkpoint = checkpoints.latest_checkpoint(self._out)
+        if len(set(self._rank.gather(checkpoint and checkpoint.name))) > 1:
+            raise MorphtokError(f"{self._out}: differs between nodes. Use a disk that they share.")
+        done = checkpoints.resumable_step(checkpoint, self._state) if checkpoint else 0
+        if done == self._total:
+            self._say(f"{self._out} is already finished.")
+            return
+
+        trainer = Trainer(recipe, tokenizer, self._rank)
+        self._announce(trainer.model.num_parameters())
+        if checkpoint:
+            self._say(f"Resuming from {checkpoint}")
+            checkpoints.load_checkpoint(checkpoint, trainer.model, trainer.optimizer)
+        log = TrainingLog(self._out, done, self._total) if self._rank.is_first else None
+        batches = iter(self._loader(done))
+        for step in range(done + 1, self._total + 1):
+            entry = self._step(trainer, step, batches)
+            if self._held_out.text_bytes and self._is_due(step, recipe.validate_every):
+                with trainer.autocast():
+                    entry["bits_per_byte"] = self._held_out.bits_per_byte(
+                        trainer.model, recipe.context, recipe.micro_batch_size, self._rank
+                    )
+            if log:
+                log.add(entry)
+            if log and self._is_due(step, recipe.checkpoint_every):
+                log.plot()
+                state = replace(self._state, step=step)
+                checkpoints.save_checkpoint(
+                    self._out, state, trainer.model, trainer.optimizer, tokenizer
+                )
+
+    def _loader(self, done: int) -> DataLoader[torch.Tensor]:
+        sampler = WindowSampler(
+            len(self._windows),
+            self._recipe.batch_size,
+            range(done, self._total),
+            seed=self._recipe.seed,
+            rank=self._rank.number,
+            world_size=self._rank.world_size,
         )
-        if state.step < state.total_steps:
-            _train(recipe, rank, windows, held_out, out, state, checkpoint)
-        elif rank.is_first:
-            print(f"{out} is already finished.", file=sys.stderr)
-    return out / checkpoints.FINAL if rank.is_first else None
-
-
-def _train(
-    recipe: Recipe,
-    rank: Rank,
-    windows: TokenWindows,
-    held_out: HeldOutText,
-    out: Path,
-    state: checkpoints.TrainingState,
-    checkpoint: Path | None,
-) -> None:
-    total = state.total_steps
-    sampler = WindowSampler(
-        len(windows),
-        recipe.batch_size,
-        range(state.step, total),
-        seed=recipe.seed,
-        rank=rank.number,
-        world_size=rank.world_size,
-    )
-    loader = DataLoader(
-        windows,
-        batch_sampler=sampler,
-        num_workers=recipe.loader_workers,
-        pin_memory=rank.device.type == "cuda",
-    )
-    trainer = _Trainer(recipe, windows.tokenizer, rank)
-    if checkpoint:
-        checkpoints.load_checkpoint(checkpoint, trainer.model, trainer.optimizer)
-    log = TrainingLog(out, state.step, total) if rank.is_first else None
-    if log:
-        print(
-            f"{trainer.model.num_parameters():,} parameters on {rank.world_size} × "
-            f"{rank.device.type}; {total:,} steps of {recipe.step_tokens:,} tokens, "
-            f"{total * recipe.batch_size / len(windows):.2f} epochs"
-            + (f"; resuming from {checkpoint}" if checkpoint else ""),
-            file=sys.stderr,
+        return DataLoader(
+            self._windows,
+            batch_sampler=sampler,
+            num_workers=self._recipe.loader_workers,
+            pin_memory=self._rank.device.type == "cuda",
         )
-        if recipe.validation_bytes and not held_out.text_bytes:
-            print("Warning: no validation documents; see run's --val-fraction.", file=sys.stderr)
 
-    started, cpu_started = time.perf_counter(), time.process_time()
-    for step, batch in enumerate(loader, state.step + 1):
-        rate = recipe.rate_at(step - 1, total)
-        entry: Entry = {"step": step, "tokens": step * recipe.step_tokens, "learning_rate": rate}
-        entry |= trainer.step(batch, rate)
-        if not math.isfinite(entry["gradient_norm"]):
+    def _step(self, trainer: Trainer, step: int, batches: Iterator[torch.Tensor]) -> Entry:
+        started, cpu_started = time.perf_counter(), time.process_time()
+        rate, tokens = self._recipe.rate_at(step - 1, self._total), self._recipe.step_tokens
+        measures = trainer.step(next(batches), rate)
+        if not math.isfinite(measures["gradient_norm"]):
             raise MorphtokError(
                 f"Training diverged at step {step}. Lower learning_rate, and use a new --out."
             )
-        entry["tokens_per_second"] = recipe.step_tokens / (time.perf_counter() - started)
-        entry["cpu_seconds"] = time.process_time() - cpu_started
-        if held_out.text_bytes and (step % recipe.validate_every == 0 or step == total):
-            with trainer.autocast():
-                entry["bits_per_byte"] = held_out.bits_per_byte(
-                    trainer.model, recipe.context, recipe.micro_batch_size, rank
-                )
-        if log:
-            log.add(entry)
-            if step % recipe.checkpoint_every == 0 or step == total:
-                log.plot()
-                checkpoints.save_checkpoint(
-                    out,
-                    replace(state, step=step),
-                    trainer.model,
-                    trainer.optimizer,
-                    windows.tokenizer,
-                )
-        started, cpu_started = time.perf_counter(), time.process_time()
+        return {
+            "step": step,
+            "tokens": step * tokens,
+            "learning_rate": rate,
+            **measures,
+            "tokens_per_second": tokens / (time.perf_counter() - started),
+            "cpu_seconds": time.process_time() - cpu_started,
+        }
+
+    def _is_due(self, step: int, every: int) -> bool:
+        return step % every == 0 or step == self._total
+
+    def _announce(self, parameters: int) -> None:
+        epochs = self._total * self._recipe.batch_size / len(self._windows)
+        self._say(
+            f"{parameters:,} parameters on {self._rank.world_size} × {self._rank.device.type}: "
+            f"{self._total:,} steps of {self._recipe.step_tokens:,} tokens, {epochs:.2f} epochs"
+        )
+        if self._recipe.validation_bytes and not self._held_out.text_bytes:
+            self._say("Warning: no validation documents, so no bits per byte. See --val-fraction.")
+
+    def _say(self, message: str) -> None:
+        if self._rank.is_first:
+            print(message, file=sys.stderr)
 
 
 @contextlib.contextmanager

@@ -85,7 +85,9 @@ def score_rows(results: Sequence[Result]) -> list[dict[str, str]]:
         row = {"task": result.task, "model": result.model, "questions": str(len(result.answers))}
         row["chance"] = f"{result.chance:.3f}"
         row |= {m: f"{e.value:.4f} ± {e.stderr:.4f}" for m, e in result.scores.items()}
-        row |= {f"Δ {m}": f"{e.value:+.4f} ± {e.stderr:.4f}" for m, e in result.differences.items()}
+        row |= {
+            f"{m} gain": f"{e.value:+.4f} ± {e.stderr:.4f}" for m, e in result.differences.items()
+        }
         rates = {"fallback, right": result.fallback_right, "fallback, wrong": result.fallback_wrong}
         rows.append(row | {name: f"{rate:.4f}" for name, rate in rates.items() if rate is not None})
     return rows

@@ -1,8 +1,9 @@
 """Zero-shot multiple choice, scored as lm-evaluation-harness scores it."""
 
+import contextlib
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import torch
 from safetensors import SafetensorError
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.checkpoints import latest_checkpoint
@@ -45,29 +46,41 @@ class Answer:
     byte_tokens: int | None
 
 
+def check_model(name: str, trust_remote_code: bool = False) -> None:
+    """Fail at once on a wrong name, and not after the models before it have been scored."""
+    with _source(name) as source:
+        AutoConfig.from_pretrained(source, trust_remote_code=trust_remote_code)
+
+
 def load_model(name: str, trust_remote_code: bool = False) -> LanguageModel:
     """Load a checkpoint, a run's latest one, or any Hugging Face causal model."""
     cuda = torch.cuda.is_available()
-    source = str(latest_checkpoint(Path(name)) or name)
-    # Our own tokenizer is read as data, so a checkpoint needs no trust.
-    loader: Any = MorphtokTokenizer if Path(source, HEADER).is_file() else AutoTokenizer
-    try:
+    with _source(name) as source:
         network: Any = AutoModelForCausalLM.from_pretrained(
             source, dtype="auto" if cuda else torch.float32, trust_remote_code=trust_remote_code
         )
+        # Our own tokenizer is read as data, so a checkpoint needs no trust.
+        loader: Any = MorphtokTokenizer if Path(source, HEADER).is_file() else AutoTokenizer
         tokenizer = loader.from_pretrained(source, trust_remote_code=trust_remote_code)
-    except (OSError, ValueError, SafetensorError) as error:
-        raise MorphtokError(
-            f"{name}: cannot be loaded: {str(error).splitlines()[0]}\n"
-            "Give a checkpoint's folder, or the name of a causal model on the hub. "
-            "One that ships its own code needs --trust-remote-code."
-        ) from error
     if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
         raise MorphtokError(f"{name}: has no tokenizer. Save the model's tokenizer there too.")
     matches = ((_BYTE_TOKEN.fullmatch(token), id_) for token, id_ in tokenizer.get_vocab().items())
     # A newline or a digit is one byte by nature, and not for want of a better token.
     byte_ids = frozenset(id_ for m, id_ in matches if m and byte_role(int(m[1], 16)) == Role.BYTE)
     return LanguageModel(network.to("cuda" if cuda else "cpu").eval(), tokenizer.encode, byte_ids)
+
+
+@contextlib.contextmanager
+def _source(name: str) -> Iterator[str]:
+    """Yield the name that transformers should load, and explain its failure to."""
+    try:
+        yield str(latest_checkpoint(Path(name)) or name)
+    except (OSError, ValueError, SafetensorError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise MorphtokError(
+            f"{name}: cannot be loaded: {reason}\nGive a checkpoint's folder, or the name of a "
+            "causal model on the hub. One that ships its own code needs --trust-remote-code."
+        ) from error
 
 
 def answer_questions(model: LanguageModel, questions: Sequence[Question]) -> list[Answer]:

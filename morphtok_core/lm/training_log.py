@@ -1,5 +1,6 @@
 """A run's log, one JSON object a step, and its plot."""
 
+import contextlib
 import io
 import json
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
 
 FORMAT_VERSION = 1
 _LOG = "log.jsonl"
@@ -23,9 +25,17 @@ Entry = dict[str, float]
 
 
 def read_log(out: Path) -> list[Entry]:
+    path = out / _LOG
     # The text after the last newline is empty, or was cut short by a kill.
-    lines = (out / _LOG).read_bytes().split(b"\n")[:-1] if (out / _LOG).exists() else []
-    return [json.loads(line) for line in lines]
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        entries = [json.loads(line) for line in lines]
+        if all(entry["format_version"] <= FORMAT_VERSION for entry in entries):
+            return entries
+    raise MorphtokError(
+        f"{path}: is damaged, or was written by another program or a newer morphtok. "
+        "Move it away, or choose another --out."
+    )
 
 
 class TrainingLog:

@@ -117,12 +117,15 @@ def score(
     _require_train_extra()
     from morphtok_core.lm.questions import read_questions
     from morphtok_core.lm.scoreboard import score_rows, summarise, write_scores
-    from morphtok_core.lm.scoring import Answer, answer_questions, load_model
+    from morphtok_core.lm.scoring import Answer, answer_questions, check_model, load_model
     from morphtok_core.lm.tables import format_table
 
     tasks = {name: read_questions(url)[:limit] for url, name in _task_names(files).items()}
     answers: dict[str, dict[str, list[Answer]]] = {task: {} for task in tasks}
-    for name in dict.fromkeys(models + baselines):
+    names = list(dict.fromkeys(models + baselines))
+    for name in names:
+        check_model(name, trust_remote_code)
+    for name in names:
         model = load_model(name, trust_remote_code)
         for task, questions in tasks.items():
             click.echo(f"Scoring {name} on {task}", err=True)

@@ -1,0 +1,87 @@
+"""A Llama of SmolLM's shape, and one optimiser step of it."""
+
+import contextlib
+from typing import Any
+
+import torch
+from torch.nn.parallel import DistributedDataParallel
+from transformers import LlamaConfig, LlamaForCausalLM
+
+from morphtok_core import Tokenizer
+from morphtok_core.lm.ranks import Rank
+from morphtok_core.lm.recipe import Recipe
+from morphtok_core.lm.training_log import Entry
+
+_MAX_GRADIENT_NORM = 1.0
+
+
+def build_model(recipe: Recipe, tokenizer: Tokenizer) -> LlamaForCausalLM:
+    settings: dict[str, Any] = {
+        "vocab_size": tokenizer.vocab_size,
+        "num_hidden_layers": recipe.layers,
+        "hidden_size": recipe.width,
+        "intermediate_size": recipe.mlp_width,
+        "num_attention_heads": recipe.heads,
+        "num_key_value_heads": recipe.kv_heads,
+        "max_position_embeddings": recipe.context,
+        "rope_parameters": {"rope_type": "default", "rope_theta": 10_000.0},
+        "rms_norm_eps": 1e-5,
+        "tie_word_embeddings": True,
+        # In the shards, what comes before a document is the end of the one before.
+        "bos_token_id": tokenizer.eos_id,
+        "eos_token_id": tokenizer.eos_id,
+        "pad_token_id": tokenizer.pad_id,
+    }
+    torch.manual_seed(recipe.seed)
+    return LlamaForCausalLM(LlamaConfig(**settings))
+
+
+class Trainer:
+    """The model and its optimiser, on one rank."""
+
+    def __init__(self, recipe: Recipe, tokenizer: Tokenizer, rank: Rank) -> None:
+        self._recipe, self._rank = recipe, rank
+        self.model: Any = build_model(recipe, tokenizer)
+        self.model.to(rank.device)
+        parameters = list(self.model.parameters())
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in parameters if p.dim() > 1], "weight_decay": recipe.weight_decay},
+            {"params": [p for p in parameters if p.dim() == 1], "weight_decay": 0.0},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.95), eps=1e-8, fused=True)
+        self._forward: Any = self.model
+        if rank.world_size > 1:
+            self._forward = DistributedDataParallel(self.model, gradient_as_bucket_view=True)
+        self._no_sync = getattr(self._forward, "no_sync", contextlib.nullcontext)
+        if recipe.compile:
+            self._forward = torch.compile(self._forward)
+
+    def autocast(self) -> torch.autocast:
+        device, precision = self._rank.device.type, self._recipe.precision
+        native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        enabled = native if precision == "auto" else precision == "bf16"
+        return torch.autocast(device, torch.bfloat16, enabled=enabled)
+
+    def step(self, windows: torch.Tensor, rate: float) -> Entry:
+        """Make one optimiser step, given this rank's share of the batch."""
+        device, world_size = self._rank.device, self._rank.world_size
+        windows = windows.to(device, non_blocking=True)
+        micro_batches = torch.split(windows, self._recipe.micro_batch_size)
+        mean_loss = torch.zeros((), device=device)
+        for micro in micro_batches:
+            inputs, targets = micro[:, :-1], micro[:, 1:].contiguous()
+            with contextlib.nullcontext() if micro is micro_batches[-1] else self._no_sync():
+                with self.autocast():
+                    loss = self._forward(
+                        inputs, labels=targets, shift_labels=targets, use_cache=False
+                    ).loss
+                # Weighted by windows, so that no division of the batch changes the gradient.
+                loss = loss * (len(micro) / self._recipe.batch_size)
+                (loss * world_size).backward()  # DDP takes the mean over ranks.
+            mean_loss += loss.detach()
+        norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM)
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return {"loss": self._rank.sum(mean_loss), "gradient_norm": norm.item()}

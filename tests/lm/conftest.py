@@ -1,0 +1,95 @@
+"""Real outputs of the English sample, and a model small enough to train in a second."""
+
+import json
+import sys
+
+import pytest
+
+from morphtok_core.lm.pretraining import pretrain
+from morphtok_core.lm.recipe import Recipe
+from morphtok_core.sample import write_sample
+from morphtok_jobs import cli
+from morphtok_jobs.pipeline import run_pipeline
+from morphtok_jobs.session import spark_context
+from morphtok_jobs.settings import Settings
+
+MODEL = {"layers": 1, "width": 32, "mlp_width": 64, "heads": 2, "kv_heads": 1, "context": 64}
+TRAINING = {"batch_size": 5, "tokens": 12 * 5 * 64, "checkpoint_every": 4, "validate_every": 4}
+
+
+@pytest.fixture(scope="session")
+def run_settings(tmp_path_factory):
+    corpus = write_sample(tmp_path_factory.mktemp("sample"))["en"]
+    return {"input": str(corpus), "vocab_size": 800, "val_fraction": 0.15, "shard_tokens": 4000}
+
+
+@pytest.fixture(scope="session")
+def outputs(tmp_path_factory, run_settings):
+    """Laid out as scripts/compare_tokenizers.py lays them out, so that its test needs no Spark."""
+    root = tmp_path_factory.mktemp("outputs")
+    variants = {"word": {}, "word-compact": {"compact": True}, "bpe": {"kind": "bpe"}}
+    folders = {name: root / name / "data" for name in variants}
+    with spark_context("local[2]", quick=True):
+        for name, settings in variants.items():
+            settings = {"kind": "word", "out": str(folders[name])} | settings
+            run_pipeline(Settings(**run_settings, **settings))
+    return folders
+
+
+@pytest.fixture(scope="session")
+def recipe(outputs):
+    def recipe(out, **changes):
+        place = {"data": str(outputs["word"]), "out": str(out)}
+        return Recipe(**MODEL | TRAINING | place | changes)
+
+    return recipe
+
+
+@pytest.fixture(scope="session")
+def write_toml():
+    def write(path, settings):
+        path.write_text(
+            "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+        )
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, recipe):
+    """The folder of an unbroken run on one rank."""
+    return pretrain(recipe(tmp_path_factory.mktemp("trained"))).parent
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Run `morphtok` in this process, and return its exit code, stdout and stderr."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["morphtok", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        return ending.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def question_file(tmp_path):
+    """Four questions in the hub's layout."""
+    questions = [
+        ("What do plants need?", ["light", "a zeppelin", "sand"], "ABC", "A"),
+        ("Which is a liquid?", ["Stone", "Water"], "12", "2"),
+        ("What does the Moon go round?", ["the Earth", "Mars", "xylophones", "it"], "ABCD", "A"),
+        ("Ice melts when it is", ["cold.", "warm."], "AB", "B"),
+    ]
+    records = [
+        {"id": f"q{n}", "question": stem, "answerKey": key}
+        | {"choices": {"text": texts, "label": list(labels)}}
+        for n, (stem, texts, labels, key) in enumerate(questions)
+    ]
+    path = tmp_path / "science.jsonl"
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path

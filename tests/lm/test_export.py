@@ -1,0 +1,165 @@
+import json
+import os
+import pickle
+import subprocess
+import sys
+
+import pytest
+import yaml
+from transformers import AutoModelForCausalLM, AutoTokenizer, dynamic_module_utils
+
+from morphtok_core import Tokenizer
+from morphtok_core.lm.export import export_tokenizer
+from morphtok_core.sample import documents
+from morphtok_core.spanish.index import Entry, Index, Rule, cuts_of
+from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.vocabulary import Vocabulary, spelling_of
+
+TEXTS = [
+    "Las casitas de İstanbul , ¿VES? It 's  an e-mail.\r\n\tcafe\u0301 ▁ 🙂\0",
+    "<|endoftext|>",
+    "a <|pad|> <cap> <0x41> ##a <|user|>",
+    " ",
+    "",
+    documents("en")[0],
+]
+KINDS = ["morph", "word", "word-compact", "bpe"]
+
+WITHOUT_MORPHTOK = """
+import json, pickle, sys
+sys.modules.update(dict.fromkeys(["morphtok_core", "numba", "pyarrow", "torch"]))
+from transformers import AutoTokenizer
+texts, results = json.load(sys.stdin), []
+for folder in sys.argv[1:]:
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=True)
+    tokenizer = pickle.loads(pickle.dumps(tokenizer))
+    ids = tokenizer(texts).input_ids
+    results.append([ids, [tokenizer.decode(row) for row in ids]])
+json.dump(results, sys.stdout)
+"""
+
+
+@pytest.fixture(scope="module")
+def tokenizers(outputs):
+    index = Index.from_entries(
+        [Entry("casa", cuts_of(["cas", "a"]), 1), Entry("casita", cuts_of(["cas", "it", "a"]), 1)],
+        [Rule("number", "suffix", "-s", "", 1)],
+        [],
+        "Lexicon credits.",
+    )
+    loaded = {name: Tokenizer.load(out) for name, out in outputs.items()}
+    vocabulary = Vocabulary([spelling_of(p) for p in ("cas", "##it", "##a", "##s")], ["<|user|>"])
+    morph = Model(vocabulary, loaded["word"].model.alphabet, index, False, False)
+    return loaded | {"morph": Tokenizer(morph)}
+
+
+@pytest.fixture(scope="module")
+def exported(tokenizers, tmp_path_factory):
+    root = tmp_path_factory.mktemp("exported")
+    for name, tokenizer in tokenizers.items():
+        export_tokenizer(tokenizer, root / name)
+    return root
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        cache = str(tmp_path_factory.mktemp("modules"))
+        patch.setattr(dynamic_module_utils, "HF_MODULES_CACHE", cache)
+        yield lambda folder: AutoTokenizer.from_pretrained(folder, trust_remote_code=True)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_ids_are_ours_also_after_saving(tokenizers, exported, load, tmp_path, kind):
+    ours, loaded = tokenizers[kind], load(exported / kind)
+    loaded.save_pretrained(tmp_path)
+    for theirs in (loaded, load(tmp_path), pickle.loads(pickle.dumps(loaded))):
+        ids = theirs(TEXTS).input_ids
+        assert ids == [ours.encode(text) for text in TEXTS]
+        assert [theirs.decode(row) for row in ids] == TEXTS
+        assert len(theirs) == ours.vocab_size
+        assert (theirs.eos_token_id, theirs.pad_token_id) == (ours.eos_id, ours.pad_id)
+    assert Tokenizer.load(tmp_path).hash == ours.hash
+    assert (tmp_path / "NOTICE").read_text() == (exported / kind / "NOTICE").read_text()
+
+
+def test_the_folder_needs_no_morphtok(tokenizers, exported, tmp_path):
+    command = [sys.executable, "-c", WITHOUT_MORPHTOK, *(exported / kind for kind in KINDS)]
+    environment = os.environ | {"HF_MODULES_CACHE": str(tmp_path)}
+    done = subprocess.run(
+        command, input=json.dumps(TEXTS), env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    expected = [[[tokenizers[kind].encode(text) for text in TEXTS], TEXTS] for kind in KINDS]
+    assert json.loads(done.stdout) == expected
+
+
+def test_padding_and_truncation(tokenizers, exported, load):
+    ours, theirs = tokenizers["morph"], load(exported / "morph")
+    texts = ["casa", "Casitas casitas"]
+    short, long = map(ours.encode, texts)
+    batch = theirs(texts, padding=True, truncation=True, max_length=4, return_tensors="pt")
+    assert batch.input_ids.tolist() == [[*short, ours.pad_id, ours.pad_id], long[:4]]
+    assert batch.attention_mask.tolist() == [[1, 1, 0, 0], [1, 1, 1, 1]]
+    assert theirs.batch_decode(batch.input_ids, skip_special_tokens=True) == ["casa", "Casita"]
+    left = theirs(texts, padding=True, padding_side="left").input_ids[0]
+    assert left == [ours.pad_id] * (len(long) - 2) + short
+
+
+def test_special_and_added_tokens_are_parsed_on_request(tokenizers, exported, load):
+    ours, theirs = tokenizers["morph"], load(exported / "morph")
+    theirs.add_tokens(["<tool>"])
+    ids = theirs("<|user|>casa<tool>", split_special_tokens=False).input_ids
+    assert ids == [3, *ours.encode("casa"), ours.vocab_size]
+    assert theirs.decode(ids) == "<|user|>casa<tool>"
+
+
+def test_a_checkpoint_loads_and_generates(trained, load):
+    model = AutoModelForCausalLM.from_pretrained(trained / "final")
+    tokenizer = load(trained / "final")
+    prompt = tokenizer("The water", return_tensors="pt")
+    (ids,) = model.generate(**prompt, min_new_tokens=5, max_new_tokens=5)
+    text = tokenizer.decode(ids)
+    assert text.startswith("The water") and len(text) > len("The water")
+
+
+def test_nanotron_gets_the_name_and_size_that_the_shards_have(command, outputs, tmp_path):
+    out, ours = outputs["word"], Tokenizer.load(outputs["word"])
+    assert command("export", "--tokenizer", out, "--out", tmp_path, "--nanotron", out)[0] == 0
+    section = yaml.safe_load((tmp_path / "nanotron" / "data.yaml").read_text())
+    name = section["tokenizer"]["tokenizer_name_or_path"]
+    train = out / "shards" / "train"
+    assert section["data_stages"][0]["data"]["dataset"]["dataset_folder"] == [str(train)]
+    assert next(train.glob("*.metadata")).read_text().startswith(f"{name}|2\n")
+
+    folder = tmp_path / "nanotron" / name
+    table = AutoTokenizer.from_pretrained(folder)
+    assert (len(table), table.eos_token_id) == (ours.vocab_size, ours.eos_id)
+    assert not list(folder.glob("*.py"))
+    assert "unfit for encoding" in (folder / "README.md").read_text()
+    with pytest.raises(Exception, match=r"Missing \[UNK\]"):
+        table.encode("The water")
+
+
+def test_mixing_tokenizers_is_refused(command, outputs, exported, tmp_path):
+    export = ["export", "--tokenizer", outputs["word"]]
+    assert command(*export, "--out", exported / "word")[0] == 0
+    assert "holds another tokenizer" in command(*export, "--out", exported / "bpe")[2]
+    assert (
+        "was encoded with" in command(*export, "--out", tmp_path, "--nanotron", outputs["bpe"])[2]
+    )
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["export --tokenizer a --out b", "pretrain --data a --out b", "score --model a --questions b"],
+)
+def test_without_the_train_extra_a_command_says_what_to_install(arguments):
+    script = "import sys; sys.modules.update(torch=None, transformers=None, safetensors=None)\n"
+    script += "from morphtok_jobs.cli import main; main()"
+    command = [sys.executable, "-c", script, *arguments.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert '".[train]"' in done.stderr
+    assert "Traceback" not in done.stderr
