@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,13 +24,20 @@ from morphtok_core.tokenizer.building import (
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count import Counts
 from morphtok_jobs.frequencies import read_batches, share_index
-from morphtok_jobs.tasks import Shared, run_tasks
+from morphtok_jobs.tasks import run_tasks, share_tokenizer
 
 CURVE_SIZES = (1000, 2000, 4000, 8000, 12_000, 18_000, 25_000, 35_000, 50_000, 70_000, 100_000)
 _SIZE_STEP = 100  # a target coverage picks a multiple of this
 _SIZES_PER_PASS = 7
 _ROWS_PER_TASK = 1_000_000
-_BUILT = 0  # in place of a size: the tokenizer that was built
+
+
+class _Size(NamedTuple):
+    asked: int
+    entries: int  # fewer, if the corpus is too small
+
+
+_BUILT = _Size(0, 0)  # stands for the tokenizer that was built
 
 
 class CoverageJob:
@@ -53,28 +61,57 @@ class CoverageJob:
         tasks = min(len(files), math.ceil(counts.tables.size("held_out") / _ROWS_PER_TASK))
         self._tasks = [[storage.join(folder, f) for f in files[n::tasks]] for n in range(tasks)]
 
-    def measure(
-        self, sizes: Sequence[int], built: Tokenizer | None = None
-    ) -> tuple[dict[int, Usage], list[Usage]]:
-        """Return the curve of plain vocabularies, and the usage of `built` in each source.
+    def assess(self, built: Tokenizer) -> tuple[dict[int, Usage], list[Usage]]:
+        """Return the curve of plain vocabularies by entries, and the usage of `built` by source."""
+        usages = self._measure(CURVE_SIZES, built)
+        by_source = usages.pop(_BUILT)
+        curve = {size.entries: overall(usages[size], self._held_out) for size in sorted(usages)}
+        return curve, by_source
 
-        The curve leaves out sizes that are too small, and ends where the entries run out.
-        """
-        specs = [dataclasses.replace(self._spec, size=size) for size in sizes]
-        specs = list(filter(_is_possible, specs))
+    def find_size(self, target: float) -> int:
+        """Return the smallest size whose plain vocabulary covers `target` of the words."""
+        coverage = self._coverage(CURVE_SIZES)
+        best = max(coverage, key=coverage.__getitem__)
+        if coverage[best] < target:
+            fix = "set word_share" if self._spec.kind == "morph" else "count more text"
+            raise MorphtokError(
+                f"--target-coverage {target:g} is out of reach: up to {CURVE_SIZES[-1]:,} entries "
+                f"cover {coverage[best]:.2%} of the words. Lower it, {fix}, or give --vocab-size."
+            )
+        while True:
+            enough = min(size for size, covered in coverage.items() if covered >= target)
+            short = max((size for size in coverage if size < enough), default=0)
+            between = range(short + _SIZE_STEP, enough, _SIZE_STEP)
+            if not between:
+                return enough
+            stride = math.ceil(len(between) / _SIZES_PER_PASS)
+            coverage |= self._coverage(between[stride - 1 :: stride])
+
+    def _coverage(self, sizes: Sequence[int]) -> dict[int, float]:
+        return dict.fromkeys(sizes, 0.0) | {
+            size.asked: overall(usages, self._held_out).word_coverage
+            for size, usages in self._measure(sizes, None).items()
+        }
+
+    def _measure(self, sizes: Sequence[int], built: Tokenizer | None) -> dict[_Size, list[Usage]]:
+        """One pass. It leaves out sizes that are too small, and stops where the entries run out."""
+        specs = {size: dataclasses.replace(self._spec, size=size) for size in sizes}
+        specs = {size: spec for size, spec in specs.items() if _is_possible(spec)}
         shared_index, shared_tables = self._index, self._tables
-        shared = built and Shared(self._context, built.hash, built.to_files(), Tokenizer.from_files)
+        shared = share_tokenizer(self._context, built) if built else None
 
-        def tokenizers(index: Index | None) -> Iterator[tuple[int, Tokenizer]]:
+        def tokenizers(index: Index | None) -> Iterator[tuple[_Size, Tokenizer]]:
             if shared:
                 yield _BUILT, shared.get()
-            for spec in specs:
+            entries = 0
+            for size, spec in specs.items():
                 tokenizer = build_tokenizer(spec, shared_tables.value, index)
-                yield tokenizer.vocab_size, tokenizer
-                if tokenizer.vocab_size != spec.size:
+                if tokenizer.vocab_size == entries:
                     return
+                entries = tokenizer.vocab_size
+                yield _Size(size, entries), tokenizer
 
-        def task(urls: list[str]) -> dict[tuple[int, int], Usage]:
+        def task(urls: list[str]) -> dict[tuple[_Size, int], Usage]:
             index = shared_index.get() if shared_index else None
             rows = pa.Table.from_batches(itertools.chain(*map(read_batches, urls)))
             texts = {
@@ -87,33 +124,11 @@ class CoverageJob:
                 for source, text in texts.items()
             }
 
-        by_size = {_BUILT: [Usage() for _ in self._held_out]}
+        usages: dict[_Size, list[Usage]] = {}
         for result in run_tasks(self._context, task, self._tasks, "Measuring coverage"):
             for (size, source), usage in result.items():
-                by_size.setdefault(size, [Usage() for _ in self._held_out])[source] += usage
-        by_source = by_size.pop(_BUILT)
-        return {n: overall(by_size[n], self._held_out) for n in sorted(by_size)}, by_source
-
-    def find_size(self, target: float) -> int:
-        """Return the smallest plain vocabulary that covers `target` of the words."""
-        coverage = {n: usage.word_coverage for n, usage in self.measure(CURVE_SIZES)[0].items()}
-        if not coverage or max(coverage.values()) < target:
-            best = max(coverage, default=0)
-            fix = "set word_share" if self._spec.kind == "morph" else "count more text"
-            raise MorphtokError(
-                f"--target-coverage {target:g} is out of reach: {best:,} entries cover "
-                f"{coverage.get(best, 0):.2%} of the words. Lower it, {fix}, or give --vocab-size."
-            )
-        while True:
-            enough = min(size for size, covered in coverage.items() if covered >= target)
-            short = max((size for size in coverage if size < enough), default=0)
-            between = range(short + _SIZE_STEP, enough, _SIZE_STEP)
-            if not between:
-                return enough
-            stride = math.ceil(len(between) / _SIZES_PER_PASS)
-            sizes = between[stride - 1 :: stride]
-            curve = self.measure(sizes)[0]
-            coverage |= {n: curve[n].word_coverage if n in curve else 0.0 for n in sizes}
+                usages.setdefault(size, [Usage() for _ in self._held_out])[source] += usage
+        return usages
 
 
 def _is_possible(spec: VocabularySpec) -> bool:

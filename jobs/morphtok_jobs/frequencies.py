@@ -1,20 +1,23 @@
 """The corpus's frequency tables: summed by Spark from the splits' counts, and read from the top.
 
-One query with two shuffles makes them all. The first sums chunks, so that each distinct one is
-segmented once; the second sums what they were cut into. Each partition of a table is a Parquet
-file with the commonest rows first, so the top of a table is found without reading the rest.
+Two shuffles make them all. The first sums chunks, so that each distinct one is segmented once; the
+second sums what they were cut into. Spark moves whole Arrow tables, which spares the JVM the rows
+and the job the start of Spark SQL. Each partition of a table is a Parquet file with the commonest
+rows first, so the top of a table is found without reading the rest.
 """
 
-import contextlib
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
-from pyspark import SparkContext, TaskContext
+from pyspark import SparkContext
+from xxhash import xxh32_intdigest
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
@@ -23,16 +26,19 @@ from morphtok_core.tokenizer.counting import Source, count_pieces, count_words, 
 from morphtok_jobs.tasks import Shared, progress
 
 SPLIT_SCHEMA = pa.schema({"chunk": pa.string(), "count": pa.int64(), "held_out": pa.bool_()})
-# Each table's text column. `held_out` also has a source column; the rest are training counts.
-_TEXT_COLUMNS = {
-    "chunks": "chunk",
-    "held_out": "chunk",
-    "morphemes": "morpheme",
-    "unknown_words": "word",
-    "words": "word",
+# All but `held_out` are training counts.
+_SCHEMAS = {
+    "chunks": pa.schema({"chunk": pa.string(), "count": pa.int64()}),
+    "held_out": pa.schema({"chunk": pa.string(), "count": pa.int64(), "source": pa.int32()}),
+    "morphemes": pa.schema({"morpheme": pa.string(), "count": pa.int64()}),
+    "unknown_words": pa.schema({"word": pa.string(), "count": pa.int64()}),
+    "words": pa.schema({"word": pa.string(), "count": pa.int64()}),
 }
-_ROWS_PER_TASK = 2_000_000
-_ROWS_PER_BATCH = 50_000
+_ROWS_PER_PARTITION = 1_000_000
+_ROWS_PER_SCATTER = 250_000
+_ROWS_PER_GROUP = 50_000  # the least that reading the top of a file costs
+
+_Parcel = tuple[int, tuple[str, pa.Table]]  # for a partition, rows of a table
 
 
 class SplitFile(NamedTuple):
@@ -58,8 +64,7 @@ class Tables(BaseModel):
 
     def top(self, folder: str, table: str, limit: int) -> pa.Table:
         """Return the `limit` commonest rows, equals in code point order."""
-        order = [("count", "descending"), (_TEXT_COLUMNS[table], "ascending")]
-        top, floor = _schema(table).empty_table(), 0
+        top, order, floor = _SCHEMAS[table].empty_table(), _order(table), 0
         for path in self.files(table):
             head, rows = [], 0
             for batch in read_batches(storage.join(folder, path)):
@@ -78,17 +83,22 @@ def read_batches(url: str) -> Iterator[pa.RecordBatch]:
     with storage.open_reader(url) as file:
         try:
             parquet = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
-            yield from parquet.iter_batches(_ROWS_PER_BATCH, use_threads=False)
+            yield from parquet.iter_batches(_ROWS_PER_GROUP, use_threads=False)
         except (pa.ArrowException, OSError) as error:
             raise MorphtokError(
                 f"{storage.redact(url)} is damaged. Remove it and repeat the command."
             ) from error
 
 
-def parquet_writer(file: Any, schema: pa.Schema) -> pq.ParquetWriter:
+def parquet_writer(file: BinaryIO, schema: pa.Schema) -> pq.ParquetWriter:
     return pq.ParquetWriter(
         file, schema, compression="zstd", use_dictionary=False, write_page_checksum=True
     )
+
+
+def write_table(url: str, table: pa.Table) -> None:
+    with storage.open_writer(url) as file, parquet_writer(file, table.schema) as writer:
+        writer.write_table(table, _ROWS_PER_GROUP)
 
 
 def share_index(context: SparkContext, index: Index | None) -> Shared[Index] | None:
@@ -105,93 +115,94 @@ def sum_tables(
     unvalidated: Sequence[int],
 ) -> Tables:
     """Write every table. Sources in `unvalidated` give `held_out` their training counts."""
-    from pyspark.sql import SparkSession, functions
+    # From the input alone, so that memory is bounded and the files do not depend on the cluster.
+    partitions = math.ceil(sum(split.rows for split in splits) / _ROWS_PER_PARTITION)
+    readers = min(len(splits), max(partitions, context.defaultParallelism))
+    shared_index = share_index(context, index)
 
-    # From the input alone, so that the files do not depend on the cluster.
-    partitions = math.ceil(sum(split.rows for split in splits) / _ROWS_PER_TASK)
-    readers = min(len(splits), partitions)
-    shared_splits, shared_index = context.broadcast(splits), share_index(context, index)
+    def read(splits: Iterable[SplitFile]) -> Iterator[_Parcel]:
+        for rows in _read_splits(folder, splits):
+            held_out = rows["held_out"].to_numpy()
+            measured = held_out | np.isin(rows["source"], unvalidated)
+            for table, wanted in ("chunks", ~held_out), ("held_out", measured):
+                yield from _scatter(table, rows.filter(wanted), partitions)
 
-    def read(tasks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for task in (task for batch in tasks for task in batch["id"].to_pylist()):
-            for split in shared_splits.value[task::readers]:
-                for batch in read_batches(storage.join(folder, split.path)):
-                    yield _spread(batch, split.source, split.source in unvalidated)
+    def segment(partition: int, parcels: Iterable[_Parcel]) -> Iterator[_Parcel]:
+        for table, rows in _gather(parcels):
+            yield partition, (table, rows)
+            for chunks in rows.to_batches(_ROWS_PER_SCATTER) if table == "chunks" else []:
+                for name, derived in _derive(chunks, shared_index.get() if shared_index else None):
+                    yield from _scatter(name, pa.table(derived), partitions)
 
-    def segment(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            yield from _derive(batch, shared_index.get() if shared_index else None)
+    def write(partition: int, parcels: Iterable[_Parcel]) -> Iterator[tuple[str, int]]:
+        for table, rows in _gather(parcels):
+            path = f"{table}/part-{partition:05}.parquet"
+            write_table(storage.join(folder, path), rows.sort_by(_order(table)))
+            yield path, len(rows)
 
-    def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        task = TaskContext.get()
-        rows = _write_partition(batches, folder, task.partitionId() if task else 0)
-        if rows:
-            yield pa.record_batch({"path": list(rows), "rows": list(rows.values())})
-
-    row, total = "table string, source int, text string, count long", functions.sum("count")
     with progress(context, "Summing and segmenting"):
         written = (
-            SparkSession(context)
-            .range(readers, numPartitions=readers)
-            .mapInArrow(read, row)
-            .repartition(partitions, "text")
-            .groupBy("table", "source", "text")
-            .agg(total.alias("count"))
-            .mapInArrow(segment, row)
-            .repartition(partitions, "text")
-            .groupBy("table", "source", "text")
-            .agg(total.alias("count"))
-            .sortWithinPartitions("table", functions.desc("count"), "text", "source")
-            .mapInArrow(write, "path string, rows long")
+            context.parallelize([splits[n::readers] for n in range(readers)], readers)
+            .flatMap(read)
+            .partitionBy(partitions, int)
+            .mapPartitionsWithIndex(segment)
+            .partitionBy(partitions, int)
+            .mapPartitionsWithIndex(write)
             .collect()
         )
-    return Tables(rows=dict(sorted((file.path, file.rows) for file in written)))
+    return Tables(rows=dict(sorted(written)))
 
 
-def _schema(table: str) -> pa.Schema:
-    source = {"source": pa.int32()} if table == "held_out" else {}
-    return pa.schema({_TEXT_COLUMNS[table]: pa.string(), "count": pa.int64(), **source})
+def _read_splits(folder: str, splits: Iterable[SplitFile]) -> Iterator[pa.Table]:
+    """Yield rows with their source, in tables that are worth scattering however small the files."""
+    waiting, rows = [], 0
+    for split in splits:
+        for batch in read_batches(storage.join(folder, split.path)):
+            source = pa.repeat(pa.scalar(split.source, pa.int32()), len(batch))
+            waiting.append(batch.append_column("source", source))
+            rows += len(batch)
+            if rows >= _ROWS_PER_SCATTER:
+                yield pa.Table.from_batches(waiting)
+                waiting, rows = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
-def _rows(table: str, counted: pa.RecordBatch, source: int = -1) -> pa.RecordBatch:
-    """Label (text, count) rows with their table, so that all tables can share a shuffle."""
-    texts, counts = counted.columns[:2]
-    labels = [pa.repeat(label, len(texts)) for label in (table, pa.scalar(source, pa.int32()))]
-    return pa.record_batch([*labels, texts, counts], names=["table", "source", "text", "count"])
-
-
-def _spread(batch: pa.RecordBatch, source: int, unvalidated: bool) -> pa.RecordBatch:
-    train = batch.filter(pc.invert(batch["held_out"]))
-    held_out = train if unvalidated else batch.filter(batch["held_out"])
-    return pa.concat_batches([_rows("chunks", train), _rows("held_out", held_out, source)])
-
-
-def _derive(batch: pa.RecordBatch, index: Index | None) -> Iterator[pa.RecordBatch]:
-    yield batch
-    train = batch.filter(pc.equal(batch["table"], "chunks"))
-    chunks = train.select(["text", "count"]).rename_columns(["chunk", "count"])
+def _derive(chunks: pa.RecordBatch, index: Index | None) -> Iterator[tuple[str, pa.RecordBatch]]:
     words = count_words(chunks)
-    yield _rows("words", words)
-    yield _rows("morphemes", count_pieces(index, chunks))
+    yield "words", words
+    yield "morphemes", count_pieces(index, chunks).rename_columns(["morpheme", "count"])
     if index is not None:
-        unknown = word_sources(index, words["word"]) == Source.FALLBACK
-        yield _rows("unknown_words", words.filter(unknown))
+        yield "unknown_words", words.filter(word_sources(index, words["word"]) == Source.FALLBACK)
 
 
-def _write_partition(
-    batches: Iterator[pa.RecordBatch], folder: str, partition: int
-) -> dict[str, int]:
-    writers: dict[str, pq.ParquetWriter] = {}
-    written: dict[str, int] = {}
-    with contextlib.ExitStack() as stack:
-        for batch in batches:
-            for table in pc.unique(batch["table"]).to_pylist():
-                path, schema = f"{table}/part-{partition:05}.parquet", _schema(table)
-                if path not in writers:
-                    file = stack.enter_context(storage.open_writer(storage.join(folder, path)))
-                    writers[path] = stack.enter_context(parquet_writer(file, schema))
-                rows = batch.filter(pc.equal(batch["table"], table))
-                columns = rows.select(["text", "count", "source"]).columns[: len(schema)]
-                writers[path].write_batch(pa.record_batch(columns, schema=schema))
-                written[path] = written.get(path, 0) + len(rows)
-    return written
+def _scatter(table: str, rows: pa.Table, partitions: int) -> Iterator[_Parcel]:
+    """Address rows to partitions by a hash of their text."""
+    rows = rows.select(_SCHEMAS[table].names).combine_chunks()
+    texts = rows.column(0).cast(pa.binary()).to_pylist()
+    places = np.fromiter(map(xxh32_intdigest, texts), np.int64, len(texts)) % partitions
+    order = np.argsort(places)
+    used, starts = np.unique(places[order], return_index=True)
+    for partition, taken in zip(used.tolist(), np.split(order, starts)[1:], strict=True):
+        yield partition, (table, rows.take(taken))
+
+
+def _gather(parcels: Iterable[_Parcel]) -> Iterator[tuple[str, pa.Table]]:
+    """Sum a partition's rows of each table."""
+    received = defaultdict(list)
+    for _, (table, rows) in parcels:
+        received[table].append(rows)
+    while received:
+        table, parts = received.popitem()
+        names = _SCHEMAS[table].names
+        groups = pa.concat_tables(parts).group_by(_keys(table), use_threads=False)
+        summed = groups.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
+        yield table, summed.select(names).combine_chunks()
+
+
+def _keys(table: str) -> list[str]:
+    return [name for name in _SCHEMAS[table].names if name != "count"]
+
+
+def _order(table: str) -> list[tuple[str, str]]:
+    return [("count", "descending"), *((key, "ascending") for key in _keys(table))]

@@ -48,7 +48,7 @@ def rebuild_store(settings: Settings) -> Outcome:
             if record.fingerprint == fingerprint:
                 return _unchanged(record.version, settled[0])
 
-        with spark_context(settings.master) as context:
+        with spark_context(settings.master, quick=True) as context:
             counts = count_corpus(context, settings, plan, recipe.index)
             kept = before if settings.keep_ids else None
             tokenizer, assessment = learn(context, settings, plan, recipe, counts, kept)
@@ -59,7 +59,7 @@ def rebuild_store(settings: Settings) -> Outcome:
             return _unchanged(tokenizer.hash, settled[0])
 
         chunks = _measured_chunks(store, counts, assessment)
-        drift = before and _drift(store, before, tokenizer, chunks, assessment.held_out)
+        drift = _drift(store, before, tokenizer, chunks, assessment.held_out) if before else None
         record = Record(
             version=tokenizer.hash,
             built=datetime.now(UTC).isoformat(timespec="milliseconds"),

@@ -20,7 +20,7 @@ from morphtok_core.evaluation.coverage import Usage
 from morphtok_core.evaluation.drift import Drift
 from morphtok_core.tokenizer.folder import LATEST
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_jobs.frequencies import parquet_writer, read_batches
+from morphtok_jobs.frequencies import read_batches, write_table
 
 FORMAT_VERSION = 1
 M = TypeVar("M", bound=BaseModel)
@@ -76,9 +76,7 @@ class Store:
         if not self._is_whole(tokenizer.hash):
             tokenizer.save(storage.join(self.url, "versions", tokenizer.hash))
         if held_out:
-            url = storage.join(self.url, f"history/{tokenizer.hash}.parquet")
-            with storage.open_writer(url) as file, parquet_writer(file, held_out.schema) as writer:
-                writer.write_table(held_out)
+            write_table(storage.join(self.url, f"history/{tokenizer.hash}.parquet"), held_out)
         self.write_record(record)
 
     def write_record(self, record: Record) -> None:

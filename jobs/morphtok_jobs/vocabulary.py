@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 from pyspark import SparkContext
@@ -23,6 +23,7 @@ from morphtok_core.spanish.build import load_index, read_index
 from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer import building
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec
+from morphtok_core.tokenizer.folder import LATEST
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_core.tokenizer.wordlist import read_word_list
 from morphtok_jobs.count import Counts, count_corpus, counts_fingerprint, digest
@@ -44,7 +45,8 @@ class Built(BaseModel):
     assessment: Assessment
 
 
-class Recipe(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Recipe:
     """The vocabulary settings, with the files that they name read."""
 
     spec: VocabularySpec
@@ -66,6 +68,12 @@ class Recipe(NamedTuple):
 def check_vocabulary(settings: Settings) -> str:
     """Fail on bad settings before Spark starts. Return a digest of the files that they name."""
     seed_words = _spec(settings).seed_words
+    storage.check_reachable(settings.out)
+    if storage.exists(storage.join(settings.out, LATEST)):
+        raise MorphtokError(
+            f"{storage.redact(settings.out)} is a rebuild store. Give it as --tokenizer, and "
+            "choose another --out."
+        )
     index = read_index(settings.index).hash if settings.index else ""
     return digest(seed_words, index) if seed_words or index else ""
 
@@ -126,7 +134,7 @@ def learn(
         if spec.compact:
             _say("Learning pieces and merges...")
         tokenizer = building.build_tokenizer(spec, tables, recipe.index, previous)
-        curve, usages = job.measure(CURVE_SIZES, tokenizer)
+        curve, usages = job.assess(tokenizer)
         sources = zip(names, held_out, usages, strict=True)
         assessment = Assessment(
             tokenizer=tokenizer.hash,

@@ -3,6 +3,7 @@
 import json
 import re
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 import jinja2
@@ -23,8 +24,8 @@ _MEASURED_DOCUMENTS = 1000
 _SHOWN_DOCUMENTS = 4
 _SHOWN_CHARACTERS = 420
 _LISTED_RECORDS = 20
-# A browser drops or obeys these, so the page shows their Unicode control pictures.
-_CONTROLS = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n"}
+# A browser drops or obeys these, so the page shows pictures of them.
+_CONTROLS = {code: chr(0x2400 + code) for code in range(32)} | {9: "⇥", 10: "↵"}
 
 
 def save_report(
@@ -47,7 +48,7 @@ def render(report: dict[str, Any]) -> str:
         finalize=lambda value: value.translate(_CONTROLS) if type(value) is str else value,
     )
     environment.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format}
-    template = files(__package__).joinpath("report.html.j2").read_text(encoding="utf-8")
+    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         report, charts=charts.draw(report), fallback_warning=FALLBACK_WARNING
     )
@@ -130,7 +131,11 @@ def _spans(tokenizer: Tokenizer, text: str) -> list[dict[str, str]]:
     if len(start) < len(text):  # half a word would be cut differently from the whole
         start = re.sub(r"\s+\S{0,40}\Z", "", start) or start
     names, roles = tokenizer.token_names, tokenizer.token_roles
-    return [
+    spans = [
         {"text": span, "token": names[token], "role": Role(roles[token]).name.lower()}
         for token, span in tokenizer.token_spans(start)
     ]
+    for later, span in pairwise(reversed(spans)):  # show a marker beside its word, after the space
+        if span["role"] == "marker" and later["text"].startswith(" "):
+            span["text"], later["text"] = " ", later["text"][1:]
+    return spans
