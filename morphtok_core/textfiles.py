@@ -32,7 +32,11 @@ def unicode_encoding(head: bytes) -> str | None:
 
 def read_text(url: storage.Location) -> str:
     """Return a small file's text with `\\n` line ends and no byte-order mark."""
-    data = storage.read_bytes(url)
+    return decode_text(storage.read_bytes(url), storage.redact(url))
+
+
+def decode_text(data: bytes, name: str) -> str:
+    """As `read_text`, for bytes in hand. `name` is what an error calls them."""
     marked = unicode_encoding(data)
     try:
         text = data.decode(marked or "utf-8")
@@ -42,7 +46,7 @@ def read_text(url: storage.Location) -> str:
         if marked or has_utf8 or _NOT_WESTERN.search(text):
             line = data.count(b"\n", 0, error.start) + 1
             raise MorphtokError(
-                f"{storage.redact(url)}, line {line}: is not {(marked or 'utf-8').upper()} text. "
+                f"{name}, line {line}: is not {(marked or 'utf-8').upper()} text. "
                 "Save the file as UTF-8."
             ) from error
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -30,7 +30,7 @@ def find_dialect(
     candidates: list[tuple[Layout, list[FieldPath]]] = []
     for number, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
         for separator in separators:
-            padded = separator != "\t" and f"{separator} " in line
+            padded = separator != "\t" and line.count(f"{separator} ") == line.count(separator) > 0
             dialect = replace(layout, separator=separator, header_line=number, padded=padded)
             names = next(_reader([line.replace("\r", "")], dialect, strict=False), [])
             candidates.append((dialect, [(name,) for name in names]))

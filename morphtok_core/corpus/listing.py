@@ -46,8 +46,8 @@ def list_source(
         raise MorphtokError(f"--input {storage.redact(source)}: no such file or folder.")
 
     outputs = tuple(p.removesuffix(_OUTPUT_MARKER) for p in found if Path(p).name == _OUTPUT_MARKER)
-    if exclude is not None:
-        outputs += (storage.locate(exclude)[1].rstrip("/") + "/",)
+    if exclude and (inside := storage.locate(exclude)[1].rstrip("/") + "/").startswith(root):
+        outputs += (inside,)
     files, passed_over = [], []
     for path, entry in sorted(found.items()):
         if path.startswith(outputs) or path.endswith("/"):

@@ -152,6 +152,8 @@ def _describe(layout: Layout) -> str:
     parts = [_FORMAT_NAMES.get(layout.format, "plain text"), layout.compression]
     if layout.encoding != "utf-8":
         parts.append(layout.encoding)
+    if layout.header_line:
+        parts.append(f"from the header on line {layout.header_line + 1}")
     if layout.text_field:
         parts.append(f"text in the field {field_names([layout.text_field])}")
     else:

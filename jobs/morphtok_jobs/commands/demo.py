@@ -1,0 +1,70 @@
+"""`demo`: the whole job on the bundled sample."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+
+_SETTINGS = """\
+# The sample is tiny, so the vocabulary is small and a large share is held out.
+kind = "morph"
+vocab_size = 8000
+word_share = 0.12  # whole words, for English and names
+dictionary_share = 0.7  # morphemes that the sample is too small to show
+val_fraction = 0.1
+"""
+_SENTENCES = ("Me compré una casita en 1999.", "Plants make their own food.")
+
+
+@click.command()
+@click.option("--out", metavar="DIR", default="demo-out", help="Where to write. [demo-out]")
+@click.pass_context
+def demo(context: click.Context, out: str) -> None:
+    """Run the whole job on a small bundled sample, on local Spark.
+
+    It builds one vocabulary for Spanish (morphemes) and English (whole words), writes the shards
+    and the report, and verifies them. Running it again replaces its own output.
+
+    \b
+    Example:
+      morphtok demo --out demo-out
+    """
+    from morphtok_core import Tokenizer
+    from morphtok_core.sample import write_sample
+    from morphtok_core.shards.manifest import read_manifest
+    from morphtok_jobs.commands.run import run
+    from morphtok_jobs.verifying import find_problems
+
+    folder = _own_folder(out)
+    inputs = [f"--input={source}" for source in write_sample(folder / "sample").values()]
+    config = folder / "sample" / "demo.toml"
+    storage.write_bytes(config, _SETTINGS.encode())
+    arguments = [f"--config={config}", *inputs, f"--out={folder}", "--overwrite"]
+    click.echo("The sample is tiny, so expect many held-out words to be new.", err=True)
+    click.echo(shlex.join(["morphtok", "run", *arguments]), err=True)
+    with run.make_context("run", arguments, context) as run_context:
+        run.invoke(run_context)
+
+    if problems := find_problems(str(folder), read_manifest(folder)):
+        raise MorphtokError(f"{folder} is not intact: {problems[0]}")
+    click.echo("Verified    complete and intact\n")
+    tokenizer = Tokenizer.load(folder)
+    for sentence in _SENTENCES:
+        click.echo(f"{sentence}\n  {' '.join(tokenizer.tokenize(sentence))}")
+    click.echo(f"\nNext, open the report in a browser, or try: morphtok inspect {shlex.quote(out)}")
+
+
+def _own_folder(out: str) -> Path:
+    """Return the folder if the demo may overwrite it: it is new, empty, or an earlier demo's."""
+    if not storage.is_local(out):
+        raise MorphtokError(f"--out {storage.redact(out)}: the demo writes to a local folder.")
+    folder = Path(storage.absolute(out))
+    in_use = folder.is_file() or any(folder.glob("[!.]*"))
+    if in_use and not (folder / "sample" / "oscar").is_dir():
+        raise MorphtokError(
+            f"{folder} holds files that the demo did not write. Give another --out."
+        )
+    return folder
