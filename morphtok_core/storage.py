@@ -9,11 +9,13 @@ import io
 import os
 import random
 import re
+import shutil
 import sys
 import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -135,14 +137,19 @@ def list_files(url: Location) -> dict[str, int]:
 def remove(url: Location) -> None:
     """Remove a file, or a folder with all it holds. It need not exist."""
     filesystem, path = locate(url)
-    with contextlib.suppress(NotFoundError):
-        if is_local(url) and Path(path).is_dir() and not Path(path).is_symlink():
-            retrying(url, lambda: filesystem.rm(path, recursive=True))
-            return
-        # One by one, because fsspec's `rm` takes `[`, `?` and `*` in a name for a pattern.
-        for name in [] if is_local(url) else list_files(url):
-            retrying(url, lambda name=name: filesystem.rm_file(join(path, name)))  # type: ignore[misc]
-        retrying(url, lambda: filesystem.rm_file(path))
+
+    def remove_file(name: str) -> None:
+        with contextlib.suppress(NotFoundError):
+            retrying(url, lambda: filesystem.rm_file(name))
+
+    # Not fsspec's `rm`, which takes `[`, `?` and `*` in a name for a pattern.
+    if not is_local(url):
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(remove_file, [join(path, name) for name in list_files(url)] or [path]))
+    elif Path(path).is_dir() and not Path(path).is_symlink():
+        retrying(url, lambda: shutil.rmtree(path))
+    else:
+        remove_file(path)
 
 
 def read_bytes(url: Location, start: int = 0, end: int | None = None) -> bytes:
@@ -207,7 +214,7 @@ def open_writer(url: Location) -> Iterator[BinaryIO]:
         raise _explain(url if is_local(url) else tempfile.gettempdir(), error) from error
 
 
-def write_bytes(url: Location, data: bytes) -> None:
+def write_bytes(url: Location, data: bytes | bytearray) -> None:
     """Create or replace a file in one step."""
     with open_writer(url) as file:
         file.write(data)
@@ -283,7 +290,7 @@ def _may_pass(error: BaseException) -> bool:
 
 
 def _explain(url: Location, error: Exception) -> StorageError:
-    if isinstance(error, FileNotFoundError):
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
         return NotFoundError(redact(f"{url}: no such file or folder"))
     reason = str(getattr(error, "strerror", None) or error).rstrip(".")
     if getattr(error, "errno", None) in _NO_ROOM:

@@ -13,6 +13,7 @@ from morphtok_core.storage import redact
 from morphtok_core.textfiles import read_text
 
 M = TypeVar("M", bound=BaseModel)
+_KEY = re.compile(r"^[\w\s-]+=\s*", re.MULTILINE)
 _FLAGS = {"filters": "filter", "weights": "weight"}  # a list in the file, a repeated flag
 
 
@@ -44,8 +45,10 @@ def load_settings(model: type[M], config: str | None, flags: Mapping[str, Any]) 
 
 
 def _read_toml(url: str) -> dict[str, Any]:
+    # Text copied from a web page brings no-break spaces, which TOML allows only inside values.
+    text = _KEY.sub(lambda key: key[0].replace("\xa0", " "), read_text(url))
     try:
-        table = tomllib.loads(read_text(url))
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise MorphtokError(
             f"{redact(url)}: is not valid TOML: {error}. Write one `key = value` a line, "

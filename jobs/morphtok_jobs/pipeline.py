@@ -15,8 +15,6 @@ from morphtok_jobs.session import spark_context
 from morphtok_jobs.settings import ReadSettings, Settings, ShardSettings, VocabularySettings
 from morphtok_jobs.sharding import describe_inputs, stamps, write_shards
 
-_SMALL_CORPUS = 2 << 30  # bytes of text whose counts Spark sums in seconds
-
 
 def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
     """Make `settings.out` a finished output, doing only what is left to do."""
@@ -34,8 +32,7 @@ def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
         if is_finished(settings.out) and not settings.overwrite:
             return _unchanged_output(settings, plan, tokenizer, vocabulary)
         reopen(settings)
-        quick = tokenizer is not None or sum(split.size for split in plan.splits) < _SMALL_CORPUS
-        with spark_context(settings.master, quick=quick) as context:
+        with spark_context(settings.master) as context:
             if tokenizer is None:
                 tokenizer = build_vocabulary(context, settings, plan)
             manifest = write_shards(context, settings, plan, tokenizer)

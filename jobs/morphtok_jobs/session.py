@@ -29,13 +29,14 @@ _FORWARDED = re.compile(
     r"|EC2_METADATA_DISABLED)|FSSPEC_(?!CONFIG_DIR).+|HF_(TOKEN|ENDPOINT)"
 )
 _OUR_ERROR = re.compile(
-    r"^morphtok_core\.[\w.]+Error: (.*?)(?=\n\s*\n|\n\s+at |\Z)", re.MULTILINE | re.DOTALL
+    r"^morphtok_core\.[\w.]+Error: (.*?)(?=\n\s*\n|\s+SQLSTATE|\n\tat |\Z)",
+    re.MULTILINE | re.DOTALL,
 )
 _AGAIN = "Repeat the command: finished work is kept."
 
 
 @contextlib.contextmanager
-def spark_context(master: str | None = None, *, quick: bool = False) -> Iterator[SparkContext]:
+def spark_context(master: str | None = None, *, quick: bool = True) -> Iterator[SparkContext]:
     """Start Spark for the block, or borrow the context that the caller's program already has.
 
     A `MorphtokError` raised in any task inside the block comes out as a `MorphtokError`.
@@ -84,6 +85,8 @@ def _start(master: str | None, quick: bool) -> SparkContext:
 
 
 def _launch_jvm(master: str | None, quick: bool) -> None:
+    if (own_java := Path(sys.prefix, "lib", "jvm")).is_dir():  # from conda, or scripts/setup
+        os.environ["JAVA_HOME"] = str(own_java)
     java_home = os.environ.get("JAVA_HOME")
     if not shutil.which(str(Path(java_home, "bin", "java")) if java_home else "java"):
         raise MorphtokError(

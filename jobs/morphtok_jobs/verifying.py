@@ -21,7 +21,7 @@ def find_problems(out: str, manifest: Manifest, master: str | None = None) -> li
         return check_files(out, batch)
 
     if master or is_submitted():
-        with spark_context(master, quick=True) as context:
+        with spark_context(master) as context:
             found = run_tasks(context, check, batches, "Verifying")
     else:
         with ThreadPoolExecutor(_THREADS) as pool:

@@ -9,7 +9,7 @@ import xxhash
 from morphtok_core import storage
 
 
-def checksum_bytes(data: bytes) -> str:
+def checksum_bytes(data: bytes | bytearray) -> str:
     return xxhash.xxh3_64_hexdigest(data)
 
 

@@ -25,26 +25,31 @@ class ShardWriter:
         pieces = iter(pieces)
         if (first := next(pieces, None)) is None:
             return []
-        path, tables = f"shards/{name}{self.format.suffix}", []
+        path, text_bytes = f"shards/{name}{self.format.suffix}", 0
+        # Only what the sidecars need is kept: a shard may hold ten million short documents.
+        lengths, origins = bytearray(), bytearray()
+        source_tokens = np.zeros(len(self.first_files), np.int64)
         with open_summing_writer(storage.join(self.out, path)) as file:
             for piece in chain([first], pieces):
                 file.write(piece.ids)
-                tables.append(piece.rows)
-        rows = np.concatenate(tables)
-        sidecars = self.format.sidecars(path, rows["tokens"].cumsum())
-        sidecars[origin_path(path)] = rows[["file", "record"]].astype(ORIGIN).tobytes()
+                rows = piece.rows
+                lengths += rows["tokens"].tobytes()
+                origins += rows[["file", "record"]].astype(ORIGIN).tobytes()
+                text_bytes += int(rows["text_bytes"].sum())
+                sources = np.searchsorted(self.first_files, rows["file"], "right") - 1
+                np.add.at(source_tokens, sources, rows["tokens"])
+        ends = np.frombuffer(lengths, "<i8").cumsum()
         checksums = {path: file.checksum}
+        sidecars = self.format.sidecars(path, ends) | {origin_path(path): origins}
         for sidecar, data in sidecars.items():
             storage.write_bytes(storage.join(self.out, sidecar), data)
             checksums[sidecar] = checksum_bytes(data)
-        sources = np.searchsorted(self.first_files, rows["file"], "right") - 1
-        source_tokens = np.bincount(sources, rows["tokens"], len(self.first_files))
         shard = Shard(
             path=path,
-            documents=len(rows),
-            tokens=int(rows["tokens"].sum()),
-            text_bytes=int(rows["text_bytes"].sum()),
-            source_tokens=source_tokens.astype(np.int64).tolist(),
+            documents=len(ends),
+            tokens=int(ends[-1]),
+            text_bytes=text_bytes,
+            source_tokens=source_tokens.tolist(),
             checksums=checksums,
         )
         return [shard]

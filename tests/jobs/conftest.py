@@ -1,8 +1,13 @@
 """One local Spark for all the job tests, and the command line run inside this process."""
 
 import json
+import os
 import random
+import shutil
+import subprocess
 import sys
+import uuid
+from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -11,9 +16,13 @@ import pytest
 from morphtok_core import Tokenizer, sample, storage
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
+from morphtok_core.spanish.build import Dictionary, build_index
+from morphtok_core.spanish.lexicon import Lemma
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 from morphtok_jobs import cli
 from morphtok_jobs.session import spark_context
+
+ROOT = Path(__file__).parents[2]
 
 
 class Outcome(NamedTuple):
@@ -22,10 +31,56 @@ class Outcome(NamedTuple):
     stderr: str
 
 
+class Server(NamedTuple):
+    """A server that one of the scripts starts and stops."""
+
+    script: str
+    folder: Path
+
+    def __call__(self, action, *arguments) -> str:
+        # Without the AWS variables, so that executors have only what the driver sends them.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}
+        environment["PYSPARK_PYTHON"] = sys.executable
+        command = [ROOT / "scripts" / self.script, action, self.folder, *arguments]
+        return subprocess.check_output(command, env=environment, text=True).strip()
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    """A real SeaweedFS, with the variables that reach it in the environment."""
+    if not shutil.which("weed", path=f"{ROOT}/.venv/bin{os.pathsep}{os.environ['PATH']}"):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("SeaweedFS (`weed`) is not installed. Run `scripts/setup dev`.")
+    server = Server("s3", tmp_path_factory.mktemp("s3"))
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            for name in ("AWS_ENDPOINT_URL_S3", "AWS_PROFILE", "AWS_SESSION_TOKEN"):
+                patch.delenv(name, raising=False)
+            for line in server("start").splitlines():
+                patch.setenv(*line.removeprefix("export ").split("=", 1))
+            yield server
+    finally:
+        server("stop")
+
+
+@pytest.fixture
+def s3(s3_server):
+    """A fresh folder on the S3 server."""
+    return f"s3://morphtok/{uuid.uuid4().hex}"
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A standalone cluster of two workers. `cluster("start")` returns the master's URL."""
+    server = Server("cluster", tmp_path_factory.mktemp("cluster"))
+    yield server
+    server("stop")
+
+
 @pytest.fixture(scope="session")
 def context():
     """A running SparkContext. Commands and jobs borrow it, which saves starting a JVM for each."""
-    with spark_context("local[2]", quick=True) as started:
+    with spark_context("local[2]") as started:
         yield started
 
 
@@ -123,3 +178,11 @@ def shards(morphtok, english_tokenizer, tmp_path):
         return outcome
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_index(tmp_path_factory):
+    """The folder of a morpheme index of one noun and one verb, for `--index`."""
+    folder = tmp_path_factory.mktemp("index")
+    Dictionary(build_index([Lemma("casa", "noun"), Lemma("comprar", "verb")]), b"", {}).save(folder)
+    return folder

@@ -74,5 +74,5 @@ def test_the_last_id_does_not_wrap(save_word_tokenizer, morphtok, tmp_path, size
         assert morphtok("shards", *places, "--shard-format", name, "--val-fraction", 0).code == 0
         assert read_manifest(tmp_path / name).token_bytes == width
     expected = [[size - 1, tokenizer.eos_id]]
-    assert datatrove_ids(tmp_path / "datatrove" / "shards", 2, width) == expected
+    assert datatrove_ids(tmp_path / "datatrove" / "shards" / "train", 2, width) == expected
     assert megatron_ids(tmp_path / "megatron") == expected

@@ -32,6 +32,7 @@ def test_flags_win_and_paths_become_absolute(load, tmp_path):
     [
         TOML.replace("\n", "\r\n").encode("utf-8-sig"),
         TOML.encode("utf-16"),
+        TOML.replace(" ", "\xa0"),
         TOML.replace("vocab_size", "Vocab-Size").replace("word", "Word"),
         TOML.replace('"año"', '["año"]').replace("18000", '"18000"'),
     ],

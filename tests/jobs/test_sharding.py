@@ -54,8 +54,8 @@ def test_the_order_follows_the_seed_alone(pages, shards, decoded, tmp_path):
     assert decoded(tmp_path / "whole") == decoded(tmp_path / "cut") != decoded(tmp_path / "other")
     assert set(decoded(tmp_path / "whole", "val")) == set(decoded(tmp_path / "other", "val"))
     cut = read_manifest(tmp_path / "cut").train.shards
-    assert len(cut) == 4
-    assert all(2500 < shard.tokens < 5500 for shard in cut)
+    assert len(cut) == 5
+    assert all(2000 < shard.tokens < 4500 for shard in cut)
     assert {file_of(page) for page in decoded(tmp_path / "cut")[:30]} == {0, 1, 2, 3}
 
 

@@ -1,0 +1,231 @@
+"""spark-submit, a real standalone cluster and a real S3 server, with things breaking mid-job."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyspark
+import pytest
+
+from morphtok_core import storage
+from morphtok_jobs.pipeline import run_pipeline
+from morphtok_jobs.settings import Settings
+
+SUBMIT = Path(__file__).parents[2] / "jobs" / "submit.py"
+FILES = 16  # each large enough to be a task of its own
+SETTINGS = {"kind": "word", "shard_tokens": 12_000, "val_fraction": 0.05}
+
+
+def flags(source, out, tokenizer=None):
+    values = SETTINGS | {"input": source, "out": out}
+    if tokenizer:
+        values["tokenizer"] = tokenizer
+        del values["kind"]
+    pairs = [f"--{key.replace('_', '-')}={value}" for key, value in values.items()]
+    return ["shards" if tokenizer else "run", *pairs]
+
+
+class Job:
+    """A command in a process group of its own, with its output in a file."""
+
+    def __init__(self, command, log):
+        self._log = log
+        environment = os.environ | {"PYSPARK_PYTHON": sys.executable}
+        environment.pop("SPARK_SUBMIT_OPTS", None)  # set by this process's own Spark
+        with log.open("w") as file:
+            self._process = subprocess.Popen(
+                command, stdout=file, stderr=file, env=environment, start_new_session=True
+            )
+
+    def finish(self, code=0) -> str:
+        status, log = self._process.wait(600), self._log.read_text()
+        assert status == code, log
+        assert "Traceback" not in log and "\tat " not in log, log
+        return log
+
+    def wait_for_tasks(self, out, count):
+        """Return the first stage's finished tasks, once there are `count`."""
+        while True:
+            names = [Path(name).stem for name in storage.list_files(storage.join(out, "_work"))]
+            done = [int(name.removeprefix("encode-")) for name in names if "encode-" in name]
+            if len(done) >= count:
+                return done
+            assert self._process.poll() is None, self._log.read_text()
+            time.sleep(0.02)
+
+    def signal(self, number):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid, number)
+
+    def kill(self):
+        if self._process.poll() is None:
+            self.signal(signal.SIGKILL)
+        self._process.wait()
+
+    @contextlib.contextmanager
+    def paused(self, out):
+        """Hold the driver back while something breaks, so that the job cannot finish first."""
+        self.signal(signal.SIGSTOP)
+        assert not storage.exists(storage.join(out, "manifest.json"))
+        yield
+        self.signal(signal.SIGCONT)
+
+
+@pytest.fixture
+def start(tmp_path):
+    jobs = []
+
+    def start(*command):
+        jobs.append(Job([*map(str, command)], tmp_path / f"{len(jobs)}.log"))
+        return jobs[-1]
+
+    yield start
+    for job in jobs:
+        job.kill()
+
+
+@pytest.fixture
+def submit(start, cluster):
+    def submit(arguments, conf=()):
+        quick = "-XX:TieredStopAtLevel=1"
+        conf = [f"spark.executor.extraJavaOptions={quick}", "spark.ui.enabled=false", *conf]
+        options = ["--master", cluster("start"), "--driver-java-options", quick]
+        options += [word for setting in conf for word in ("--conf", setting)]
+        spark_submit = Path(pyspark.__file__).parent / "bin" / "spark-submit"
+        return start(spark_submit, *options, SUBMIT, *arguments)
+
+    return submit
+
+
+@pytest.fixture(scope="module")
+def local(context, write_pages, tmp_path_factory):
+    """A corpus in `in`, and in `out` what `local[2]` makes of it on disk."""
+    root = tmp_path_factory.mktemp("local")
+    write_pages(root / "in", files=FILES, each=300)
+    run_pipeline(Settings(input=str(root / "in"), out=str(root / "out"), **SETTINGS))
+    return root
+
+
+@pytest.fixture(scope="module")
+def remote(local, s3_server):
+    """The corpus and the tokenizer on S3."""
+    url = "s3://morphtok/cluster"
+    for path in [*local.glob("in/*"), *local.glob("out/tokenizer/*")]:
+        storage.write_bytes(f"{url}/{path.parent.name}/{path.name}", path.read_bytes())
+    return {"source": f"{url}/in", "tokenizer": f"{url}/tokenizer"}
+
+
+@pytest.fixture
+def check(local, shard_bytes, morphtok):
+    def check(out):
+        assert shard_bytes(out) == shard_bytes(local / "out")
+        assert morphtok("verify", out).code == 0
+
+    return check
+
+
+def test_one_core_gives_the_same_shards(local, start, check, tmp_path):
+    arguments = flags(local / "in", tmp_path / "out")
+    start(sys.executable, "-m", "morphtok_jobs", *arguments, "--master=local[1]").finish()
+    check(tmp_path / "out")
+
+
+def test_a_cluster_on_s3_gives_the_same_shards_and_leaks_no_credential(
+    remote, submit, s3, check, cluster
+):
+    conf = ["spark.log.level=INFO", *event_log(cluster.folder)]
+    log = submit(flags(remote["source"], s3), conf).finish()
+    check(s3)
+    assert "(executor 0)" in log and "(executor 1)" in log
+    written = [storage.read_bytes(f"{s3}/{name}") for name in storage.list_files(s3)]
+    logs = [path for path in cluster.folder.rglob("*") if path.is_file()]
+    assert {"stderr", "master.log"} <= {path.name for path in logs}
+    for content in [log.encode(), *written, *(path.read_bytes() for path in logs)]:
+        assert os.environ["AWS_ACCESS_KEY_ID"].encode() not in content
+        assert os.environ["AWS_SECRET_ACCESS_KEY"].encode() not in content
+
+
+def event_log(folder):
+    options = ["enabled=true", f"dir={folder}", "compress=false", "rolling.enabled=false"]
+    return [f"spark.eventLog.{option}" for option in options]
+
+
+def test_speculation(remote, submit, s3, check, tmp_path):
+    eager = ["quantile=0", "multiplier=0", "minTaskRuntime=0", "interval=1ms"]
+    eager += ["efficiency.enabled=false"]
+    conf = ["spark.speculation=true", *(f"spark.speculation.{option}" for option in eager)]
+    submit(flags(out=s3, **remote), conf + event_log(tmp_path)).finish()
+    assert '"Speculative":true' in next(tmp_path.glob("app-*")).read_text()
+    check(s3)
+
+
+def test_a_worker_is_killed(remote, submit, s3, check, cluster, tmp_path):
+    conf = ["spark.scheduler.minRegisteredResourcesRatio=1", "spark.cores.max=2"]
+    job = submit(flags(out=s3, **remote), conf + event_log(tmp_path))
+    job.wait_for_tasks(s3, 2)
+    with job.paused(s3):
+        cluster("kill", "2")
+    job.finish()
+    assert "SparkListenerExecutorRemoved" in next(tmp_path.glob("app-*")).read_text()
+    check(s3)
+
+
+def test_the_driver_is_killed(local, remote, write_pages, submit, s3, check, morphtok, tmp_path):
+    write_pages(tmp_path / "in", files=FILES, each=300)
+    arguments = flags(tmp_path / "in", s3, remote["tokenizer"])
+    job = submit(arguments)
+    done = job.wait_for_tasks(s3, 3)
+    job.kill()
+    assert morphtok("verify", s3).code == 1
+    # Change the finished files behind the job's back: encoding one again would now show.
+    for number in done:
+        path = tmp_path / "in" / f"part-{number:02}.jsonl"
+        status = path.stat()
+        path.write_bytes(path.read_bytes().replace(b"a", b"o"))
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert f" of {FILES} tasks were already encoded" in submit(arguments).finish()
+    check(s3)
+
+
+def test_the_s3_server_restarts(remote, submit, s3, s3_server, check):
+    job = submit(flags(out=s3, **remote))
+    job.wait_for_tasks(s3, 2)
+    with job.paused(s3):
+        s3_server("stop")
+    s3_server("start")
+    job.finish()
+    check(s3)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A real file system of 4 MB, mounted where only one sleeping process sees it."""
+    (folder := tmp_path / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=4m tmpfs "$0" && echo mounted && read _'
+    command = ["sh", "-c", 'exec unshare --map-root-user --mount sh -c "$0" "$1"', script, folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this system does not let an ordinary process mount a tmpfs")
+        yield Path(f"/proc/{holder.pid}/root{folder}")
+
+
+def test_the_disk_fills_and_room_is_made(local, small_disk, morphtok, check):
+    out = small_disk / "out"
+    arguments = flags(local / "in", out, local / "out" / "tokenizer")
+    messages = []
+    for room in (0, 300_000, 1_000_000):  # full at the lease, in the runs, and in the shards
+        (small_disk / "other").unlink(missing_ok=True)
+        used = sum(path.stat().st_blocks * 512 for path in small_disk.rglob("*"))
+        (small_disk / "other").write_bytes(bytes((4 << 20) - max(room, used)))
+        outcome = morphtok(*arguments)
+        assert "No space left on device. Make room" in outcome.stderr.splitlines()[-1]
+        assert outcome.code == morphtok("verify", out).code == 1
+        messages.append(outcome.stderr)
+    assert ["Writing shards" in message for message in messages] == [False, False, True]
+    (small_disk / "other").unlink()
+    assert f"Resumed: {FILES} of {FILES}" in morphtok(*arguments).stderr
+    check(out)

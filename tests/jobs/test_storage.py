@@ -1,0 +1,148 @@
+"""Storage and the lease, on a disk and on the S3 server."""
+
+import http.server
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import s3fs
+
+from morphtok_core import storage
+from morphtok_core.lease import BusyError, Lease
+
+
+@pytest.fixture(params=["disk", "s3"])
+def folder(request, tmp_path):
+    base = request.getfixturevalue("s3") if request.param == "s3" else tmp_path
+    return storage.join(base, "año [1]")
+
+
+@pytest.fixture
+def s3_variables(monkeypatch):
+    """Set AWS variables for one test. s3fs reads them when it first connects."""
+
+    def use(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(f"AWS_{name}", value)
+        s3fs.S3FileSystem.clear_instance_cache()
+
+    yield use
+    s3fs.S3FileSystem.clear_instance_cache()
+
+
+def test_files_are_written_listed_read_and_removed(folder):
+    for name in ("a/1", "a/b/2", "ab"):
+        storage.write_bytes(f"{folder}/{name}", b"0123456789")
+    assert storage.list_files(f"{folder}/a") == {"1": 10, "b/2": 10}
+    assert storage.read_bytes(f"{folder}/ab", 2, 5) == b"234"
+    assert storage.read_bytes(f"{folder}/ab", 2, 2) == b""
+    with storage.open_reader(f"{folder}/ab") as file:
+        file.seek(-3, os.SEEK_END)
+        assert file.read() == b"789"
+    with pytest.raises(storage.StorageError, match="shorter"):
+        storage.read_into(f"{folder}/ab", 8, memoryview(bytearray(5)))
+    for name in ("a", "never"):
+        storage.remove(f"{folder}/{name}")
+    assert list(storage.list_files(folder)) == ["ab"]
+    with pytest.raises(storage.NotFoundError, match="a/1: no such file"):
+        storage.read_bytes(f"{folder}/a/1")
+
+
+def test_a_failed_write_publishes_nothing(folder):
+    storage.write_bytes(f"{folder}/file", b"old")
+    with pytest.raises(KeyError), storage.open_writer(f"{folder}/file") as file:
+        file.write(b"half of the new")
+        raise KeyError
+    assert storage.list_files(folder) == {"file": 3}
+
+
+def test_one_of_many_creators_wins(folder):
+    with ThreadPoolExecutor(8) as pool:
+        won = list(pool.map(lambda n: storage.create_bytes(f"{folder}/x", b"%d" % n), range(8)))
+    assert sum(won) == 1
+    assert storage.read_bytes(f"{folder}/x") == b"%d" % won.index(True)
+
+
+def test_secrets_in_urls_are_dropped():
+    text = "ftp://me:p%40ss@host/a and https://host/b.gz?X-Amz-Signature=1 and s3://b/part-?.gz"
+    assert storage.redact(text) == "ftp://host/a and https://host/b.gz and s3://b/part-?.gz"
+
+
+def test_slow_down_is_retried_and_a_refusal_is_not(s3_variables, monkeypatch):
+    error = "<Error><Code>{0}</Code><Message>{0}</Message></Error>".format
+    answers = [(503, error("SlowDown"))] * 3 + [(200, "data"), (403, error("AccessDenied"))]
+
+    class Throttling(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body = answers.pop(0) if answers else (503, error("SlowDown"))
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Throttling) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        s3_variables(ENDPOINT_URL=address, ENDPOINT_URL_S3=address)
+        s3_variables(ACCESS_KEY_ID="test", SECRET_ACCESS_KEY="test")
+        assert storage.read_bytes("s3://bucket/key", 0, 4) == b"data"
+        with pytest.raises(storage.StorageError, match=r"AccessDenied.*AWS_ACCESS_KEY_ID"):
+            storage.read_bytes("s3://bucket/key", 0, 4)
+        monkeypatch.setattr(storage, "PATIENCE", 0.2)
+        with pytest.raises(storage.StorageError, match="SlowDown"):
+            storage.read_bytes("s3://bucket/key", 0, 4)
+        server.shutdown()
+
+
+def test_a_wrong_bucket_or_key_is_named(s3, s3_variables):
+    with pytest.raises(storage.StorageError, match="no bucket absent"):
+        storage.check_reachable("s3://absent/out")
+    s3_variables(SECRET_ACCESS_KEY="wrong")
+    with pytest.raises(storage.StorageError, match="AWS_SECRET_ACCESS_KEY"):
+        storage.check_reachable(s3)
+
+
+def test_a_live_lease_is_refused_and_a_released_one_leaves_nothing(folder):
+    with Lease(folder, expiry=10) as lease:
+        with pytest.raises(BusyError, match=f"process {os.getpid()}"), Lease(folder):
+            pass
+        lease.check()
+    assert storage.list_files(folder) == {}
+
+
+def test_one_of_many_rivals_gets_the_lease(folder):
+    rivals = threading.Barrier(6, timeout=120)
+
+    def compete(_):
+        try:
+            with Lease(folder, expiry=10):
+                rivals.wait()
+                return True
+        except BusyError:
+            rivals.wait()
+            return False
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sum(pool.map(compete, range(6))) == 1
+
+
+def test_a_silent_lease_from_another_machine_is_waited_out(folder, capsys):
+    record = {"owner": "them", "expires": time.time() + 3600, "machine": "far", "pid": 1}
+    storage.write_bytes(f"{folder}/_lease/7", json.dumps(record).encode())
+    with Lease(folder, expiry=1):
+        assert storage.exists(f"{folder}/_lease/8") and not storage.exists(f"{folder}/_lease/7")
+    assert "until the lease expires" in capsys.readouterr().err
+
+
+def test_a_dead_process_on_this_machine_is_not_waited_for(tmp_path, capsys):
+    code = "import os, sys; from morphtok_core.lease import Lease\n"
+    code += "with Lease(sys.argv[1]): os._exit(0)"
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
+    with Lease(tmp_path):
+        assert (tmp_path / "_lease" / "2").exists()
+    assert capsys.readouterr().err == ""
