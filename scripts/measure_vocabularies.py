@@ -36,7 +36,7 @@ def main(settings: Settings) -> None:
         f"{settings.kind} --compact": {"compact": True},
         settings.kind: {"compact": False},
     }
-    with claim_output(settings), spark_context(settings.master, quick=True) as context:
+    with claim_output(settings), spark_context(settings.master) as context:
         reopen(settings)
         tokenizers = {
             name: build_vocabulary(context, settings.model_copy(update=changes), plan)

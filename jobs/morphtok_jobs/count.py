@@ -96,11 +96,9 @@ def count_corpus(
     storage.remove(storage.join(folder, "counts.json"))
     for stale in present.keys() - set(paths.values()):
         storage.remove(storage.join(folder, stale))
-    new = {split.file.url for split, path in paths.items() if path not in present}
-    if len(new) < len(plan.files):
-        print(
-            f"Reading {len(new)} of {len(plan.files)} files: the rest are counted.", file=sys.stderr
-        )
+    if present.keys() & paths.values():
+        new = len({split.file for split, path in paths.items() if path not in present})
+        print(f"Reading {new} of {len(plan.files)} files: the rest are counted.", file=sys.stderr)
     summaries = _count_splits(context, settings, plan, folder)
 
     tally, sources = Tally(), [Totals() for _ in settings.input]
@@ -194,7 +192,7 @@ def _read_summary(url: str) -> _SplitSummary | None:
     try:
         with storage.open_reader(url) as file:
             return _SplitSummary.model_validate_json(pq.read_metadata(file).metadata[b"morphtok"])
-    except (storage.NotFoundError, ValueError):
+    except (OSError, ValueError):
         return None
 
 

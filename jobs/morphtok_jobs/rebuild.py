@@ -48,7 +48,7 @@ def rebuild_store(settings: Settings) -> Outcome:
             if record.fingerprint == fingerprint:
                 return _unchanged(record.version, settled[0])
 
-        with spark_context(settings.master, quick=True) as context:
+        with spark_context(settings.master) as context:
             counts = count_corpus(context, settings, plan, recipe.index)
             kept = before if settings.keep_ids else None
             tokenizer, assessment = learn(context, settings, plan, recipe, counts, kept)

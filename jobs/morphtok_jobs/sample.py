@@ -13,7 +13,7 @@ from morphtok_jobs.count import Counts, group_splits
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.tasks import run_tasks
 
-TRAIN_BYTES = 128 << 20  # SentencePiece needs many times its input in memory
+TRAIN_BYTES = 64 << 20  # SentencePiece needs many times its input in memory
 MEASURED_BYTES = 16 << 20
 _PASSAGE_BYTES = 256 << 10  # longer documents are sampled in parts, so that none fills the sample
 _TRAIN = -1  # in place of a source number

@@ -147,7 +147,7 @@ def learn(
             f"The corpus is too small to fill {spec.size:,} entries: "
             f"the vocabulary has {tokenizer.vocab_size:,}."
         )
-    for warning in assessment.warnings(spec.kind):
+    for warning in assessment.warnings(tokenizer):
         _say(f"Warning: {warning}")
     return tokenizer, assessment
 

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from morphtok_core.evaluation.coverage import CountedText, Usage, Words, count_chunks, sum_counts
+from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 # Beyond this share of words spelt out, a source is probably in another language than the
@@ -50,13 +51,18 @@ class Assessment(BaseModel):
             f"{usage.word_coverage:.1%} of words {covered}."
         )
 
-    def warnings(self, kind: str) -> list[str]:
-        if kind == "bpe":  # cutting words up is how it works, not a fallback
+    def warnings(self, tokenizer: Tokenizer) -> list[str]:
+        if not isinstance(tokenizer.model, Model):  # SentencePiece cuts words up by design
             return []
-        fix = "Set word_share, or add --compact." if kind == "morph" else "Raise --vocab-size."
+        if tokenizer.model.compact:
+            fix = "They are cut into learnt pieces."
+        elif tokenizer.kind == "morph":
+            fix = "If it is not Spanish, set word_share or add --compact."
+        else:
+            fix = "Count more text, raise --vocab-size or add --compact."
         return [
             f"{1 - source.usage.word_coverage:.0%} of the words in {source.name} fall back: the "
-            f"vocabulary has no entries for them. Is it in the expected language? {fix}"
+            f"vocabulary has no entries for them. {fix}"
             for source in self.sources
             if 1 - source.usage.word_coverage > FALLBACK_WARNING
         ]

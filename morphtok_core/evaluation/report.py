@@ -71,7 +71,7 @@ def _gather(
             "compact": isinstance(tokenizer.model, Model) and tokenizer.model.compact,
             "vocab_size": tokenizer.vocab_size,
         },
-        "warnings": assessment.warnings(tokenizer.kind),
+        "warnings": assessment.warnings(tokenizer),
         "train": manifest.train.model_dump(exclude={"shards"}),
         "val": manifest.val.model_dump(exclude={"shards"}),
         "bytes_per_token": (manifest.train.text_bytes + manifest.val.text_bytes) / tokens,

@@ -30,7 +30,7 @@ def count(settings: "Settings") -> None:
     plan, recipe = plan_input(settings), Recipe.of(settings)
     with claim_output(settings):
         reopen(settings)
-        with spark_context(settings.master, quick=True) as context:
+        with spark_context(settings.master) as context:
             counts = count_corpus(context, settings, plan, recipe.index)
     warn_of_skipped(settings.out)
     total = counts.total
@@ -63,7 +63,7 @@ def vocab(settings: "Settings") -> None:
     plan = plan_input(settings)
     with claim_output(settings):
         reopen(settings)
-        with spark_context(settings.master, quick=True) as context:
+        with spark_context(settings.master) as context:
             tokenizer = build_vocabulary(context, settings, plan)
         built = read_built(settings.out)
     warn_of_skipped(settings.out)

@@ -1,0 +1,103 @@
+"""The count job, against counts made in plain Python."""
+
+import json
+import re
+import shutil
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from morphtok_core.shards.validation import is_validation
+from morphtok_jobs import frequencies
+from morphtok_jobs.count import Counts
+
+
+@pytest.fixture
+def pages(write_pages, tmp_path):
+    return write_pages(tmp_path / "in", files=3, each=100)
+
+
+@pytest.fixture
+def count(morphtok, tmp_path):
+    def run(*flags, out="out", code=0):
+        places = ["--input", tmp_path / "in", "--out", tmp_path / out]
+        outcome = morphtok("count", *places, "--kind", "word", "--val-fraction", 0.2, *flags)
+        assert outcome.code == code, outcome.stderr
+        return outcome
+
+    return run
+
+
+def read_table(folder):
+    texts, counts = pq.read_table(folder).columns[:2]
+    assert len(set(texts.to_pylist())) == len(texts)
+    return dict(zip(texts.to_pylist(), counts.to_pylist(), strict=True))
+
+
+def words_of(texts):
+    return Counter(word for text in texts for word in re.findall(r"[^\W\d_]+", text))
+
+
+def test_tables_keep_training_and_validation_apart(count, pages, tmp_path, monkeypatch):
+    monkeypatch.setattr(frequencies, "_ROWS_PER_PARTITION", 1500)
+    monkeypatch.setattr(frequencies, "_ROWS_PER_GROUP", 16)
+    count()
+    folder, held = tmp_path / "out/counts", is_validation(pa.array(pages), 0.2)
+    train, val = (words_of(pa.array(pages).filter(mask).to_pylist()) for mask in (~held, held))
+    assert read_table(folder / "words") == train
+    held_out = read_table(folder / "held_out")
+    assert {chunk[1:]: n for chunk, n in held_out.items() if chunk[1:].isalpha()} == val
+
+    tables = Counts.model_validate_json((folder / "counts.json").read_bytes()).tables
+    assert len(tables.files("words")) > 2
+    ranked = sorted(train, key=lambda word: (-train[word], word))
+    for limit in (1, 40, len(ranked) + 1):
+        assert tables.top(str(folder), "words", limit)["word"].to_pylist() == ranked[:limit]
+
+
+def test_morphemes_are_counted_with_the_index(morphtok, small_index, tmp_path):
+    (tmp_path / "in.txt").write_text("Compré y compró.\n\nCompré en Smith")
+    out = tmp_path / "out"
+    flags = ["--index", small_index, "--val-fraction", 0]
+    assert morphtok("count", "--input", tmp_path / "in.txt", "--out", out, *flags).code == 0
+    morphemes = read_table(out / "counts/morphemes")
+    assert [morphemes[name] for name in ("compr", "##é", "##ó", "en")] == [3, 2, 1, 1]
+    assert read_table(out / "counts/unknown_words") == {"smith": 1}
+    assert read_table(out / "counts/chunks")[" Compré"] == 2
+
+
+def test_damaged_and_missing_counts_are_made_again(count, pages, tmp_path):
+    count()
+    folder = tmp_path / "out/counts"
+    words = read_table(folder / "words")
+    kept, cut, lost = sorted((folder / "splits").iterdir())
+    stamp = kept.stat().st_mtime_ns
+    cut.write_bytes(cut.read_bytes()[:100])
+    lost.unlink()
+    shutil.rmtree(folder / "words")
+    count()
+    assert read_table(folder / "words") == words
+    assert kept.stat().st_mtime_ns == stamp
+
+    count("--val-fraction", 0)  # other documents are counted, so nothing can be kept
+    assert read_table(folder / "words") == words_of(pages)
+    assert not kept.exists()
+
+
+def test_bad_records_are_named_and_limited(count, pages, tmp_path):
+    (tmp_path / "in/bad.jsonl").write_text('{"text": "fine"}\n' * 50 + "{oops\n" * 11)
+    assert "bad.jsonl, line 51" in count(code=1).stderr
+    assert "Skipped 11 records (invalid JSON)" in count("--max-bad-fraction", 0.1).stderr
+    assert "11 of 361 records are bad" in count(code=1).stderr  # also once they are counted
+
+
+def test_a_corpus_with_no_training_documents_is_an_error(count, pages):
+    assert "300 were filtered out" in count("--filter", "n<0", code=1).stderr
+
+
+def test_counts_of_a_later_release_are_refused(count, pages, tmp_path):
+    (tmp_path / "out/counts").mkdir(parents=True)
+    (tmp_path / "out/counts/counts.json").write_text(json.dumps({"format_version": 2}))
+    assert "Upgrade morphtok" in count("--overwrite", code=1).stderr

@@ -1,0 +1,138 @@
+"""However a rebuild ends, on a disk or on S3, `latest` names a whole version."""
+
+import contextlib
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from morphtok_core import Tokenizer, lease, sample, storage
+from morphtok_core.lease import BusyError
+from morphtok_jobs.rebuild import Outcome, rebuild_store
+from morphtok_jobs.settings import Settings
+from morphtok_jobs.store import Store
+
+OLD, NEW = 800, 1000  # vocabulary sizes, which tell the versions apart
+
+# The real command, which stops for good with a version all but written.
+STALLING = """
+import sys, threading
+from morphtok_core import storage
+from morphtok_jobs.cli import main
+
+def write_bytes(url, data, write=storage.write_bytes):
+    if url.endswith("morphtok.json"):
+        print("stalled", flush=True)
+        threading.Event().wait()
+    write(url, data)
+
+storage.write_bytes = write_bytes
+main()
+"""
+
+
+@pytest.fixture(params=["disk", "s3"])
+def settings(request, context, tmp_path):
+    """The settings of a rebuild that has a file to count and a version to replace."""
+    url = request.getfixturevalue("s3") if request.param == "s3" else str(tmp_path / "store")
+    corpus = sample.write_sample(tmp_path / "in")["en"]
+    settings = Settings(input=str(corpus), out=url, kind="word", val_fraction=0.2, vocab_size=NEW)
+    assert rebuild_store(resized(settings, OLD)) == Outcome.PROMOTED
+    (corpus / "more.jsonl").write_text('{"text": "One more page."}\n')
+    return settings
+
+
+def resized(settings, size):
+    return settings.model_copy(update={"vocab_size": size})
+
+
+def latest_size(settings):
+    """Loading checks every file against its checksum."""
+    tokenizer = Tokenizer.load(settings.out)
+    assert Store(settings.out).record(tokenizer.hash)
+    assert storage.exists(f"{settings.out}/versions/{tokenizer.hash}/vocab.tsv")
+    return tokenizer.vocab_size
+
+
+def test_the_store_is_sound_after_every_write(settings, monkeypatch):
+    """A kill leaves what the last finished write left, since each write is atomic."""
+    open_writer, remove, sizes = storage.open_writer, storage.remove, []
+
+    def look(url):
+        if lease.FOLDER not in url:
+            sizes.append(latest_size(settings))
+
+    @contextlib.contextmanager
+    def watched_writer(url):
+        with open_writer(url) as file:
+            yield file
+        look(url)
+
+    monkeypatch.setattr(storage, "open_writer", watched_writer)
+    monkeypatch.setattr(storage, "remove", lambda url: (remove(url), look(url)))
+    assert rebuild_store(settings) == Outcome.PROMOTED
+    assert len(sizes) > 10
+    assert sizes == [OLD] * (len(sizes) - 1) + [NEW]
+
+
+def test_each_interrupted_rebuild_is_taken_up_by_the_next(settings, monkeypatch):
+    write_bytes = storage.write_bytes
+    for stage in ("/counts.json", "/morphtok.json", "/history/", "/latest"):
+
+        def dying(url, data, stage=stage):
+            if stage in url:
+                raise KeyboardInterrupt
+            write_bytes(url, data)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(storage, "write_bytes", dying)
+            rebuild_store(settings)
+        assert latest_size(settings) == OLD
+    assert rebuild_store(settings) == Outcome.PROMOTED
+    assert latest_size(settings) == NEW
+
+
+def test_a_live_rebuild_blocks_another_and_a_killed_one_does_not(settings, morphtok):
+    command = ["rebuild", "--input", *settings.input, "--out", settings.out, "--kind", "word"]
+    command += ["--val-fraction", "0.2", "--vocab-size", str(NEW), "--master", "local[1]"]
+    with subprocess.Popen(
+        [sys.executable, "-c", STALLING, *command], stdout=subprocess.PIPE
+    ) as run:
+        try:
+            assert run.stdout.readline() == b"stalled\n"
+            assert morphtok(*command).code == Outcome.BUSY
+        finally:
+            run.kill()
+    assert latest_size(settings) == OLD
+    assert len(Store(settings.out).records()) == 1  # half a version is not listed
+    assert morphtok(*command).code == Outcome.PROMOTED
+    assert latest_size(settings) == NEW
+
+
+def test_two_rebuilds_started_together(settings):
+    start = threading.Barrier(2)
+
+    def rebuild(size):
+        start.wait()
+        with contextlib.suppress(BusyError):
+            rebuild_store(resized(settings, size))
+            return size
+
+    with ThreadPoolExecutor(2) as pool:
+        finished = set(pool.map(rebuild, (NEW, NEW + 1))) - {None}
+    assert latest_size(settings) in (finished or {OLD})
+
+
+def test_a_rebuild_that_lost_its_lease_does_not_promote(settings, monkeypatch):
+    add = Store.add
+
+    def add_and_be_replaced(*arguments):
+        add(*arguments)
+        storage.write_bytes(f"{settings.out}/{lease.FOLDER}/9", b"{}")
+
+    monkeypatch.setattr(Store, "add", add_and_be_replaced)
+    with pytest.raises(BusyError):
+        rebuild_store(settings)
+    assert latest_size(settings) == OLD

@@ -1,0 +1,104 @@
+"""report.html and report.json, for each way of coming by a tokenizer."""
+
+import json
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from morphtok_core import Tokenizer, sample
+
+HOSTILE = '</span><script>alert("x")</script><img src=x onerror=alert(1)> {{ 7*7 }} \x00 &amp;'
+
+
+class Page(HTMLParser):
+    def __init__(self, out):
+        super().__init__()
+        self.tags, self.text, self.links = set(), "", []
+        self.feed((out / "report.html").read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return sample.write_sample(tmp_path / "sample")
+
+
+@pytest.fixture
+def run(morphtok, tmp_path):
+    def run(source, *flags):
+        out = tmp_path / "out"
+        outcome = morphtok("run", "--input", source, "--out", out, *flags)
+        assert outcome.code == 0, outcome.stderr
+        return json.loads((out / "report.json").read_text()), Page(out)
+
+    return run
+
+
+def test_figures_agree_with_the_shards(run, morphtok, corpus, small_index, tmp_path):
+    flags = ["--index", small_index, "--vocab-size", 2000, "--val-fraction", 0.2]
+    report, page = run(corpus["es"], *flags)
+    out, measured, val = tmp_path / "out", report["measured"], report["val"]
+    assert (measured["held_out"], measured["sampled"]) == (True, False)
+    assert measured["tokens"] == val["tokens"] - val["documents"]  # less the end-of-text tokens
+    curve = {point["size"]: point["tokens"] for point in report["curve"]}
+    assert curve[report["tokenizer"]["vocab_size"]] == measured["tokens"]
+    assert 0 < measured["index_share"] < 1
+    lengths = np.diff(Tokenizer.load(out).encode_batch(sample.documents("es"), add_eos=True)[1])
+    assert report["document_lengths"]["longest"] == lengths.max()
+    assert sum(report["document_lengths"]["histogram"]["counts"]) == len(lengths)
+    for shown in report["samples"]:
+        text = "".join(token["text"] for token in shown["tokens"])
+        assert any(document.startswith(text) for document in sample.documents("es"))
+    assert f"{measured['word_coverage']:.1%}word coverage" in page.text
+    assert "Commonest morphemes" in page.text
+    assert all(link.startswith("#") for link in page.links)
+
+    html = (out / "report.html").read_bytes()
+    (out / "report.html").unlink()
+    assert morphtok("report", out).code == 0
+    assert (out / "report.html").read_bytes() == html
+
+
+def test_corpus_text_stays_text_and_no_validation_is_said(run, tmp_path):
+    source = tmp_path / "<i><u>$x$.jsonl"
+    source.write_text(json.dumps({"text": HOSTILE}) + '\n{"text": ""}\n')
+    report, page = run(source, "--kind", "word", "--val-fraction", 0)
+    assert not page.tags & {"script", "img", "u"}
+    assert HOSTILE.replace("\x00", "␀") in page.text.replace("◆", "")
+    assert not report["measured"]["held_out"]
+    assert "there are no validation documents" in page.text
+    assert f"{source}, line 2: empty text" in page.text
+
+
+def test_a_text_with_no_words(run, tmp_path):
+    (tmp_path / "in.txt").write_text("1 + 1")
+    report, _ = run(tmp_path / "in.txt", "--kind", "word")
+    assert (report["measured"]["words"], report["warnings"]) == (0, [])
+
+
+def test_bpe_goes_through_the_same_job(run, decoded, corpus, tmp_path):
+    report, page = run(corpus["en"], "--kind", "bpe", "--vocab-size", 1200, "--val-fraction", 0.2)
+    out, val = tmp_path / "out", report["val"]
+    assert sorted(decoded(out) + decoded(out, "val")) == sorted(sample.documents("en"))
+    assert report["measured"]["tokens"] == val["tokens"] - val["documents"]
+    assert (report["curve"], report["warnings"]) == ([], [])
+    assert "the" in dict(report["commonest"]["morphemes"])
+    assert "words in one token" in page.text
+
+
+def test_a_given_tokenizer_is_measured_on_this_corpus(run, corpus, tmp_path):
+    english, _ = run(corpus["en"], "--kind", "word", "--val-fraction", 0.2)
+    given = ["--tokenizer", tmp_path / "out", "--overwrite"]
+    spanish, page = run(corpus["es"], *given, "--val-fraction", 0.2)
+    assert spanish["tokenizer"] == english["tokenizer"]
+    assert spanish["measured"]["sampled"]
+    assert spanish["measured"]["tokens"] == spanish["val"]["tokens"] - spanish["val"]["documents"]
+    assert "que" in dict(spanish["commonest"]["unknown_words"])
+    assert spanish["warnings"][0] in page.text

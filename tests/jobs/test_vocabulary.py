@@ -1,0 +1,124 @@
+"""The vocab and coverage jobs, and the recipes."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from morphtok_core import Tokenizer, sample
+from morphtok_core.shards.validation import is_validation
+from morphtok_jobs import sample as sampling
+from morphtok_jobs.config import load_settings
+from morphtok_jobs.count import count_corpus
+from morphtok_jobs.output import plan_input
+from morphtok_jobs.settings import Settings
+from morphtok_jobs.vocabulary import check_vocabulary, read_built
+
+RECIPES = sorted((Path(__file__).parents[2] / "conf").glob("*.toml"))
+
+
+@pytest.fixture(scope="module")
+def corpora(tmp_path_factory):
+    return sample.write_sample(tmp_path_factory.mktemp("sample"))
+
+
+@pytest.fixture
+def vocab(morphtok, corpora, tmp_path):
+    def run(*flags, languages=("en",), code=0):
+        inputs = [word for language in languages for word in ("--input", corpora[language])]
+        outcome = morphtok("vocab", *inputs, "--out", tmp_path, "--val-fraction", 0.2, *flags)
+        assert outcome.code == code, outcome.stderr
+        return outcome
+
+    return run
+
+
+def held_out(texts, fraction=0.2):
+    return pa.array(texts).filter(is_validation(pa.array(texts), fraction)).to_pylist()
+
+
+def test_the_curve_is_what_tokenizers_of_those_sizes_give(vocab, tmp_path):
+    assert "too small to fill 31,000 entries" in vocab("--kind", "word").stderr
+    curve = read_built(tmp_path).assessment.curve
+    assert max(curve) == Tokenizer.load(tmp_path).vocab_size
+
+    assert "Counting" not in vocab("--kind", "word", "--vocab-size", 1000).stderr
+    ids, _ = Tokenizer.load(tmp_path).encode_batch(held_out(sample.documents("en")))
+    assert curve[1000] == read_built(tmp_path).assessment.overall
+    assert curve[1000].tokens == len(ids)
+    assert curve[1000].word_coverage < curve[max(curve)].word_coverage < 1
+    assert "Measuring" not in vocab("--kind", "word", "--vocab-size", 1000).stderr
+
+
+def test_a_target_coverage_picks_the_smallest_size(vocab, tmp_path):
+    vocab("--kind", "word", "--target-coverage", 0.6)
+    size = Tokenizer.load(tmp_path).vocab_size
+    assert read_built(tmp_path).assessment.overall.word_coverage >= 0.6
+    vocab("--kind", "word", "--vocab-size", size - 100)
+    assert read_built(tmp_path).assessment.overall.word_coverage < 0.6
+    assert "out of reach" in vocab("--kind", "word", "--target-coverage", 0.99, code=1).stderr
+
+
+def test_a_word_share_covers_a_second_language(vocab, corpora, small_index, tmp_path):
+    both = {"languages": ("es", "en")}
+    assert f"words in {corpora['en']} fall back" in vocab("--index", small_index, **both).stderr
+    _, english = read_built(tmp_path).assessment.sources
+    assert english.usage.word_coverage < 0.3
+
+    (tmp_path / "mixed.toml").write_text("word_share = 0.5")
+    vocab("--index", small_index, "--config", tmp_path / "mixed.toml", **both)
+    _, english = read_built(tmp_path).assessment.sources
+    assert english.usage.word_coverage > 0.6
+
+
+def test_an_edited_seed_list_is_noticed(vocab, tmp_path_factory, tmp_path):
+    seeds = tmp_path_factory.mktemp("seeds") / "seeds.txt"
+    for word in ("aardvark", "zebu"):
+        seeds.write_text(word)
+        vocab("--kind", "word", "--seed-words", seeds)
+        assert Tokenizer.load(tmp_path).tokenize(word) == [word]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--vocab-size", 100], "too small"),
+        (["--kind", "bpe", "--target-coverage", 0.9], "needs --kind morph or word"),
+        (["--kind", "word", "--seed-words", "missing.txt"], "missing.txt"),
+    ],
+)
+def test_bad_settings_fail_before_any_work(vocab, tmp_path, flags, message):
+    assert message in vocab(*flags, code=1).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_sample_is_bounded_and_ignores_files(context, write_pages, tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "TRAIN_BYTES", 20_000)
+    pages = write_pages(tmp_path / "many", files=4, each=150)
+    (tmp_path / "one.json").write_text(json.dumps([{"text": page} for page in reversed(pages)]))
+
+    def draw(name):
+        settings = Settings(
+            input=str(tmp_path / name), out=str(tmp_path / f"{name}.out"), val_fraction=0.2
+        )
+        plan = plan_input(settings)
+        counts = count_corpus(context, settings, plan, None)
+        return sampling.sample_corpus(context, settings, plan, counts)
+
+    drawn = draw("many")
+    assert drawn == draw("one.json")
+    assert 15_000 < sum(map(len, drawn.train)) < 25_000
+    assert sorted(drawn.measured[0]) == sorted(held_out(pages))
+    assert set(drawn.train) <= set(pages) - set(held_out(pages))
+
+
+@pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
+def test_recipes_are_valid(recipe, tmp_path):
+    settings = load_settings(Settings, str(recipe), {})
+    if settings.seed_words:
+        (tmp_path / "seeds.txt").write_text("word")
+        settings = load_settings(Settings, str(recipe), {"seed_words": str(tmp_path / "seeds.txt")})
+    check_vocabulary(settings)
+    assert len(settings.read_options.filters) == len(settings.filters)
+    assert settings.out.endswith(f"out/{recipe.stem}")
