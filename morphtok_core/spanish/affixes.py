@@ -43,7 +43,7 @@ class Affixes:
     def __init__(self, folder: Path) -> None:
         self._suffixes: dict[str, list[Suffix]] = defaultdict(list)
         for row in read_table(folder / "suffixes.tsv", "suffixes", "makes", "base", "root"):
-            makes = _kinds(row.choices("makes", _KINDS))
+            makes = _kinds(row.choices("makes", (*_KINDS, "unstressed")))
             bases = _kinds(row.choices("base", _KINDS + _VERBS))
             for analysis in row.analyses("suffixes"):
                 if not analysis.startswith(tuple(marks.MARKS)):
@@ -67,11 +67,11 @@ class Affixes:
             for root in row.analyses("roots")
             for prefix in row.analyses("prefixes")
         ]
-        self._final_elements = {
-            element: tuple(row.items("after"))
-            for row in read_table(folder / "elements.tsv", "after", "elements")
-            for element in row.analyses("elements")
-        }
+        self._final_elements: dict[str, tuple[str, ...]] = {}
+        for row in read_table(folder / "elements.tsv", "after", "elements"):
+            for element in row.analyses("elements"):
+                vowels = self._final_elements.get(element, ())
+                self._final_elements[element] = (*vowels, *row.items("after"))
 
     def suffixes_of(self, lemma: Lemma) -> Iterator[Suffix]:
         """The suffixes that could have made this lemma, longest first."""

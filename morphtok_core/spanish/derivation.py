@@ -14,9 +14,12 @@ from morphtok_core.spanish.lexicon import OPEN, Lemma
 
 _SHORTEST_STEM = 3
 _SHORTEST_MEMBER = 4  # Of a compound.
+_SHORTEST_UNLISTED_BASE = 8
 _RESPELT = re.compile(r"(?:qu|z)$|(?<=g)[uü]$")
 _DIPHTHONG = re.compile(r"(?:ie|ue)(?=[^aeiou]+$)")
 _BEFORE_SUFFIX = re.compile(r"[-:*~]")
+_SUFFIX_MARK = re.compile(r"[-:*~.](?![^=]*=)")  # A compound's first member keeps its marks.
+_NOMINAL = frozenset({"noun", "adjective"})
 _STRANDED_I = re.compile(r"[-*]i$")
 
 
@@ -37,6 +40,10 @@ def _unstressed(key: str) -> str:
     return _DIPHTHONG.sub(lambda vowels: "e" if vowels[0] == "ie" else "o", key)
 
 
+def _without_suffixes(analysis: str) -> str:
+    return _SUFFIX_MARK.sub("", analysis)
+
+
 class Deriver:
     def __init__(self, affixes: Affixes, lemmas: Iterable[Lemma], fixed: Mapping[str, str]) -> None:
         """`fixed` holds the analyses that tables give, by word. Relatives inherit them."""
@@ -46,8 +53,11 @@ class Deriver:
         self._by_word: dict[str, list[Lemma]] = defaultdict(list)
         self._by_stem: dict[str, list[Lemma]] = defaultdict(list)
         self._by_variant: dict[str, list[Lemma]] = defaultdict(list)
-        self._known_stems = {_key(marks.spell(stem)): stem for stem in affixes.bound_stems}
-        for lemma in lemmas:
+        self._bound_stems = {_key(marks.spell(stem)): stem for stem in affixes.bound_stems}
+        self._known_stems = dict(self._bound_stems)
+        self._on_bound_root: set[Lemma] = set()
+        self._inner_stems: dict[str, str] = {}  # What is left of a fixed word without a suffix.
+        for lemma in sorted(lemmas, key=lambda lemma: lemma.category == "verb"):  # Verbs prevail.
             if lemma.nominal or lemma.category == "verb":
                 self._add(lemma)
 
@@ -63,7 +73,7 @@ class Deriver:
             self._known_stems[key] = marks.carry(analysis, stem)
             for cut in _BEFORE_SUFFIX.finditer(analysis):
                 inner = analysis[: cut.start()]
-                self._known_stems.setdefault(_key(marks.spell(inner)), inner)
+                self._inner_stems.setdefault(_key(marks.spell(inner)), inner)
 
     def analyse(self, lemma: Lemma) -> str:
         """`analyse(Lemma("relectura", "noun"))` is `re+lect-ura`. Inflections are not marked."""
@@ -91,6 +101,7 @@ class Deriver:
             or self._suffixed(lemma)
             or self._deverbal(lemma)
             or self._prefixed(lemma)
+            or self._prefixed_derivative(lemma)
             or self._compound(lemma)
             or self._on_unknown_root(lemma)
         )
@@ -115,30 +126,41 @@ class Deriver:
 
     def _by_known_stem(self, lemma: Lemma) -> str | None:
         known = self._known_stems.get(_key(stem_of(lemma)))
+        if known and lemma.category == "verb":
+            known = _without_suffixes(known)
         return known and marks.carry(known, lemma.word)
 
     def _suffixes(self, lemma: Lemma) -> Iterator[tuple[str, Suffix]]:
         for suffix in self._affixes.suffixes_of(lemma):
             stem = lemma.word[: -suffix.length]
-            if len(stem) >= _SHORTEST_STEM:
+            accented = stem != marks.unaccent(stem)
+            if len(stem) >= _SHORTEST_STEM and (not accented or "unstressed" in suffix.makes):
                 yield stem, suffix
 
     def _suffixed(self, lemma: Lemma) -> str | None:
-        """`lav:a-ble`, from `lavar`."""
+        """`lav:a-dura`, from `lavar`."""
         for stem, suffix in self._suffixes(lemma):
             if suffix.bases and (base := self._base(stem, suffix.bases, lemma.word)):
                 return _STRANDED_I.sub("i", marks.carry(base, stem)) + suffix.analysis
         return None
 
     def _base(self, stem: str, kinds: frozenset[str], derived: str) -> str | None:
-        """The analysis of a word of one of these kinds that has this stem."""
+        """The analysis of a word of one of these kinds that has this stem.
+
+        A suffix on a bound root is cut only while it is the last: `espec-ial`, `especial-ista`.
+        """
         key = _key(stem)
-        if key in self._known_stems:
-            return self._known_stems[key]
-        for base in (*self._by_stem.get(key, ()), *self._by_variant.get(key, ())):
-            if kind_of(base) in kinds and len(stem_of(base)) < len(derived) - 1:
-                return self.analyse(base)
-        return None
+        candidates = [
+            base
+            for base in (*self._by_stem.get(key, ()), *self._by_variant.get(key, ()))
+            if kind_of(base) in kinds and len(stem_of(base)) < len(derived) - 1
+        ]
+        if not candidates:
+            return self._bound_stems.get(key)
+        base = next((base for base in candidates if base.word in self._fixed), candidates[0])
+        analysis = self.analyse(base)
+        opaque = base.nominal and (base.word in self._fixed or base in self._on_bound_root)
+        return _without_suffixes(analysis) if opaque else analysis
 
     def _deverbal(self, lemma: Lemma) -> str | None:
         """`des+tierro`, from `desterrar`."""
@@ -151,9 +173,10 @@ class Deriver:
         return None
 
     def _denominal(self, lemma: Lemma) -> str | None:
-        """`solu-cionar`, from `solución`."""
-        noun = self._base(stem_of(lemma), frozenset({"noun", "adjective"}), lemma.word + " ")
-        return marks.carry(noun, lemma.word) if noun else self._learned(stem_of(lemma), lemma.word)
+        """`des+esperanzar`, from `des+esper-anza`: the noun's suffixes become part of the root."""
+        if noun := self._base(stem_of(lemma), _NOMINAL, lemma.word + " "):
+            return marks.carry(_without_suffixes(noun), lemma.word)
+        return None
 
     def _prefixed(self, lemma: Lemma) -> str | None:
         """`in+útil`, from `útil`; `anti+rrobo`, from `robo`."""
@@ -162,6 +185,14 @@ class Deriver:
             for base in self._by_word.get(base_word, ()):
                 if (base.category == "verb") == verb:
                     return prefix + rest.removesuffix(base_word) + self.analyse(base)
+        return None
+
+    def _prefixed_derivative(self, lemma: Lemma) -> str | None:
+        """`in+advert.ido`: the lexicon has no `advertido`, but could have."""
+        for prefix, rest, base_word in self._affixes.prefixes_of(lemma.word, kind_of(lemma)):
+            long_enough = len(base_word) >= _SHORTEST_UNLISTED_BASE
+            if long_enough and (inner := self._suffixed(Lemma(base_word, lemma.category))):
+                return prefix + rest.removesuffix(base_word) + inner
         return None
 
     def _parasynthetic(self, lemma: Lemma) -> str | None:
@@ -195,7 +226,9 @@ class Deriver:
             return learned
         for stem, suffix in self._suffixes(lemma):
             if suffix.unknown_root is not None and len(stem) >= suffix.unknown_root:
-                return stem + suffix.analysis
+                self._on_bound_root.add(lemma)
+                known = self._known_stems.get(_key(stem)) or self._inner_stems.get(_key(stem), stem)
+                return marks.carry(known, stem) + suffix.analysis
         return None
 
     def _learned(self, stem: str, word: str) -> str | None:

@@ -80,7 +80,13 @@ class Generator:
             for row in read_table(folder / "cuts.tsv", "words")
             for analysis in row.analyses("words")
         }
-        self.lemmas = _merge(lemmas, read_listed_lemmas(folder))
+        omitted = {
+            word
+            for row in read_table(folder / "omitted.tsv", "words")
+            for word in row.items("words")
+        }
+        kept = (lemma for lemma in lemmas if lemma.word not in omitted)
+        self.lemmas = _merge(kept, read_listed_lemmas(folder))
         for url in options.lexicons:
             self.lemmas = _merge(self.lemmas, _categorised(read_user_lexicon(url), self.lemmas))
         self._deriver = Deriver(self._affixes, self.lemmas, fixed)

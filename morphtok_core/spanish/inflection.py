@@ -38,7 +38,7 @@ class Inflector:
     def _attested(self, lemma: Lemma, plural: str) -> str:
         """Prefer the word list's plural where it differs: `jóven.es`, `caracter.es`, `robot.s`."""
         word = marks.spell(plural)
-        if word in self._lemma_of or not plural.endswith(".es"):
+        if not plural.endswith(".es"):
             return plural
         bare = marks.unaccent(word)
         accented = [
@@ -46,10 +46,12 @@ class Inflector:
             for i, letter in enumerate(bare)
             if letter in "aeiou"
         ]
-        for other in (bare, *accented):
+        # The list also has `imagenes`, so a lemma in unstressed -en tries the accents first.
+        others = [*accented, word] if lemma.word.endswith("en") else [word, bare, *accented]
+        for other in others:
             if self._lemma_of.get(other) == lemma.word:
                 return marks.carry(plural, other)
-        if self._lemma_of.get(lemma.word + "s") == lemma.word:
+        if word not in self._lemma_of and self._lemma_of.get(lemma.word + "s") == lemma.word:
             return marks.carry(plural, lemma.word) + ".s"
         return plural
 

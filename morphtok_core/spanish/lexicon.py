@@ -79,7 +79,7 @@ def infer_lemmas(lemma_of: Mapping[str, str], folder: Path) -> Iterator[Lemma]:
             yield Lemma(word.lower(), "name")
         elif len(forms) > _MOST_NOMINAL_FORMS and (verb := _INFINITIVE.fullmatch(word)):
             yield Lemma(verb[1], "verb")
-        elif word.endswith("mente") and len(forms) == 1:
+        elif word.endswith("mente") and (len(forms) == 1 or word[:-5] in lemma_of):
             yield Lemma(word, "adverb")
         else:
             guess = next((name for name, ends in endings if word.endswith(ends)), "noun")
