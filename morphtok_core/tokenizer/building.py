@@ -78,12 +78,15 @@ def choose_pieces(spec: VocabularySpec, tables: CountTables, index: Index | None
         more = int(len(pieces) * spec.word_share / max(1 - spec.word_share, 0.01))
         return _extend(pieces, words, len(pieces) + more)
     room = spec.size - FIXED_TOKENS
-    before_dictionary = room - int(spec.size * spec.dictionary_share)
-    pieces = _extend([], corpus, before_dictionary - int(spec.size * spec.word_share))
-    if spec.word_share:
-        pieces = _extend(pieces, words, min(room, len(pieces) + int(spec.size * spec.word_share)))
-    # A corpus too small for its share leaves a smaller vocabulary: the dictionary keeps its own.
-    pieces = _extend(pieces, index.morphemes, min(room, len(pieces) + room - before_dictionary))
+    for_words, for_dictionary = (
+        int(spec.size * s) for s in (spec.word_share, spec.dictionary_share)
+    )
+    pieces = _extend([], corpus, room - for_words - for_dictionary)
+    pieces = _extend(pieces, words, min(room, len(pieces) + for_words))
+    if for_dictionary:
+        # It may take places that the corpus leaves empty, but not so many as to outweigh it.
+        more = max(for_dictionary, len(pieces))
+        pieces = _extend(pieces, index.morphemes, min(room, len(pieces) + more))
     return _extend(pieces, _column(tables.pieces, "piece"), room)
 
 
@@ -127,7 +130,7 @@ def _compact_entries(spec: VocabularySpec, tables: CountTables, index: Index | N
 
 
 def _keep_ids(entries: list[bytes], previous: Tokenizer, spec: VocabularySpec) -> list[bytes]:
-    """Put newcomers in the places of the tokens that left. A place that none needs keeps its own."""
+    """Put newcomers in the places of the tokens that left. Any left over keep their places."""
     if not isinstance(previous.model, Model) or previous.kind != spec.kind:
         raise MorphtokError(f"A {spec.kind} vocabulary cannot keep the IDs of a {previous.kind}.")
     old = previous.model.vocabulary.entries

@@ -10,16 +10,17 @@ from morphtok_core.tokenizer.kernels.encode import (
     BLOCK_ROOM,
     Cache,
     Encoder,
+    encode_cached,
     encode_documents,
     new_cache,
 )
 from morphtok_core.tokenizer.kernels.lexicon import compile_lexicon
 from morphtok_core.tokenizer.kernels.pieces import new_path
-from morphtok_core.tokenizer.kernels.spans import Block, new_block
+from morphtok_core.tokenizer.kernels.spans import BLOCK, Block, new_block
 from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING, new_speller
 from morphtok_core.tokenizer.kernels.trie import compile_trie, pack
 from morphtok_core.tokenizer.model import Model
-from morphtok_core.tokenizer.strings import Texts, flatten, utf8
+from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
 
 CACHE_SLOTS = 1 << 21  # 64 MB, touched only as words arrive.
 
@@ -28,6 +29,7 @@ class _Workspace(NamedTuple):
     encoder: Encoder
     block: Block
     cache: Cache
+    ids: NDArray[Any]  # Room for a short text's.
 
 
 class CompiledCodec:
@@ -40,9 +42,15 @@ class CompiledCodec:
         self._idle: list[_Workspace] = []
 
     def encode(self, text: str) -> list[int]:
-        data = np.frombuffer(utf8(text), np.uint8)
-        ids, _ = self._encode(data, np.array([0, len(data)]), at_start=True, add_eos=False)
-        return ids.tolist()  # type: ignore[no-any-return]
+        data = utf8(text)
+        result: list[int] | None = None
+        if 0 < len(data) <= BLOCK:
+            _, block, cache, ids = workspace = self._take_workspace()
+            size = encode_cached(data, ids, *cache, *block)
+            result = ids[:size].tolist() if size >= 0 else None
+            self._idle.append(workspace)
+        offsets = (0, len(data))
+        return result or self._encode(read_only(data), np.array(offsets), True, False)[0].tolist()
 
     def encode_batch(self, texts: Texts, add_eos: bool) -> tuple[NDArray[Any], NDArray[np.int64]]:
         return self._encode(*flatten(texts), at_start=True, add_eos=add_eos)
@@ -67,7 +75,7 @@ class CompiledCodec:
         workspace = self._take_workspace()
         while True:
             document, position, size = encode_documents(
-                *workspace,
+                *workspace[:3],
                 text,
                 offsets,
                 at_start,
@@ -99,4 +107,5 @@ class CompiledCodec:
                 np.zeros(MAX_SPELLING, np.uint8),
                 new_path(),
             )
-            return _Workspace(encoder, new_block(), new_cache(self._cache_slots))
+            ids = np.empty(BLOCK_ROOM, self._dtype)
+            return _Workspace(encoder, new_block(), new_cache(self._cache_slots), ids)

@@ -88,7 +88,8 @@ def spell(index: Index | None, rows: Texts, unknown_edge: Edge, *, words: bool =
     kinds = np.full(len(offsets) - 1, Kind.MARK, np.uint8)
     sources = np.full(len(offsets) - 1, Source.FALLBACK, np.uint8)
     speller = new_speller(default_alphabet().table, lexicon.compile_lexicon(index), unknown_edge)
-    spell_all(speller, text, offsets, words, spelling, edges, ends[1:], kinds, sources)
+    # A writable copy has the type of the encoder's block, so both share their compiled steps.
+    spell_all(speller, text.copy(), offsets, words, spelling, edges, ends[1:], kinds, sources)
     return Spelt(spelling[: ends[-1]], edges[: ends[-1]], ends, kinds, sources)
 
 

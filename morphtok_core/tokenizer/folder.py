@@ -21,8 +21,8 @@ def resolve(url: storage.Location) -> str:
         version = parse_versioned(storage.read_bytes(pointer), LATEST)["version"]
         return storage.join(folder, "versions", version)
     raise MorphtokError(
-        f"{storage.redact(url)}: no tokenizer here ({HEADER} is missing). Name the `tokenizer` folder of a run, "
-        "or a rebuild store."
+        f"{storage.redact(url)}: no tokenizer here ({HEADER} is missing). "
+        "Name the `tokenizer` folder of a run, or a rebuild store."
     )
 
 

@@ -12,7 +12,7 @@ from morphtok_core.tokenizer.vocabulary import Vocabulary
 # Compact mode takes the cheapest tokens for a chunk, at these costs.
 TOKEN_COST = 2
 BYTE_COST = 3  # Dearer than a token, so that a character's own entry wins.
-FALSE_CUT_COST = 4  # Added for a cut inside a morpheme.
+FALSE_CUT_COST = 12  # Added for a cut inside a morpheme.
 
 _SEPARATOR = b"\xfe"  # Neither UTF-8 nor a control byte, so no spelling holds it.
 
@@ -60,7 +60,7 @@ class Model:
         return cls(
             Vocabulary(entries, settings["special_tokens"]),
             Alphabet(files["alphabet.json"]),
-            {"morph": Index.from_files, "word": lambda _: None}[settings["kind"]](files),
+            None if settings["kind"] == "word" else Index.from_files(files),
             bool(settings["whole_words"]),
             bool(settings["compact"]),
         )

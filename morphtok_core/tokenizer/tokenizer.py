@@ -66,7 +66,9 @@ class Tokenizer:
     def _from_files(cls, files: Mapping[str, bytes]) -> Self:
         header = unseal(files)
         kind = SentencePieceModel if header["kind"] == "bpe" else Model
-        return cls(kind.from_files(header, files), files)
+        tokenizer = cls(kind.from_files(header, files), files)
+        tokenizer._codec  # noqa: B018 - Builds the tables now, so that no batch waits for them.
+        return tokenizer
 
     def to_files(self) -> dict[str, bytes]:
         """The files that decide the IDs, by name: what a Spark job broadcasts."""
@@ -93,7 +95,7 @@ class Tokenizer:
     def encode_batch(
         self, texts: Texts, *, add_eos: bool = False
     ) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        """Encode a list or an Arrow array of strings: text `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+        """Encode a list or Arrow array of strings. Text `i` is `ids[offsets[i]:offsets[i+1]]`."""
         ids, offsets = self._codec.encode_batch(texts, add_eos)
         return ids.astype(self.dtype, copy=False), offsets
 

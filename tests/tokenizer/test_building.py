@@ -1,10 +1,12 @@
 import pyarrow as pa
 import pytest
 
-from morphtok_core import MorphtokError
+from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.spanish.index import Index
+from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, choose_pieces
-from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Role
+from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
 
 
 def learnt(tokenizer):
@@ -27,6 +29,14 @@ def test_morph_gives_a_tenth_to_the_dictionary():
     assert len(pieces) + FIXED_TOKENS == 31_000
     assert pieces[-3100:] == [f"dictionary{n}" for n in range(3100)]
     assert pieces[66:-3100] == corpus[: 27_900 - FIXED_TOKENS - 66]
+
+
+@pytest.mark.parametrize(("seen", "size"), [(20_000, 31_000), (5000, FIXED_TOKENS + 2 * 5066)])
+def test_the_dictionary_fills_in_for_a_small_corpus_without_outweighing_it(seen, size):
+    index = Index.from_entries([], [], [f"dictionary{n}" for n in range(40_000)])
+    corpus = pa.table({"piece": [f"corpus{n}" for n in range(seen)]})
+    tables = CountTables(corpus, pa.table({"word": ["name"]}), pa.table({}))
+    assert len(choose_pieces(VocabularySpec("morph", 31_000), tables, index)) + FIXED_TOKENS == size
 
 
 def test_all_keeps_every_morpheme(build, index, tables):
@@ -71,13 +81,20 @@ def test_compact_merges_common_words_and_cuts_others_at_morphemes(build):
     texts = ["Casita " * 50 + "descarga " * 50 + "casas cargas robos papas zurróns " * 2]
     tokenizer = build("morph", FIXED_TOKENS + 12, texts, compact=True, dictionary_share=0)
     assert tokenizer.tokenize("Casita descarga") == ["<cap>casita", "descarga"]
-    assert tokenizer.tokenize("descargas") == ["descarga", "##s"]
+    assert [text for _, text in tokenizer.token_spans("descargas")] == ["descarga", "s"]
+
+
+def test_compact_spends_a_token_to_avoid_a_cut_inside_a_morpheme(index):
+    entries = [spelling_of(piece) for piece in ("cas", "##it", "##a", "casi", "##ta")]
+    for lexicon, expected in ((index, ["cas", "##it", "##a"]), (None, ["casi", "##ta"])):
+        model = Model(Vocabulary(entries), default_alphabet(), lexicon, True, compact=True)
+        assert Tokenizer(model).tokenize("casita") == expected
 
 
 def test_compact_learns_pieces_for_unknown_words(build):
     texts = [" ".join(first + "ington" for first in "abcdefghijklmnop")]
-    tokenizer = build("word", FIXED_TOKENS + 400, texts, compact=True)
-    assert Role.BYTE not in tokenizer.token_roles[tokenizer.encode("a gintong")]
+    tokenizer = build("word", FIXED_TOKENS + 8, texts, compact=True)
+    assert tokenizer.tokenize("zington")[1:] == ["##ington"]
 
 
 def test_compact_does_not_depend_on_the_order_of_documents(build):

@@ -22,7 +22,8 @@ ALL = [*OURS, "bpe", "unigram"]
 MORPHEMES = "requete anti rrob cas guap poqu luc camion explicándo pap it cit a o á s es se las"
 PARTS = [
     *MORPHEMES.split(),
-    *"casa Casa CASA The the 's ’t 'S İ ẞ ß ǅ ς Σ Ⱥ ɐ K é e\u0301 中文 😀 1999 <|endoftext|> <0x41>".split(),
+    *["casa", "Casa", "CASA", "The", "the", "'s", "’t", "'S", "e\u0301", "中文", "1999"],
+    *["<|endoftext|>", "<0x41>", *"İẞßǅςΣȺɐ\u212aé😀"],
     *"     \n\r\t\0\x0b\x7f\u00a0\u2581\ufeff\ufffd'’\"([{¿¡«“‘.,-#\\",
 ]
 runs = st.builds(

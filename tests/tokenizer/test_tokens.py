@@ -54,9 +54,8 @@ def test_tokens(tokenizers, name, text, expected):
 
 def test_a_missing_morpheme_falls_back_alone(build):
     tokenizer = build("morph", texts=["descarga"], dictionary_share=0)
-    assert (
-        tokenizer.tokenize("descargas compré") == "des ##carg ##a ##s c ##o ##m ##p ##r ##é".split()
-    )
+    tokens = tokenizer.tokenize("descargas compré")
+    assert " ".join(tokens) == "des ##carg ##a ##s c ##o ##m ##p ##r ##é"
 
 
 def test_special_tokens_have_fixed_ids_and_text_cannot_spell_them(build):

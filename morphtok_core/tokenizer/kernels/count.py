@@ -9,6 +9,7 @@ from morphtok_core.tokenizer.kernels.chunks import MAX_CHUNK_BYTES, ends_with_op
 from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
 from morphtok_core.tokenizer.kernels.memory import prefetch
 from morphtok_core.tokenizer.kernels.spans import (
+    AFTER_OPENER,
     BLOCK,
     LONGEST,
     MARGIN,
@@ -52,7 +53,7 @@ def _count_span(tally: Tally, block: Block, span: Word) -> None:
     table, one, two, three = tally.table, np.uint64(1), np.uint64(2), np.uint64(3)
     low, high = block.keys[span * three], block.keys[span * three + one]
     slot = block.keys[span * three + two]
-    start, stop = block.starts[span] + 0, block.starts[span + one] + 0
+    start, stop = int(block.starts[span] + 0), int(block.starts[span + one] + 0)
     while table[slot + one]:
         if table[slot] == low and table[slot + one] == high:
             place = int(np.int64(table[slot + three]))
@@ -66,7 +67,7 @@ def _count_span(tally: Tally, block: Block, span: Word) -> None:
     if fits:
         table[slot], table[slot + one], table[slot + two] = low, high, one
         table[slot + three] = tally.used[1]
-    _keep(tally, int(np.int64(slot)) if fits else -1, block.text, start, stop, np.int64(high) < 0)
+    _keep(tally, int(np.int64(slot)) if fits else -1, block.text, start, stop, high >= AFTER_OPENER)
 
 
 @kernel

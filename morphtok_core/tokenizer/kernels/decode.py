@@ -1,10 +1,19 @@
 """The decoder: join the tokens' spellings, then obey their control bytes."""
 
+import numpy as np
+
 from morphtok_core.tokenizer.alphabet import CLASS_BITS, CLASS_MASK, Class
 from morphtok_core.tokenizer.kernels.chunks import ends_with_opener, read_character, write_character
-from morphtok_core.tokenizer.kernels.jit import Array, kernel
-from morphtok_core.tokenizer.kernels.memory import load, store
+from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
+from morphtok_core.tokenizer.kernels.memory import load, store, trailing_zeros
 from morphtok_core.tokenizer.vocabulary import CAPITAL, NO_SPACE, OPEN, RESET, SPACE, UPPER
+
+
+@inline
+def _plain_bytes(word: Word) -> int:
+    """Count the bytes before the first control byte, which has its five high bits set."""
+    three = word & word << np.uint64(1) & word << np.uint64(2)
+    return trailing_zeros(three & three << np.uint64(2) & np.uint64(0x8080808080808080)) >> 3
 
 
 @kernel
@@ -48,8 +57,10 @@ def decode_ids(
         elif byte == RESET:
             begin, spacing, case = size, 0, 0
         elif not case:
-            out[size] = byte
-            size += 1
+            word = load(joined, position)
+            store(out, size, word)
+            following = min(end, position + max(1, _plain_bytes(word)))
+            size += following - position
         else:
             code, following = read_character(joined, position, end)
             category = alphabet[code] & CLASS_MASK

@@ -5,15 +5,17 @@ seen again, so that words seen once never push out common ones and memory stays 
 value is 14 bytes of IDs and their count, or SPILLED and a place in the arena.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from morphtok_core.tokenizer.kernels.chunks import MAX_CHUNK_BYTES, ends_with_opener, next_chunk
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, step
+from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, section, step
+from morphtok_core.tokenizer.kernels.lexicon import Lexicon, prefetch_record, prefetch_slot
 from morphtok_core.tokenizer.kernels.memory import load, store
 from morphtok_core.tokenizer.kernels.pieces import compactly, piece_by_piece
 from morphtok_core.tokenizer.kernels.spans import (
+    AFTER_OPENER,
     BLOCK,
     LONGEST,
     MARGIN,
@@ -30,7 +32,7 @@ from morphtok_core.tokenizer.kernels.trie import Trie
 from morphtok_core.tokenizer.vocabulary import EOS_ID, FIRST_BYTE_ID
 
 # A byte gives at most four IDs (three markers and itself), and a copy overruns by 16 bytes.
-BLOCK_ROOM = 4 * (BLOCK + MAX_CHUNK_BYTES) + 16
+BLOCK_ROOM = 4 * BLOCK + 16
 _SPACE_ID = FIRST_BYTE_ID - 1
 _SPILLED = np.uint64(0xFFFF)
 _COUNT_SHIFT = np.uint64(48)
@@ -98,7 +100,7 @@ def _recall(cache: Cache, slot: int, text: Array, start: int, out: Array, size: 
         store(out, size, table[slot + 2])
         store(out, size + per_word, table[slot + 3])
         return size + int(np.int64(count))
-    place, count = np.int64(table[slot + 2]), np.int64(table[slot + 3] & np.uint64(0xFFFF))
+    place, count = int(np.int64(table[slot + 2])), np.int64(table[slot + 3] & np.uint64(0xFFFF))
     length = key_length(table[slot + 1])
     if length > SHORT:
         if not same_bytes(cache.arena, place, text, start, length):
@@ -110,9 +112,8 @@ def _recall(cache: Cache, slot: int, text: Array, start: int, out: Array, size: 
 
 
 @inline
-def _remember(
-    cache: Cache, slot: int, low: Word, high: Word, text: Array, start: int, ids: Array, count: int
-) -> None:
+def _remember(block: Block, cache: Cache, span: int, ids: Array, count: int) -> None:
+    low, high = block.keys[3 * span], block.keys[3 * span + 1]
     table, arena, length = cache.table, cache.arena, key_length(high)
     per_word = 8 // ids.itemsize
     if length <= SHORT and count * ids.itemsize <= 14:
@@ -128,17 +129,19 @@ def _remember(
         first, second = np.uint64(place), _SPILLED << _COUNT_SHIFT | np.uint64(count)
         if length > SHORT:
             for i in range(0, length, 8):
-                store(arena, place + i, load(text, start + i))
+                store(arena, place + i, load(block.text, block.starts[span] + i))
             place += length
         for i in range(0, count, per_word):
             store(arena, place + i * ids.itemsize, load(ids, i))
         store(arena, 0, np.uint64(place + count * ids.itemsize))
+    slot = int(np.int64(block.keys[3 * span + 2]))
+    slot += SLOT if table[slot + 1] else 0
     table[slot], table[slot + 1], table[slot + 2], table[slot + 3] = low, high, first, second
 
 
 @inline
 def _copy_hits(block: Block, table: Array, span: int, count: int, out: Array, size: int) -> Word:
-    """The hot loop: copy the IDs of spans that sit whole in their first slot, until one does not."""
+    """The hot loop: copy IDs for as long as spans sit whole in their first slot."""
     keys, one, two, three = block.keys, np.uint64(1), np.uint64(2), np.uint64(3)
     key, last = np.uint64(3 * span), np.uint64(3 * count)
     while key < last:
@@ -168,19 +171,50 @@ def _look_further(block: Block, cache: Cache, span: int, out: Array, size: int) 
     return -1
 
 
-@inline
-def _encode_miss(
-    encoder: Encoder, block: Block, cache: Cache, span: int, out: Array, size: int
+@step
+def _anticipate(lexicon: Lexicon, block: Block, table: Array, first: int, count: int) -> None:
+    """Fetch the index entries of all a block's misses at once: each is two trips to memory."""
+    misses = 0
+    for span in range(np.uint64(first), np.uint64(count)):
+        low, slot = block.keys[span * np.uint64(3)], block.keys[span * np.uint64(3) + np.uint64(2)]
+        block.hashes[misses] = span
+        misses += (table[slot] != low) & (table[slot + np.uint64(SLOT)] != low)
+    for miss in range(misses):
+        span = block.hashes[miss]
+        start, stop = block.starts[span], block.starts[span + np.uint64(1)]
+        block.hashes[miss] = prefetch_slot(lexicon, block.text, start, stop)
+    for miss in range(misses):
+        prefetch_record(lexicon, block.hashes[miss])
+
+
+@step
+def _copy_cached(
+    block: Block, cache: Cache, span: int, count: int, out: Array, size: int
+) -> tuple[int, int]:
+    """Copy IDs from `span` on. Return the first span that is not cached, and the new size."""
+    while True:
+        span, size = _copy_hits(block, cache.table, span, count, out, size)
+        grown = _look_further(block, cache, span, out, size) if span < count else -1
+        if grown < 0:
+            return span, size
+        span, size = span + 1, grown
+
+
+@section
+def _encode_spans(
+    encoder: Encoder, block: Block, cache: Cache, count: int, out: Array, size: int
 ) -> int:
-    low, high = block.keys[3 * span], block.keys[3 * span + 1]
-    start, stop = block.starts[span] + 0, block.starts[span + 1] + 0
-    after_opener = np.int64(high) < 0
-    _, grown = _encode_chunks(encoder, block.text, start, stop, stop, after_opener, out, size)
-    if stop - start <= LONGEST:
-        slot = int(np.int64(block.keys[3 * span + 2]))
-        slot += SLOT if cache.table[slot + 1] else 0
-        _remember(cache, slot, low, high, block.text, start, out[size:], grown - size)
-    return grown
+    span, size = _copy_cached(block, cache, 0, count, out, size)
+    if span < count and encoder.characters:
+        _anticipate(encoder.speller.lexicon, block, cache.table, span, count)
+    while span < count:
+        start, stop = block.starts[span] + 0, block.starts[span + 1] + 0
+        after_opener = block.keys[3 * span + 1] >= AFTER_OPENER
+        _, grown = _encode_chunks(encoder, block.text, start, stop, stop, after_opener, out, size)
+        if stop - start <= LONGEST:
+            _remember(block, cache, span, out[size:], grown - size)
+        span, size = _copy_cached(block, cache, span + 1, count, out, grown)
+    return size
 
 
 @kernel
@@ -204,24 +238,32 @@ def encode_documents(
     """
     while document < len(ends) and size + BLOCK_ROOM <= len(out):
         begin, end = offsets[document], offsets[document + 1]
-        if position < end:
-            opener = at_start if position == begin else ends_with_opener(text, begin, position)
-            count = split_block(block, text, position, end, opener, cache.table, 2)
-            if count == 0:
-                until = position + BLOCK
-                position, size = _encode_chunks(
-                    encoder, text, position, until, end, opener, out, size
-                )
-                continue
-            span, size = _copy_hits(block, cache.table, 0, count, out, size)
-            while span < count:
-                grown = _look_further(block, cache, span, out, size)
-                size = grown if grown >= 0 else _encode_miss(encoder, block, cache, span, out, size)
-                span, size = _copy_hits(block, cache.table, span + 1, count, out, size)
-            position += block.starts[count] - MARGIN
-        else:
+        if position >= end:
             out[size] = EOS_ID
             size += add_eos
             ends[document] = size
             document += 1
+            continue
+        opener = at_start if position == begin else ends_with_opener(text, begin, position)
+        count = split_block(block, text, position, end, opener, cache.table, 2)
+        if count:
+            size = _encode_spans(encoder, block, cache, count, out, size)
+            position += block.starts[count] - MARGIN
+        else:  # One span fills the block: take the chunks that surely end within it.
+            full, sure = MARGIN + BLOCK, MARGIN + BLOCK - MAX_CHUNK_BYTES - 4
+            stop, size = _encode_chunks(encoder, block.text, MARGIN, sure, full, opener, out, size)
+            position += stop - MARGIN
     return document, position, size
+
+
+@kernel
+def encode_cached(data: Any, out: Array, table: Array, arena: Array, *arrays: Array) -> int:
+    """Encode a `bytes` of length 1 to BLOCK if all of it is cached. Return the size, or -1.
+
+    Passing an Encoder from Python takes longer than encoding a sentence, and so does passing
+    any named tuple: `arrays` are the fields of a Block.
+    """
+    block = Block(*arrays)
+    count = split_block(block, data, 0, len(data), True, table, 2)
+    span, size = _copy_cached(block, Cache(table, arena), 0, count, out, 0)
+    return size if span == count else -1

@@ -18,12 +18,17 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def step(function: F) -> F:
     """Compile a function that only other kernels call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _internal(function)
 
 
 def inline(function: F) -> F:
     """Compile a small step into each of its callers."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _internal(function, forceinline=True)
+
+
+def section(function: F) -> F:
+    """Compile a part of its one caller. As a step, all that it calls would be optimised again."""
+    return _internal(function, inline="always")
 
 
 def kernel(function: F) -> F:
@@ -34,6 +39,16 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # No folder is writable, as on a locked-down executor.
         return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def _internal(function: F, **options: Any) -> F:
+    compiled = numba.njit(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
+    # Numba would compile a copy for each constant argument, and double the wait on first use.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: template(
+        [*map(numba.types.unliteral, args)], kws
+    )
+    return cast(F, compiled)
 
 
 def _checksum_sources() -> int:

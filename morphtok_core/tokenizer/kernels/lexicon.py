@@ -10,7 +10,7 @@ import numpy as np
 
 from morphtok_core.spanish.index import MAX_DEPTH, MAX_WORD, UNACCENT, Index, Rule
 from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, step
-from morphtok_core.tokenizer.kernels.memory import load, store
+from morphtok_core.tokenizer.kernels.memory import load, prefetch, store
 
 BY_INDEX, BY_RULE, UNKNOWN = 0, 1, 2
 
@@ -62,8 +62,8 @@ def compile_lexicon(index: Index | None) -> Lexicon:
     slots = np.zeros(1 << (len(index) * 3 // 2 + 1).bit_length(), np.uint32)
     mask = (1 << len(records).bit_length()) - 1
     if len(index):
-        arrays = (index.letters, index.offsets, index.cuts, index.classes)
-        _fill(*(np.require(array, requirements="CW") for array in arrays), slots, records, mask)
+        letters = np.require(index.letters, requirements="W")  # One type, so one compilation.
+        _fill(letters, index.offsets, index.cuts, index.classes, slots, records, mask)
     return Lexicon(slots, records, mask, *_compile_rules(index.rules))
 
 
@@ -90,12 +90,50 @@ def _compile_rules(rules: tuple[Rule, ...]) -> tuple[Array, Array, Array]:
 
 
 @inline
-def _hash(letters: Array, start: int, end: int) -> Word:
+def _mix(value: Word, letter: int) -> Word:
     """Accents are ignored, so that a word's homographs lie along one probe sequence."""
+    return (value + _UNACCENT[np.uint8(letter)]) * np.uint64(0x9E3779B97F4A7C15)
+
+
+@inline
+def _hash(letters: Array, start: int, end: int) -> Word:
     value = np.uint64(0)
-    for position in range(start, end):
-        value = (value + _UNACCENT[letters[position]]) * np.uint64(0x9E3779B97F4A7C15)
-    return value ^ value >> np.uint64(29)
+    for position in range(np.uint64(start), np.uint64(end)):
+        value = _mix(value, letters[position])
+    return value
+
+
+@inline
+def _home(slots: Array, value: Word) -> int:
+    return int(np.int64(value >> np.uint64(36))) & len(slots) - 1
+
+
+@inline
+def _tag(value: Word, position_mask: int) -> int:
+    return int(np.int64(value >> np.uint64(4))) & 0xFFFFFFFF & ~position_mask
+
+
+@inline
+def prefetch_slot(lexicon: Lexicon, text: Array, start: int, end: int) -> Word:
+    """Start fetching the slot of the word that `text[start:end]` probably folds to, and return
+    its hash. This is only a hint: a wrong guess costs time and nothing else."""
+    value = np.uint64(0)
+    for position in range(np.uint64(start), np.uint64(end)):
+        byte = text[position]
+        mixed = _mix(value, byte | (0x20 if byte < 0x80 else 0x60))
+        value = mixed if (byte > 0x40) & (byte != 0xC3) else value
+    prefetch(lexicon.slots, _home(lexicon.slots, value))
+    return value
+
+
+@inline
+def prefetch_record(lexicon: Lexicon, value: Word) -> None:
+    slots, mask = lexicon.slots, lexicon.position_mask
+    slot = _home(slots, value)
+    while slots[slot] and slots[slot] & ~mask != _tag(value, mask):
+        slot = slot + 1 & len(slots) - 1
+    prefetch(lexicon.records, slots[slot] & mask)
+    prefetch(lexicon.records, min((slots[slot] & mask) + 2 * _HEADER, len(lexicon.records) - 1))
 
 
 @kernel
@@ -116,10 +154,10 @@ def _fill(
         for letter in range(end - start):
             records[position + _HEADER + letter] = letters[start + letter]
         value = _hash(letters, start, end)
-        slot = int(np.int64(value >> np.uint64(32))) & len(slots) - 1
+        slot = _home(slots, value)
         while slots[slot]:
             slot = slot + 1 & len(slots) - 1
-        slots[slot] = np.int64(value) & ~position_mask | position
+        slots[slot] = _tag(value, position_mask) | position
         position += _HEADER + end - start
 
 
@@ -128,8 +166,7 @@ def _look_up(lexicon: Lexicon, word: Array, length: int, accepts: int, any_accen
     """Return an entry's cuts above its 16 class bits, or -1. With `accepts` 0, any class does."""
     slots, records, mask = lexicon.slots, lexicon.records, lexicon.position_mask
     value = _hash(word, 0, length)
-    tag = np.int64(value) & 0xFFFFFFFF & ~mask
-    slot = int(np.int64(value >> np.uint64(32))) & len(slots) - 1
+    slot, tag = _home(slots, value), _tag(value, mask)
     found = -1
     while slots[slot]:
         position = slots[slot] & mask

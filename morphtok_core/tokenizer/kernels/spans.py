@@ -38,12 +38,19 @@ class Block(NamedTuple):
     flags: Array
     starts: Array  # Where each span starts, then where the last ends.
     keys: Array  # Three words a span: its key, and its first slot in the table.
+    hashes: Array  # Scratch space, a word a span.
 
 
 def new_block() -> Block:
     size = BLOCK + 2 * MARGIN
     text, flags = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
-    return Block(text, flags, np.zeros(size, np.uint32), np.zeros(3 * size, np.uint64))
+    return Block(
+        text,
+        flags,
+        np.zeros(size, np.uint32),
+        np.zeros(3 * size, np.uint64),
+        np.zeros(size, np.uint64),
+    )
 
 
 def new_table(slots: int) -> Array:

@@ -1,0 +1,151 @@
+"""The timed calls of benchmark_speed.py. Each runs in a new process and prints seconds as JSON.
+
+A probe imports only what it measures, because the peers live in environments of their own.
+"""
+
+import json
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from multiprocessing import Pool
+from pathlib import Path
+from typing import Any
+
+SENTENCES = 20_000
+Seconds = dict[str, float]
+
+
+def timed(call: Callable[..., object], *arguments: object, **options: object) -> float:
+    start = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def per_sentence(encode: Callable[[str], object], sentence: str) -> float:
+    encode(sentence)
+    return timed(lambda: [encode(sentence) and None for _ in range(SENTENCES)]) / SENTENCES
+
+
+def held_out(path: str) -> Any:
+    import pyarrow.parquet as pq
+
+    return pq.read_table(path)["text"].combine_chunks()
+
+
+def gpt2() -> str:
+    from huggingface_hub import hf_hub_download
+
+    return str(hf_hub_download("openai-community/gpt2", "tokenizer.json"))
+
+
+def morphtok(text: str, sentence: str, folder: str) -> Seconds:
+    from morphtok_core import Tokenizer
+    from morphtok_core.tokenizer.counting import ChunkCounter
+
+    texts, tokenizer, counter = held_out(text), Tokenizer.load(folder), ChunkCounter()
+    tokenizer.decode(tokenizer.encode_batch(["a"])[0])  # Loads the machine code.
+    counter.add(["a"])
+    counter.drain()
+    return {
+        "first": timed(tokenizer.encode_batch, texts),
+        "later": timed(tokenizer.encode_batch, texts),
+        "count first": timed(counter.add, texts),
+        "count later": timed(counter.add, texts),
+        "drain": timed(counter.drain),
+        "sentence": per_sentence(tokenizer.encode, sentence),
+        "decode": timed(tokenizer.decode, tokenizer.encode_batch(texts, add_eos=True)[0]),
+    }
+
+
+def start(folder: str) -> Seconds:
+    from morphtok_core import Tokenizer
+
+    Tokenizer.load(folder).encode("Una casita in 1999.")
+    return {}  # The caller times the whole process.
+
+
+def gigatoken(text: str) -> Seconds:
+    """Time each way of passing the texts. Converting them is not counted."""
+    import awkward
+    import gigatoken as peer
+
+    texts = held_out(text)
+    encoded = texts.cast("large_binary").to_pylist()
+    inputs = {
+        "list": encoded,
+        "buffers": peer.BytesSource(encoded),
+        "array": awkward.from_arrow(texts),
+    }
+    seconds = {}
+    for name, batch in inputs.items():
+        tokenizer = peer.Tokenizer(gpt2())
+        tokenizer.encode_batch(["a"], parallel=False)
+        for turn in ("first", "later"):
+            seconds[f"{turn} {name}"] = timed(tokenizer.encode_batch, batch, parallel=False)
+    return seconds
+
+
+def tokenizers(text: str, sentence: str) -> Seconds:
+    import tokenizers as peer
+
+    peer_module: Any = peer  # Version 1.0, whose interface differs from the one we install.
+    peer_module.set_max_threads(1)
+    tokenizer = peer_module.Tokenizer.from_file(gpt2()).compile()
+    rows = [row.ids for row in tokenizer.encode_batch(held_out(text).to_pylist())]
+    return {
+        "sentence": per_sentence(lambda one: tokenizer.encode(one).ids, sentence),
+        "decode rows": timed(lambda: [tokenizer.decode(row) for row in rows]),
+        "decode whole": timed(tokenizer.decode, [token for row in rows for token in row]),
+    }
+
+
+def tiktoken(sentence: str) -> Seconds:
+    import gigatoken as loader
+    import tiktoken as peer
+    from tiktoken_ext.openai_public import r50k_pat_str
+
+    ranks = {token: rank for rank, token in loader.Tokenizer(gpt2()).vocab.items() if rank < 50256}
+    encoding = peer.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
+    return {"sentence": per_sentence(encoding.encode_ordinary, sentence)}
+
+
+def gigatoken_pipeline(corpus: str, out: str) -> Seconds:
+    """Two processes of pyarrow, gigatoken and a file write. The caller times the whole."""
+    with Pool(2) as pool:
+        pool.starmap(_gigatoken_worker, [(corpus, out, gpt2(), half) for half in range(2)])
+    return {}
+
+
+def _gigatoken_worker(corpus: str, out: str, model: str, half: int) -> None:
+    import awkward
+    import gigatoken as peer
+    import pyarrow.parquet as pq
+
+    tokenizer = peer.Tokenizer(model)
+    Path(out).mkdir(exist_ok=True)
+    with Path(out, f"{half}.bin").open("wb") as file:
+        for path in sorted(Path(corpus).iterdir()):
+            parquet = pq.ParquetFile(path)
+            for group in range(half, parquet.num_row_groups, 2):
+                texts = parquet.read_row_group(group, ["text"], use_threads=False)["text"]
+                ids = tokenizer.encode_batch(awkward.from_arrow(texts), parallel=False)
+                file.write(awkward.to_numpy(awkward.flatten(ids)).astype("uint16"))
+
+
+def datatrove(corpus: str, out: str) -> Seconds:
+    """Its usual pipeline, which shuffles within each task. Imports are not counted."""
+    from datatrove.executor import LocalPipelineExecutor
+    from datatrove.pipeline.readers import ParquetReader
+    from datatrove.pipeline.tokens import DocumentTokenizer
+
+    shutil.rmtree(out, ignore_errors=True)
+    writer = DocumentTokenizer(out, tokenizer_name_or_path=gpt2(), eos_token="<|endoftext|>")
+    executor = LocalPipelineExecutor(
+        [ParquetReader(corpus), writer], tasks=2, workers=2, logging_dir=f"{out}/logs"
+    )
+    return {"run": timed(executor.run)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
