@@ -1,14 +1,17 @@
 """Morphological quality, as in §4 of the Spanish paper. Shares are from 0 to 1."""
 
 import time
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from morphtok_core.evaluation.gold import Gold
 from morphtok_core.evaluation.subjects import Subject
 from morphtok_core.spanish import marks
 from morphtok_core.spanish.conjugation import Conjugator
+from morphtok_core.spanish.index import Index
 from morphtok_core.spanish.lexicon import is_infinitive
 
 ERROR_TYPES = ("undersegmented", "oversegmented", "morpheme_missing", "morpheme_unused")
@@ -39,6 +42,14 @@ def relevance(subject: Subject, morphemes: dict[str, list[str]]) -> Scores:
     hits = {kind: [held(kind, name) for name in names] for kind, names in morphemes.items()}
     hits["total"] = [hit for found in hits.values() for hit in found]
     return {kind: sum(found) / len(found) for kind, found in hits.items() if found}
+
+
+def root_ceiling(index: Index, roots: list[str]) -> float:
+    """The share of roots that begin a word of the index: the most that any cuts could find."""
+    text, offsets = index.letters.tobytes().decode("latin-1"), index.offsets.tolist()
+    words = sorted(text[start:end] for start, end in pairwise(offsets))
+    following = (words[min(bisect_left(words, root), len(words) - 1)] for root in roots)
+    return sum(map(str.startswith, following, roots)) / len(roots)
 
 
 def coherence(subject: Subject, pairs: list[tuple[str, str]]) -> Scores:

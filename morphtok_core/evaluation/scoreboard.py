@@ -18,6 +18,8 @@ def format_results(results: Scores, *, with_errors: bool) -> str:
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         for label, *cells in rows:
             lines.append("  ".join([label.ljust(first), *map(str.rjust, cells, widths)]))
+    if "root_ceiling" in results:
+        lines.append(f"Roots that begin a word of the lexicon: {results['root_ceiling']:.1%}")
     if verbs := results.get("conjugation"):
         lines.append(f"Conjugator: {verbs['produced']:.2%} of {verbs['forms']:,} one-word forms")
     if shares := dict(results.get("running_words", {})):

@@ -58,7 +58,10 @@ def _hugging_face(url: str) -> Subject:
     tokenizer.no_padding()
 
     def cut(word: str) -> list[str]:
-        offsets = tokenizer.encode(" " + word, add_special_tokens=False).offsets
+        try:
+            offsets = tokenizer.encode(" " + word, add_special_tokens=False).offsets
+        except Exception as error:
+            raise MorphtokError(f"{url}: cannot encode `{word}`: {error}") from error
         return _pieces(word, (end - 1 for _, end in offsets))
 
     names = list(tokenizer.get_vocab())

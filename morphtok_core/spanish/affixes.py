@@ -109,6 +109,12 @@ class Affixes:
 
     def morphemes(self) -> list[str]:
         """Every affix as a vocabulary names it: `des`, `##ción`."""
-        suffixes = (suffix.analysis for rows in self._suffixes.values() for suffix in rows)
-        pieces = (piece for suffix in suffixes for piece in marks.split(suffix)[1:])
+        pieces: list[str] = []
+        for suffix in (suffix for rows in self._suffixes.values() for suffix in rows):
+            written = suffix.analysis
+            if "ar" in suffix.makes:  # Inflection cuts off the infinitive, or the gender vowel.
+                written = written[:-2]
+            elif "adjective" in suffix.makes:
+                written = written.removesuffix("o")
+            pieces += filter(None, marks.split(written))
         return self.prefixes() + ["##" + piece for piece in pieces]

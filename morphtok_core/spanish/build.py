@@ -8,6 +8,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +21,9 @@ from morphtok_core.spanish.generator import IndexOptions as IndexOptions
 from morphtok_core.spanish.index import Index
 from morphtok_core.spanish.lexicon import Lemma, infer_lemmas, read_simplemma
 from morphtok_core.spanish.tables import DATA
+from morphtok_core.spanish.user_lexicon import apply_user_lexicon
 from morphtok_core.textfiles import read_text
+from morphtok_core.versions import parse_versioned
 
 FORMAT_VERSION = 1
 _MANIFEST = "morphtok-index.json"
@@ -53,9 +56,8 @@ class Dictionary:
     def read(cls, url: storage.Location) -> Self:
         name, fix = storage.redact(url), "Write one with `morphtok index --out DIR`."
         try:
-            manifest = json.loads(storage.read_bytes(storage.join(url, _MANIFEST)))
-            if manifest["format_version"] > FORMAT_VERSION:
-                raise MorphtokError(f"{name}: is from a newer morphtok. Upgrade to read it.")
+            content = storage.read_bytes(storage.join(url, _MANIFEST))
+            manifest = parse_versioned(content, name, FORMAT_VERSION)
             files = {}
             for file, checksum in manifest["sha256"].items():
                 files[file] = storage.read_bytes(storage.join(url, file))
@@ -91,12 +93,13 @@ def build_index(lemmas: Iterable[Lemma], options: IndexOptions = _DEFAULT) -> In
 
 def load_dictionary(options: IndexOptions = _DEFAULT) -> Dictionary:
     # Builders that race write the same bytes, each file atomically, so none needs a lock.
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
-    folder = cache / "morphtok" / f"index-{_fingerprint(options)}"
-    try:
+    cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    folder = storage.join(cache, "morphtok", f"index-{_fingerprint(options)}")
+    with suppress(MorphtokError):
         return Dictionary.read(folder)
-    except MorphtokError:
-        print("Building the Spanish index (once; it is then cached)...", file=sys.stderr)
+    for url in options.lexicons:
+        apply_user_lexicon([], url)  # A mistake in it should not wait for the build.
+    print("Building the Spanish index (once; it is then cached)...", file=sys.stderr)
     dictionary = _build(options)
     try:
         dictionary.save(folder)
@@ -109,7 +112,7 @@ def _fingerprint(options: IndexOptions) -> str:
     """A hash of all that the index depends on: lexicon, tables, this package and the options."""
     sources = sorted([*Path(__file__).parent.glob("*.py"), *DATA.glob("*.tsv")])
     parts = [version("simplemma"), repr(replace(options, lexicons=()))]
-    parts += [read_text(url) for url in (*sources, *options.lexicons)]
+    parts += [read_text(url) for url in (*map(str, sources), *options.lexicons)]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
@@ -117,14 +120,14 @@ def _build(options: IndexOptions) -> Dictionary:
     gc.disable()  # Millions of small tuples and no garbage: collecting would double the time.
     try:
         lemma_of = read_simplemma()
-        index, rows = Generator(infer_lemmas(lemma_of, DATA), lemma_of, options).generate()
+        index, readings = Generator(infer_lemmas(lemma_of, DATA), lemma_of, options).generate()
         text = "".join(
             f"{word}\t{analysis}\t{lemma.category}\t{lemma.word}\t{form}\n"
-            for word, (analysis, lemma, form, _) in rows
+            for word, analysis, lemma, form, _ in readings
         )
         kinds = {
             (word, "infinitive" if form == "infinitive" else lemma.category)
-            for word, (_, lemma, form, _) in rows
+            for word, _, lemma, form, _ in readings
         }
         forms = dict(sorted(Counter(kind for _, kind in kinds).items()))
         return Dictionary(index, gzip.compress(text.encode(), compresslevel=1, mtime=0), forms)

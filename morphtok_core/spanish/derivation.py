@@ -5,25 +5,28 @@ and that by `conocer`. Only when the lexicon has none is a suffix cut from an un
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
 
 from morphtok_core.spanish import marks
 from morphtok_core.spanish.affixes import Affixes, Suffix, kind_of
 from morphtok_core.spanish.lexicon import OPEN, Lemma
+from morphtok_core.spanish.tables import read_table
 
 _SHORTEST_STEM = 3
 _SHORTEST_MEMBER = 4  # Of a compound.
-_SHORTEST_UNLISTED_BASE = 8
+_SHORTEST_UNLISTED_BASE = 8  # Shorter ones parse by chance.
 _RESPELT = re.compile(r"(?:qu|z)$|(?<=g)[uü]$")
 _DIPHTHONG = re.compile(r"(?:ie|ue)(?=[^aeiou]+$)")
 _BEFORE_SUFFIX = re.compile(r"[-:*~]")
 _SUFFIX_MARK = re.compile(r"[-:*~.](?![^=]*=)")  # A compound's first member keeps its marks.
 _NOMINAL = frozenset({"noun", "adjective"})
-_STRANDED_I = re.compile(r"[-*]i$")
+_STRANDED_I = re.compile(r"[-*]i$")  # What `histor-ia` would leave in `histori-ador`.
 
 
-def stem_of(lemma: Lemma) -> str:
+def _stem_of(lemma: Lemma) -> str:
     """The lemma without its final vowel or its infinitive ending."""
     if lemma.category == "verb":
         return lemma.word[:-2]
@@ -45,16 +48,22 @@ def _without_suffixes(analysis: str) -> str:
 
 
 class Deriver:
-    def __init__(self, affixes: Affixes, lemmas: Iterable[Lemma], fixed: Mapping[str, str]) -> None:
-        """`fixed` holds the analyses that tables give, by word. Relatives inherit them."""
+    def __init__(self, affixes: Affixes, lemmas: Sequence[Lemma], folder: Path) -> None:
         self._affixes = affixes
-        self._fixed = fixed
+        # Given, not derived: by the table, or else by a user. Relatives inherit them.
+        self._fixed = {
+            marks.spell(analysis): analysis
+            for row in read_table(folder / "cuts.tsv", "words")
+            for analysis in row.analyses("words")
+        }
+        given = (lemma for lemma in lemmas if lemma.analysis and lemma.category in OPEN)
+        self._fixed |= {lemma.word: lemma.analysis for lemma in given}
         self._analyses: dict[tuple[str, str], str] = {}
         self._by_word: dict[str, list[Lemma]] = defaultdict(list)
         self._by_stem: dict[str, list[Lemma]] = defaultdict(list)
-        self._by_variant: dict[str, list[Lemma]] = defaultdict(list)
+        self._by_variant: dict[str, list[Lemma]] = defaultdict(list)  # `port`, `colomb`.
         self._bound_stems = {_key(marks.spell(stem)): stem for stem in affixes.bound_stems}
-        self._known_stems = dict(self._bound_stems)
+        self._known_stems = dict(self._bound_stems)  # And the stems of fixed words.
         self._on_bound_root: set[Lemma] = set()
         self._inner_stems: dict[str, str] = {}  # What is left of a fixed word without a suffix.
         for lemma in sorted(lemmas, key=lambda lemma: lemma.category == "verb"):  # Verbs prevail.
@@ -62,14 +71,14 @@ class Deriver:
                 self._add(lemma)
 
     def _add(self, lemma: Lemma) -> None:
-        stem = stem_of(lemma)
+        stem = _stem_of(lemma)
         key = _key(stem)
         self._by_word[lemma.word].append(lemma)
         self._by_stem[key].append(lemma)
         if lemma.nominal:
             for variant in {_unstressed(key), _key(stem.rstrip("ií"))} - {key}:
                 self._by_variant[variant].append(lemma)
-        if analysis := lemma.analysis or self._fixed.get(lemma.word):
+        if analysis := self._fixed.get(lemma.word):
             self._known_stems[key] = marks.carry(analysis, stem)
             for cut in _BEFORE_SUFFIX.finditer(analysis):
                 inner = analysis[: cut.start()]
@@ -83,9 +92,15 @@ class Deriver:
             self._analyses[key] = lemma.analysis or self._derive(lemma) or lemma.word
         return self._analyses[key]
 
-    def shares_stem(self, lemma: Lemma) -> bool:
-        """Whether another lemma differs from this one only in its ending."""
-        return len(self._by_stem[_key(stem_of(lemma))]) > 1
+    @cached_property
+    def shared_stems(self) -> set[str]:
+        """The stems that are the root of several lemmas: `cas`, of `casa` and `cas-erío`."""
+        holders = Counter(
+            marks.spell(_BEFORE_SUFFIX.split(marks.carry(self.analyse(lemma), _stem_of(lemma)))[0])
+            for lemmas in self._by_word.values()
+            for lemma in lemmas
+        )
+        return {stem for stem, count in holders.items() if count > 1}
 
     def _derive(self, lemma: Lemma) -> str | None:
         if lemma.category not in OPEN:
@@ -125,7 +140,7 @@ class Deriver:
         return self.analyse(Lemma(base, "adjective")) + "-mente"
 
     def _by_known_stem(self, lemma: Lemma) -> str | None:
-        known = self._known_stems.get(_key(stem_of(lemma)))
+        known = self._known_stems.get(_key(_stem_of(lemma)))
         if known and lemma.category == "verb":
             known = _without_suffixes(known)
         return known and marks.carry(known, lemma.word)
@@ -140,12 +155,12 @@ class Deriver:
     def _suffixed(self, lemma: Lemma) -> str | None:
         """`lav:a-dura`, from `lavar`."""
         for stem, suffix in self._suffixes(lemma):
-            if suffix.bases and (base := self._base(stem, suffix.bases, lemma.word)):
+            if suffix.bases and (base := self._base(stem, suffix.bases, len(lemma.word) - 2)):
                 return _STRANDED_I.sub("i", marks.carry(base, stem)) + suffix.analysis
         return None
 
-    def _base(self, stem: str, kinds: frozenset[str], derived: str) -> str | None:
-        """The analysis of a word of one of these kinds that has this stem.
+    def _base(self, stem: str, kinds: frozenset[str], longest: int) -> str | None:
+        """The analysis of a word of one of these kinds that has this stem, no longer than given.
 
         A suffix on a bound root is cut only while it is the last: `espec-ial`, `especial-ista`.
         """
@@ -153,7 +168,7 @@ class Deriver:
         candidates = [
             base
             for base in (*self._by_stem.get(key, ()), *self._by_variant.get(key, ()))
-            if kind_of(base) in kinds and len(stem_of(base)) < len(derived) - 1
+            if kind_of(base) in kinds and len(_stem_of(base)) <= longest
         ]
         if not candidates:
             return self._bound_stems.get(key)
@@ -166,7 +181,7 @@ class Deriver:
         """`des+tierro`, from `desterrar`."""
         if lemma.word[-1] not in "aoe":
             return None
-        key = _key(stem_of(lemma))
+        key = _key(_stem_of(lemma))
         for base in (*self._by_stem.get(key, ()), *self._by_stem.get(_unstressed(key), ())):
             if base.category == "verb" and (verb := self._by_known_stem(base) or self._verb(base)):
                 return marks.carry(verb, lemma.word)
@@ -174,7 +189,7 @@ class Deriver:
 
     def _denominal(self, lemma: Lemma) -> str | None:
         """`des+esperanzar`, from `des+esper-anza`: the noun's suffixes become part of the root."""
-        if noun := self._base(stem_of(lemma), _NOMINAL, lemma.word + " "):
+        if noun := self._base(_stem_of(lemma), _NOMINAL, len(lemma.word) - 1):
             return marks.carry(_without_suffixes(noun), lemma.word)
         return None
 
@@ -206,12 +221,14 @@ class Deriver:
     def _compound(self, lemma: Lemma) -> str | None:
         """`sac:a=corcho.s`: a verb and a plural noun."""
         word = lemma.word
-        for cut in range(_SHORTEST_MEMBER, len(word) - _SHORTEST_MEMBER if word[-1] == "s" else 0):
+        if not word.endswith("s"):
+            return None
+        for cut in range(_SHORTEST_MEMBER, len(word) - _SHORTEST_MEMBER):
             stem, vowel = word[: cut - 1], word[cut - 1]
             endings = {"a": ("ar",), "e": ("er", "ir")}.get(vowel, ())
             if not any(stem + ending in self._by_word for ending in endings):
                 continue
-            for plural in ("s", "es"):
+            for plural in filter(word.endswith, ("s", "es")):
                 noun = word[cut:].removesuffix(plural)
                 if nouns := self._by_word.get(noun[1:] if noun.startswith("rr") else noun):
                     return f"{stem}:{vowel}={marks.carry(self.analyse(nouns[0]), noun)}.{plural}"
@@ -222,7 +239,7 @@ class Deriver:
         for stem, suffix in self._suffixes(lemma):
             if learned := self._learned(stem, stem):
                 return learned + suffix.analysis
-        if learned := self._learned(stem_of(lemma), lemma.word):
+        if learned := self._learned(_stem_of(lemma), lemma.word):
             return learned
         for stem, suffix in self._suffixes(lemma):
             if suffix.unknown_root is not None and len(stem) >= suffix.unknown_root:

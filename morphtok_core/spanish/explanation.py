@@ -31,7 +31,7 @@ class Explainer:
     def explain(self, found: Segmentation) -> dict[str, str]:
         """Return what there is to say of a segmentation, under headings."""
         if found.source == "fallback":
-            return {"source": "fallback: neither the index nor a rule knows it"}
+            return {"source": f"fallback: no entry or rule knows `{''.join(found.pieces)}`"}
         analyses = self.analyses(found.base)
         if any(rule.name == "clitic" for rule in found.rules):
             analyses.sort(key=lambda analysis: analysis.category != "verb")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -40,8 +40,25 @@ class Lemma(NamedTuple):
         return self.category in _NOMINAL
 
 
-def read_listed_lemmas(folder: Path) -> Iterator[Lemma]:
-    """The lemmas that the tables add to the word list, or whose category they correct."""
+def apply_tables(lemmas: Iterable[Lemma], folder: Path) -> list[Lemma]:
+    """Leave out, add and correct lemmas as the tables say."""
+    rows = read_table(folder / "omitted.tsv", "words")
+    omitted = {word for row in rows for word in row.analyses("words")}
+    return merge((lemma for lemma in lemmas if lemma.word not in omitted), _listed(folder))
+
+
+def merge(lemmas: Iterable[Lemma], corrections: Iterable[Lemma]) -> list[Lemma]:
+    """A correction replaces the lemmas spelt like it, but verbs, names and forms stand apart."""
+
+    def key(lemma: Lemma) -> tuple[str, str]:
+        return lemma.word, lemma.category if lemma.category in ("verb", "name", "form") else ""
+
+    merged = list(corrections)
+    replaced = set(map(key, merged))
+    return merged + [lemma for lemma in lemmas if key(lemma) not in replaced]
+
+
+def _listed(folder: Path) -> Iterator[Lemma]:
     for name in ("closed_classes.tsv", "lemmas.tsv", "names.tsv"):
         for row in read_table(folder / name, "category", "words"):
             category = row.choice("category", CATEGORIES)
@@ -53,7 +70,7 @@ def read_listed_lemmas(folder: Path) -> Iterator[Lemma]:
 
 
 def is_infinitive(word: str) -> bool:
-    return word.endswith(("ar", "er", "ir", "ír"))
+    return word == "ir" or word[1:].endswith(("ar", "er", "ir", "ír"))
 
 
 def read_simplemma() -> dict[str, str]:

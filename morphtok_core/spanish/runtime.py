@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 
 from morphtok_core.spanish import marks
-from morphtok_core.spanish.index import Rule
+from morphtok_core.spanish.index import MAX_WORD, Rule
 from morphtok_core.spanish.tables import read_table
 
 
@@ -28,7 +28,7 @@ CLASSES = {name.lower().replace("_", "-"): bit for name, bit in WordClass.__memb
 _COLUMNS = ("states", "name", "affixes", "restore", "base", "accents", "stem", "then")
 
 
-def read_rules(folder: Path) -> list[Rule]:
+def read_rules(folder: Path, *, theme_vowel_apart: bool = True) -> list[Rule]:
     rows = list(read_table(folder / "runtime.tsv", *_COLUMNS))
     states = list(dict.fromkeys(state for row in rows for state in row.items("states")))
     rules = []
@@ -37,20 +37,24 @@ def read_rules(folder: Path) -> list[Rule]:
         then = states.index(row.choice("then", states)) if row.text("then") else -1
         if not accepts and then < 0:
             raise row.error("needs a base to look up or a state to go on to.")
+        stem = row.number("stem") or 1
+        if stem > MAX_WORD:
+            raise row.error(f"stem must be at most {MAX_WORD}.")
         any_accents = row.choice("accents", ("same", "any")) == "any"
         for state, affix, restore in product(
             row.items("states"), row.analyses("affixes"), row.analyses("restore")
         ):
+            pieces = marks.split(affix if theme_vowel_apart else marks.join_theme_vowels(affix))
             rule = Rule(
                 name=row.text("name"),
                 side="prefix" if "+" in affix or "=" in affix else "suffix",
-                affix="-".join(marks.split(affix)),
+                affix="-".join(pieces),
                 restore=restore,
                 accepts=int(accepts),
                 state=states.index(state),
                 then=then,
                 any_accents=any_accents,
-                min_stem=row.number("stem") or 1,
+                min_stem=stem,
             )
             rules.append(rule)
     return rules

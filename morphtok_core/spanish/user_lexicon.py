@@ -4,23 +4,35 @@ import csv
 import io
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.spanish import marks
 from morphtok_core.spanish.index import MAX_WORD
-from morphtok_core.spanish.lexicon import CATEGORIES, Lemma, is_infinitive
+from morphtok_core.spanish.lexicon import CATEGORIES, Lemma, is_infinitive, merge
 from morphtok_core.textfiles import read_text
 
 _COLUMNS = ["word", "category", "segmentation"]
 _PRINTED_CUT = re.compile(r"\s*##|\s+")  # As `morphtok segment` prints it.
 
 
-def read_user_lexicon(url: str) -> Iterator[Lemma]:
-    """Yield a lemma for each row of word, category and segmentation.
+def apply_user_lexicon(lemmas: list[Lemma], url: str) -> list[Lemma]:
+    """A row with no category is about every lemma spelt so, or else about that one form."""
+    categories = defaultdict(list)
+    for lemma in lemmas:
+        categories[lemma.word].append(lemma.category)
+    rows = {
+        (row.word, category): row._replace(category=category)
+        for row in _read(url)
+        for category in ([row.category] if row.category else categories.get(row.word, ["form"]))
+    }
+    if not rows:
+        raise MorphtokError(f"{url}: has no words. Write one a row: {', '.join(_COLUMNS)}.")
+    return merge(lemmas, rows.values())
 
-    Either of the last two may be empty. A lemma with no category is given that of the word list.
-    """
+
+def _read(url: str) -> Iterator[Lemma]:
     text = unicodedata.normalize("NFC", read_text(url)).lower()
     text = re.sub(r"(?m)^\"?(#|sep=).*", "", text)
     delimiter = next((mark for mark in "\t;," if mark in text), "\t")
@@ -49,7 +61,7 @@ def _lemma(where: str, word: str, category: str, segmentation: str) -> Lemma:
         problem = f"`{category}` is not a category. Use one of: {', '.join(CATEGORIES)}."
     elif not category and not analysis:
         problem = f"`{word}` needs a category, a segmentation or both, after a tab."
-    elif category == "verb" and (word == "ar" or word == "er" or not is_infinitive(word)):
+    elif category == "verb" and not is_infinitive(word):
         problem = f"`{word}` is not an infinitive. Give a verb as in `cantar`."
     elif analysis and not (marks.ANALYSIS.fullmatch(analysis) and marks.spell(analysis) == word):
         problem = f"`{segmentation}` does not spell `{word}`. Write the word with - at each cut."

@@ -160,6 +160,8 @@ def evaluate(
     results: morphology.Scores = {
         "tokenizers": {subject.name: morphology.score(subject, data) for subject in subjects}
     }
+    if roots := data.morphemes.get("stems"):
+        results["root_ceiling"] = morphology.root_ceiling(chosen, roots)
     if data.verb_forms:
         results["conjugation"] = morphology.conjugation(data.verb_forms)
     if inputs:

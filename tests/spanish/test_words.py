@@ -1,0 +1,92 @@
+"""What the default index and rules make of words that people know."""
+
+import gzip
+
+import pytest
+
+from morphtok_core.spanish import marks
+from morphtok_core.spanish.explanation import Explainer
+from morphtok_core.spanish.segmenter import segment
+from morphtok_core.spanish.tables import DATA, read_table
+
+IN_THE_INDEX = {
+    "closed classes": "me en desde un-a nuestr-o-s aquell-a",
+    "gender and number": "guap-o niñ-a-s libro-s lápic-es jóven-es camion-es doct-or-a",
+    "verbs": "compr-é lav-á-ba-mos tuv-ie-ro-n sal-d-rá cant-á-s hech-o",
+    "suffixes": "habit-a-ción zapat-ería bell-eza lent-a-mente modern-iz-a-ción",
+    "prefixes": "des-hac-er in-útil im-pos-ible re-le-er en-roj-ec-er",
+    "bound roots": "prud-ente ex-clu-ir con-stru-ir espec-ial especial-ista",
+    "compounds": "sac-a-corcho-s pel-i-rroj-o bio-log-ía veint-i-dós",
+    "false affixes": "madera mader-er-o regalo dinero camino semilla",
+    "likelier readings": "casa trabajo para pas-a habl-a er-a",
+}
+BY_RULE = {
+    "appreciatives": "perr-az-o poqu-ill-o lagu-it-o lapic-it-o pan-ec-it-o-s grand-ote",
+    "superlatives": "guap-ísim-a-s blanqu-ísim-o feroc-ísim-o",
+    "clitics": "facil-it-ár-se-lo cuént-a-me díg-a-n-le sent-a-os sent-é-mo-nos di-se-lo",
+    "misplaced accents": "hac-er-me-lo compr-a-lo inform-a-cion",
+    "prefixes": "anti-vacuna-s super-rápid-a-mente anti-rruido re-program-a-ría-mos",
+    "stacked": "requete-bonit-a-s super-orden-ador-c-it-o-s ex-plic-ándo-se-las",
+    "no false prefix": "regal-it-o cos-ill-a-s super-ar-las",
+}
+
+
+@pytest.mark.parametrize("kind", IN_THE_INDEX)
+def test_the_index_cuts(kind, cut, dictionary):
+    words = IN_THE_INDEX[kind].replace("-", "").split()
+    assert " ".join(map(cut, words)) == IN_THE_INDEX[kind]
+    assert {segment(dictionary.index, word).source for word in words} == {"index"}
+
+
+@pytest.mark.parametrize("kind", BY_RULE)
+def test_the_rules_cut(kind, cut, dictionary):
+    words = BY_RULE[kind].replace("-", "").split()
+    assert " ".join(map(cut, words)) == BY_RULE[kind]
+    assert "rule" in {segment(dictionary.index, word).source for word in words}
+
+
+@pytest.mark.parametrize("name", ["texas", "harris", "williams", "simmons", "hollywood"])
+def test_an_unknown_name_is_not_taken_for_a_spanish_word(name, dictionary):
+    assert segment(dictionary.index, name).source == "fallback"
+
+
+def test_a_known_name_is_one_piece(cut):
+    assert [cut("madrid"), cut("benito")] == ["madrid", "benito"]
+
+
+def test_a_wrong_form_of_the_word_list_is_left_out(dictionary):
+    assert segment(dictionary.index, "cabré").source == "index"
+    assert segment(dictionary.index, "caberé").source == "fallback"
+
+
+def test_the_lexicon_is_at_least_the_papers_and_small(dictionary):
+    assert len(dictionary.index) >= 755_467
+    assert sum(map(len, dictionary.index.to_files().values())) + len(dictionary.analyses) < 80e6
+
+
+def test_every_analysis_is_kept_with_the_chosen_one_first(dictionary):
+    analyses = Explainer(dictionary.analyses).analyses("casa")
+    assert [(each.marked, each.lemma) for each in analyses[:2]] == [
+        ("casa", "casa"),
+        ("cas:a", "casar"),
+    ]
+
+
+def test_every_lemma_is_spelt_by_its_analysis(dictionary):
+    rows = (row.split("\t") for row in gzip.decompress(dictionary.analyses).decode().splitlines())
+    words, lemmas = set(), set()
+    for word, _, _, lemma, _ in rows:
+        words.add(word)
+        lemmas.add(lemma)
+    assert lemmas - words == set()
+
+
+def test_every_correction_is_of_a_word_in_the_index(dictionary):
+    """A misspelt correction would otherwise do nothing, silently."""
+    words = [
+        marks.spell(word)
+        for table, columns in (("cuts", ["words"]), ("readings", ["category", "words"]))
+        for row in read_table(DATA / f"{table}.tsv", *columns)
+        for word in row.items("words")
+    ]
+    assert [word for word in words if segment(dictionary.index, word).source != "index"] == []
