@@ -1,6 +1,7 @@
 """The `morphtok` command."""
 
 import importlib
+import io
 import sys
 
 import click
@@ -26,6 +27,7 @@ _MODULES = {
     "export": "training",
     "pretrain": "training",
     "score": "training",
+    "path": "path",
 }
 
 
@@ -53,6 +55,9 @@ def morphtok() -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Schedulers often run under an ASCII locale.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         morphtok(prog_name="morphtok")
     except MorphtokError as error:

@@ -61,11 +61,8 @@ def learn_entries(
 
 def _commonest(spelt: Spelt, counts: Array, starts: Array, limit: int) -> list[bytes]:
     """Cut the spellings at `starts`, and return the commonest parts."""
-    offsets = np.append(starts, len(spelt.spelling))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(spelt.spelling)]
-    parts = pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
-    weights = counts[np.searchsorted(spelt.offsets, starts, side="right") - 1]
-    return _heaviest(parts, weights, limit)
+    parts, rows = spelt.cut(starts)
+    return _heaviest(parts, counts[rows], limit)
 
 
 def _weigh(vocabulary: Vocabulary, spelt: Spelt, counts: Array) -> tuple[Array, Array, Array]:

@@ -79,6 +79,13 @@ class Spelt(NamedTuple):
     kinds: Array
     sources: Array
 
+    def cut(self, starts: Array) -> tuple[pa.Array, Array]:
+        """Return the parts of the spellings that begin at `starts`, and the row of each."""
+        offsets = np.append(starts, len(self.spelling))
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.spelling)]
+        parts = pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
+        return parts, np.searchsorted(self.offsets, starts, side="right") - 1
+
 
 def spell(index: Index | None, rows: Texts, unknown_edge: Edge, *, words: bool = False) -> Spelt:
     """Spell the chunks of a count table, or with `words`, folded words without their space."""
@@ -127,10 +134,7 @@ def word_pieces(index: Index | None, words: Texts) -> pa.ListArray:
 def _pieces(spelt: Spelt, wanted: Array) -> tuple[pa.Array, Array]:
     """Return the spellings of the wanted rows' pieces, markers left out, and the row of each."""
     starts = np.flatnonzero(spelt.edges == Edge.CUT)
-    offsets = np.append(starts, len(spelt.edges))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(spelt.spelling)]
-    pieces = pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
-    rows = np.searchsorted(spelt.offsets, starts, side="right") - 1
+    pieces, rows = spelt.cut(starts)
     keep = wanted[rows] & ~np.isin(spelt.spelling[starts], list(MARKERS))
     return pieces.filter(keep).cast(pa.binary()), rows[keep]
 

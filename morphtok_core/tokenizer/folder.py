@@ -2,9 +2,11 @@
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.tokenizer.header import HEADER, parse_versioned
+from morphtok_core.tokenizer.header import FORMAT_VERSION, HEADER
+from morphtok_core.versions import parse_versioned
 
 LATEST = "latest"
+_POINTER_VERSION = 1
 
 
 def resolve(url: storage.Location) -> str:
@@ -18,7 +20,7 @@ def resolve(url: storage.Location) -> str:
         if storage.exists(storage.join(place, HEADER)):
             return place
     if storage.exists(pointer := storage.join(folder, LATEST)):
-        version = parse_versioned(storage.read_bytes(pointer), LATEST)["version"]
+        version = parse_versioned(storage.read_bytes(pointer), LATEST, _POINTER_VERSION)["version"]
         return storage.join(folder, "versions", version)
     raise MorphtokError(
         f"{storage.redact(url)}: no tokenizer here ({HEADER} is missing). "
@@ -28,7 +30,7 @@ def resolve(url: storage.Location) -> str:
 
 def read_files(folder: str) -> dict[str, bytes]:
     content = storage.read_bytes(storage.join(folder, HEADER))
-    names = parse_versioned(content, HEADER)["files"]
+    names = parse_versioned(content, HEADER, FORMAT_VERSION)["files"]
     if any("/" in name or "\\" in name for name in names):
         raise ValueError(f"{HEADER} names a file outside the folder")
     files = {name: storage.read_bytes(storage.join(folder, name)) for name in names}

@@ -5,14 +5,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from morphtok_core.errors import MorphtokError
+from morphtok_core.versions import parse_versioned
 
 FORMAT_VERSION = 1
 HEADER = "morphtok.json"
-
-
-class NewerFormatError(MorphtokError):
-    """The folder is not damaged, but comes from a later release."""
 
 
 def seal(settings: Mapping[str, Any], files: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -25,25 +21,12 @@ def seal(settings: Mapping[str, Any], files: Mapping[str, bytes]) -> dict[str, b
 
 def unseal(files: Mapping[str, bytes]) -> dict[str, Any]:
     """Return the header, having checked every file against it. Raises ValueError if one differs."""
-    header = parse_versioned(files[HEADER], HEADER)
+    header = parse_versioned(files[HEADER], HEADER, FORMAT_VERSION)
     if header["hash"] != _hash(header):
         raise ValueError(f"{HEADER} has been altered")
     for name, digest in header["files"].items():
         if hashlib.sha256(files[name]).hexdigest() != digest:
             raise ValueError(f"{name} does not match its checksum")
-    return header
-
-
-def parse_versioned(content: bytes, name: str) -> dict[str, Any]:
-    try:
-        header: dict[str, Any] = json.loads(content)
-    except ValueError as error:
-        raise ValueError(f"{name} is not JSON") from error
-    if header["format_version"] > FORMAT_VERSION:
-        raise NewerFormatError(
-            f"{name} has format version {header['format_version']}, and this morphtok reads up to "
-            f"{FORMAT_VERSION}. Upgrade morphtok."
-        )
     return header
 
 

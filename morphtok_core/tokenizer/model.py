@@ -9,7 +9,8 @@ from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer.alphabet import Alphabet
 from morphtok_core.tokenizer.vocabulary import Vocabulary
 
-# Compact mode takes the cheapest tokens for a chunk, at these costs.
+# Compact mode takes the cheapest tokens for a chunk, at these costs. Saved tokenizers rely on
+# them: other costs need a new format version.
 TOKEN_COST = 2
 BYTE_COST = 3  # Dearer than a token, so that a character's own entry wins.
 FALSE_CUT_COST = 12  # Added for a cut inside a morpheme.

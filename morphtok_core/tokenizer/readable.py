@@ -83,7 +83,7 @@ class ReadableEncoder:
         needs_opening = chunk.kind in (Kind.WORD, Kind.NUMBER)
         if needs_opening and not chunk.spaced and not chunk.after_opener:
             yield Edge.CUT, bytes([NO_SPACE])
-        opens = needs_opening or chunk.spaced
+        opens = needs_opening or chunk.spaced or (chunk.after_opener and chunk.kind == Kind.MARK)
         if chunk.kind not in (Kind.WORD, Kind.SUFFIX):
             yield from _units(list(chunk.body), Edge.CUT, opens)
             return

@@ -14,10 +14,11 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer import folder
 from morphtok_core.tokenizer.baseline import SentencePieceModel
-from morphtok_core.tokenizer.header import HEADER, NewerFormatError, seal, unseal
+from morphtok_core.tokenizer.header import HEADER, seal, unseal
 from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.strings import Texts
 from morphtok_core.tokenizer.vocabulary import BOS_ID, EOS_ID, PAD_ID, Role
+from morphtok_core.versions import NewerFormatError
 
 if TYPE_CHECKING:
     from morphtok_core.tokenizer.compiled import CompiledCodec

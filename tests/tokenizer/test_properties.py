@@ -139,7 +139,7 @@ def counted(documents, **settings):
 def test_counter_equals_the_readable_chunker(documents):
     expected = Counter()
     for chunk in (chunk for text in documents for chunk in chunks(text)):
-        ordinary = chunk.after_opener and chunk.kind in (Kind.WORD, Kind.NUMBER)
+        ordinary = chunk.after_opener and chunk.kind != Kind.WHITESPACE
         expected[" " * (chunk.spaced or ordinary) + chunk.body] += 1
         expected[" "] += chunk.spaced and chunk.after_opener
     assert dict(zip(*counted(documents).to_pydict().values(), strict=True)) == +expected

@@ -34,6 +34,7 @@ def test_chunks(text, expected):
         ),
         ("morph", "casa Casa CASA", "casa <cap> casa <upper> casa"),
         ("morph", "la casa, (casa)\ncasa", r"la casa ##, ( casa ##) <\n> casa"),
+        ("morph", "¿casa ¿casa ( casa", "¿ casa ¿ casa ( <space> casa"),
         ("morph", " casa-casa", "<space> casa ##- <nospace> casa"),
         ("morph", "carga descarga", "carg ##a des ##carg ##a"),
         ("morph", "luces explicándoselas", "luc ##es explic ##á ##ndo ##se ##las"),

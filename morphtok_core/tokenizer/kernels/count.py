@@ -120,7 +120,7 @@ def drain_chunks(tally: Tally, alphabet: Array, text: Array, ends: Array, counts
         begin, opener = position, tally.spans[span, _AFTER_OPENER] != 0
         while position < end:
             kind, spaced, stop = next_chunk(tally.arena, position, end, opener, alphabet)
-            if opener and (spaced or kind in (Kind.WORD.value, Kind.NUMBER.value)):
+            if opener and kind != Kind.WHITESPACE.value:
                 text[size] = 0x20
                 size += 1
                 if spaced:  # This space costs a token, so it is a row of its own.

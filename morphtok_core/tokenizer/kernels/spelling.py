@@ -85,7 +85,7 @@ def spell_chunk(
     needs_opening = kind in (Kind.WORD.value, Kind.NUMBER.value)
     if needs_opening and not spaced and not after_opener:
         size = _control(spelling, edges, size, NO_SPACE)
-    opens = needs_opening or spaced
+    opens = needs_opening or spaced or (after_opener and kind == Kind.MARK.value)
     position += spaced
     source = UNKNOWN
     if kind > Kind.SUFFIX.value:
