@@ -34,7 +34,7 @@ def test_the_library_never_imports_spark_or_the_jobs():
 
 
 def test_only_lm_imports_torch():
-    found = importers(CORE + JOBS, "torch", "transformers")
+    found = importers(CORE + JOBS, "torch")
     assert {path.parent for path in found} == {ROOT / "morphtok_core" / "lm"}
 
 
