@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 from morphtok_core import storage
 from morphtok_core.corpus import streams
 from morphtok_core.corpus.faults import DamagedFileError, record_too_large
-from morphtok_core.corpus.fields import batch_column
+from morphtok_core.corpus.fields import batch_column, schema_fields
 from morphtok_core.corpus.rows import BATCH_BYTES, Rows
-from morphtok_core.corpus.splits import InputFile, Split
+from morphtok_core.corpus.splits import FieldPath, InputFile, Split
+from morphtok_core.errors import MorphtokError
 
 PARQUET_MAGIC, ARROW_FILE_MAGIC, ARROW_STREAM_MAGIC = b"PAR1", b"ARROW1\0\0", b"\xff" * 4
 # Parquet is read by rows, not bytes. Each read is sized from the one before, and in a row group
@@ -32,7 +33,12 @@ def _damage_reported(file: InputFile) -> Iterator[None]:
         yield
     except storage.StorageError:
         raise
-    except (pa.ArrowInvalid, OSError, UnicodeDecodeError) as error:
+    except MemoryError as error:
+        raise MorphtokError(
+            f"{file.name}: one page or record batch does not fit in memory. "
+            "Unless the file is damaged, write it again with smaller ones."
+        ) from error
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise DamagedFileError(file.name, str(error)) from error
 
 
@@ -70,11 +76,11 @@ def _open_arrow(file: InputFile) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
     return reader.schema, reader
 
 
-def read_schema(file: InputFile) -> pa.Schema:
+def read_fields(file: InputFile) -> dict[FieldPath, pa.DataType]:
     with _damage_reported(file):
-        if file.layout.format == "parquet":
-            return _open_parquet(file).schema_arrow
-        return _open_arrow(file)[0]
+        is_parquet = file.layout.format == "parquet"
+        schema = _open_parquet(file).schema_arrow if is_parquet else _open_arrow(file)[0]
+        return dict(schema_fields(schema))
 
 
 def _group_sizes(
@@ -130,7 +136,8 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
             texts, *columns = (batch_column(batch, path) for path in file.layout.fields)
             texts = texts.cast(pa.large_binary())
             # Arrow trusts a file's offsets, which damage could point anywhere.
-            texts.validate(full=True)
+            for column in (texts, *columns):
+                column.validate(full=True)
             ends = np.cumsum(pc.binary_length(texts).fill_null(0).to_numpy())
             cuts = np.flatnonzero(np.diff(ends // (2 * BATCH_BYTES))) + 1
             for start, end in zip([0, *cuts], [*cuts, len(texts)], strict=True):

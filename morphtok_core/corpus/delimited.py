@@ -22,9 +22,12 @@ _NO_FIELD_LIMIT = 2**31 - 1
 
 
 def find_dialect(
-    layout: Layout, head: str, text_field: str | None, tabs_first: bool
+    layout: Layout, head: str, whole: bool, text_field: str | None, tabs_first: bool
 ) -> tuple[Layout, list[FieldPath]]:
-    """Return the layout with its separator and header line, and the columns' names."""
+    """Return the layout with its separator and header line, and the columns' names.
+
+    `head` is the start of the file, or all of it if `whole`.
+    """
     separators = "\t" + _SEPARATORS if tabs_first else _SEPARATORS
     lines = head.split("\n")
     candidates: list[tuple[Layout, list[FieldPath]]] = []
@@ -39,18 +42,20 @@ def find_dialect(
         headers or candidates, key=lambda pair: (pair[0].header_line, -len(pair[1]))
     )
     if layout.separator == "\t":
-        layout = replace(layout, quoted=_is_quoted("\n".join(lines[layout.header_line :]), layout))
+        layout = replace(
+            layout, quoted=_is_quoted("\n".join(lines[layout.header_line :]), whole, layout)
+        )
     return layout, columns
 
 
-def _is_quoted(head: str, layout: Layout) -> bool:
+def _is_quoted(head: str, whole: bool, layout: Layout) -> bool:
     """Tell a TSV that quotes like CSV from one in which a quotation mark is only text."""
-    reader = _reader(io.StringIO(head, newline="\n"), layout, strict=False)
-    rows = list(reader)
-    if len(head) >= BATCH_BYTES // 16:
+    head = head.replace("\r", "")
+    rows = list(_reader(io.StringIO(head), layout, strict=False))
+    if not whole:
         rows.pop()  # The head may end inside this row.
     cells = islice((cell for row in rows for cell in row if '"' in cell or "\n" in cell), 200)
-    quoted_in_part = re.search(r'(?m)(^|\t)"[^"\t\n]*"[^"\t\r\n]', head)
+    quoted_in_part = re.search(r'(?m)(^|\t)"[^"\t\n]*"[^"\t\n]', head)
     return not quoted_in_part and all('"' + c.replace('"', '""') + '"' in head for c in cells)
 
 

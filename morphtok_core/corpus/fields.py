@@ -33,11 +33,13 @@ def find_text_field(paths: list[FieldPath], name: str | None) -> FieldPath | Non
     return nested[0] if len(nested) == 1 else None
 
 
-def object_fields(value: Mapping[str, object]) -> Iterator[tuple[FieldPath, object]]:
-    """Yield the path and value of every leaf of a JSON object."""
+def object_fields(
+    value: Mapping[str, object], depth: int = 20
+) -> Iterator[tuple[FieldPath, object]]:
+    """Yield the path and value of every leaf of a JSON object, down to `depth`."""
     for key, child in value.items():
-        if isinstance(child, dict):
-            yield from (((key, *path), leaf) for path, leaf in object_fields(child))
+        if isinstance(child, dict) and depth > 1:
+            yield from (((key, *path), leaf) for path, leaf in object_fields(child, depth - 1))
         else:
             yield (key,), child
 

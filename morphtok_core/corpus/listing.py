@@ -22,6 +22,7 @@ _NOT_DATA = {
 }
 
 PassedOver = list[tuple[str, str]]
+_Entries = dict[str, dict[str, Any]]  # fsspec's details, by path.
 
 
 def list_source(
@@ -37,11 +38,11 @@ def list_source(
     if info:
         found = _walk(source, filesystem, root)
     elif glob.has_magic(root):
+        root, matches = storage.retrying(source, lambda: _glob(source, filesystem, root))
         found = {}
-        for path, entry in storage.retrying(source, lambda: _glob(filesystem, root)).items():
+        for path, entry in matches.items():
             is_folder = entry["type"] == "directory"
             found |= _walk(source, filesystem, path) if is_folder else {path: entry}
-        root = re.split(r"[*?[]", root)[0].rpartition("/")[0]
     else:
         raise MorphtokError(f"--input {storage.redact(source)}: no such file or folder.")
 
@@ -78,15 +79,21 @@ def _info(url: str, filesystem: Any, path: str) -> dict[str, Any] | None:
     return info
 
 
-def _glob(filesystem: Any, pattern: str) -> dict[str, dict[str, Any]]:
-    if "local" in filesystem.protocol:
-        # Unlike fsspec's, this follows links, of which a Hugging Face cache is made.
-        paths = glob.glob(pattern, recursive=True, include_hidden=True)  # noqa: PTH207
-        return {p: {"type": "directory" if Path(p).is_dir() else "file"} for p in paths}
-    return dict(filesystem.glob(pattern, detail=True))
+def _glob(source: str, filesystem: Any, pattern: str) -> tuple[str, _Entries]:
+    """Return the folder in which the pattern begins, and what it matches."""
+    if not storage.is_local(source):
+        root = re.split(r"[*?[]", pattern)[0].rpartition("/")[0]
+        return root, filesystem.glob(pattern, detail=True)
+    # A folder that exists is meant literally, brackets and all.
+    folder = next(parent for parent in Path(pattern).parents if parent.is_dir())
+    rest = str(Path(pattern).relative_to(folder))
+    # Unlike fsspec's glob, this one follows links, of which a Hugging Face cache is made.
+    names = glob.glob(rest, root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
+    paths = [folder / name for name in names]
+    return str(folder), {str(p): {"type": "directory" if p.is_dir() else "file"} for p in paths}
 
 
-def _walk(source: str, filesystem: Any, folder: str) -> dict[str, dict[str, Any]]:
+def _walk(source: str, filesystem: Any, folder: str) -> _Entries:
     if storage.is_local(source):
         return storage.retrying(source, lambda: {str(p): {} for p in _local_files(Path(folder))})
     return dict(storage.retrying(source, lambda: filesystem.find(folder, detail=True)))

@@ -14,7 +14,7 @@ import pyarrow as pa
 from morphtok_core import textfiles
 from morphtok_core.corpus import columnar, delimited, jsonarray, jsonlines, lines, streams
 from morphtok_core.corpus.faults import DamagedFileError, NotDataError
-from morphtok_core.corpus.fields import field_names, find_text_field, object_fields, schema_fields
+from morphtok_core.corpus.fields import field_names, find_text_field, object_fields
 from morphtok_core.corpus.options import ReadOptions
 from morphtok_core.corpus.splits import FieldPath, Format, InputFile, Layout, Split
 from morphtok_core.errors import MorphtokError
@@ -66,7 +66,8 @@ def probe_file(file: InputFile, options: ReadOptions, source: str) -> Probe:
         raise NotDataError("not text")
     if not text.strip() and len(head) < _HEAD_BYTES:
         raise NotDataError("empty")
-    is_json = suffix in _JSON or (suffix not in _DELIMITED and _looks_like_json(text))
+    is_settled = suffix in _DELIMITED or (suffix == ".txt" and options.documents != "auto")
+    is_json = suffix in _JSON or (not is_settled and _looks_like_json(text))
     asked_for = source.lower().endswith(suffix)
     if not (is_json or compression or asked_for or suffix in _DELIMITED | _PLAIN):
         raise NotDataError(f"unknown type: give {suffix} files to --input by name or glob")
@@ -83,7 +84,8 @@ def probe_file(file: InputFile, options: ReadOptions, source: str) -> Probe:
         layout, columns = delimited.find_dialect(
             replace(file.layout, format="csv"),
             text.decode("utf-8", "replace"),
-            options.text_field,
+            whole=len(text) < _HEAD_BYTES,
+            text_field=options.text_field,
             tabs_first=suffix != ".csv",
         )
         probe = Probe(replace(file, layout=layout), columns, dict.fromkeys(columns, False))
@@ -177,7 +179,7 @@ def _probe_json(file: InputFile, options: ReadOptions, source: str) -> Probe:
 
 
 def _probe_columnar(file: InputFile, options: ReadOptions) -> Probe:
-    leaves = dict(schema_fields(columnar.read_schema(file)))
+    leaves = columnar.read_fields(file)
     strings = [path for path, kind in leaves.items() if _holds_text(kind)]
     is_list = {path: pa.types.is_nested(kind) for path, kind in leaves.items() if kind != pa.null()}
     return _with_text_field(Probe(file, list(leaves), is_list), strings, options)

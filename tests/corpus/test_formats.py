@@ -94,6 +94,10 @@ def test_json_lines_are_recognised_under_any_name(read, write, name):
     assert read(write(name, SIMPLE_FILES["lines.jsonl"]).parent).texts == SIMPLE
 
 
+def test_naming_the_documents_makes_a_txt_file_plain_text(read, write):
+    assert read(write("a.txt", '{"a": 1}\n'), documents="line").texts == ['{"a": 1}']
+
+
 @pytest.mark.parametrize("name", text_files([]))
 def test_text_comes_back_byte_for_byte(read, write, name):
     assert read(write(name, text_files(AWKWARD)[name])).texts == AWKWARD
@@ -178,3 +182,8 @@ def test_quotation_marks_in_an_unquoted_tsv_are_text(read, write, odd):
     texts = ["uno", odd, "tres"]
     rows = "".join(f"{n}\t{text}\n" for n, text in enumerate(texts))
     assert read(write("a.tsv", f"id\ttext\n{rows}")).texts == texts
+
+
+def test_a_quoted_tsv_is_recognised_when_its_head_ends_inside_a_cell(read, write):
+    texts = ['línea "uno"\n' * 5000] * 6
+    assert read(write("a.tsv", table(texts, "\t"))).texts == texts

@@ -78,6 +78,11 @@ def test_paths_are_relative_to_their_source_and_links_are_followed(read, write, 
     assert [(f.source, f.path) for f in files] == [(0, "x/1.jsonl"), (1, "2.jsonl"), (2, "0123")]
 
 
+def test_a_glob_below_a_folder_with_brackets(read, write, tmp_path):
+    write("datos [2]/a.jsonl", RECORD)
+    assert read(tmp_path / "datos [2]" / "*.jsonl").texts == ["hola"]
+
+
 def test_a_file_in_two_sources_is_read_once(read, write, tmp_path):
     reading = read(tmp_path, write("a.jsonl", RECORD))
     assert reading.texts == ["hola"]
