@@ -21,6 +21,7 @@ from morphtok_core.errors import MorphtokError
 
 _HEAD_BYTES = 256 << 10
 _SAMPLED_RECORDS = 200
+_SAMPLED_BYTES = 4 << 20
 _PACKED = {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz"}
 _COLUMNAR = {".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc"}
 _JSON = {".jsonl", ".json", ".ndjson", ".jsonlines"}
@@ -150,11 +151,20 @@ def _json_format(text: bytes) -> Format:
     return "json" if first.startswith(b"{") and left_open else "jsonl"
 
 
-def _probe_json(file: InputFile, options: ReadOptions, source: str) -> Probe:
+def _first_records(file: InputFile, limit: int) -> list[dict[str, Any] | str]:
     read_blocks = jsonarray.read_blocks if file.layout.format == "json" else lines.read_blocks
-    blocks = read_blocks(Split(file, 0, file.size, 0), options.max_record_bytes)
-    records = (record for block in blocks for record in jsonlines.objects(block))
-    sample = list(islice(records, _SAMPLED_RECORDS))
+    records: list[dict[str, Any] | str] = []
+    size = 0
+    for block in read_blocks(Split(file, 0, file.size, 0), limit):
+        records += islice(jsonlines.objects(block), _SAMPLED_RECORDS - len(records))
+        size += len(block.data)
+        if len(records) == _SAMPLED_RECORDS or (size > _SAMPLED_BYTES and len(records) > 1):
+            break
+    return records
+
+
+def _probe_json(file: InputFile, options: ReadOptions, source: str) -> Probe:
+    sample = _first_records(file, options.max_record_bytes)
     if not sample:
         raise NotDataError("empty")
     objects = [record for record in sample if isinstance(record, dict)]

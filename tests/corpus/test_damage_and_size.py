@@ -136,6 +136,16 @@ def test_a_record_of_a_gigabyte_is_refused_without_being_loaded(read, write, nam
         tracemalloc.stop()
 
 
+def test_planning_holds_only_a_few_large_records(write):
+    path = write("a.jsonl.zst", zstd.compress(b'{"text": "%s"}\n' % (b"a" * 2**21)) * 200)
+    tracemalloc.start()
+    try:
+        plan_corpus([str(path)], ReadOptions())
+        assert tracemalloc.get_traced_memory()[1] < 32 << 20
+    finally:
+        tracemalloc.stop()
+
+
 def test_an_oversized_parquet_record_is_refused_from_the_footer(tmp_path):
     pq.write_table(pa.table({"text": ["a", "b" * 100_000]}), tmp_path / "a.parquet")
     with pytest.raises(MorphtokError, match="larger than the limit"):
