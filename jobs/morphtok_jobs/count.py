@@ -24,6 +24,7 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer.counting import ChunkCounter
+from morphtok_core.versions import parse_versioned
 from morphtok_jobs.frequencies import SPLIT_SCHEMA, SplitFile, Tables, parquet_writer, sum_tables
 from morphtok_jobs.settings import ReadSettings, Settings
 from morphtok_jobs.tasks import run_tasks
@@ -197,15 +198,11 @@ def _read_summary(url: str) -> _SplitSummary | None:
 
 
 def _read_counts(folder: str) -> Counts | None:
+    url = storage.join(folder, "counts.json")
     try:
-        content = json.loads(storage.read_bytes(storage.join(folder, "counts.json")))
-        if content["format_version"] > FORMAT_VERSION:
-            raise MorphtokError(
-                f"{storage.redact(folder)} has format version {content['format_version']}, and "
-                f"this morphtok reads up to {FORMAT_VERSION}. Upgrade morphtok."
-            )
+        content = parse_versioned(storage.read_bytes(url), storage.redact(url), FORMAT_VERSION)
         return Counts.model_validate(content)
-    except (ValueError, KeyError, TypeError):
+    except ValueError:
         return None
 
 

@@ -94,7 +94,7 @@ class CoverageJob:
         }
 
     def _measure(self, sizes: Sequence[int], built: Tokenizer | None) -> dict[_Size, list[Usage]]:
-        """One pass. It leaves out sizes that are too small, and stops where the entries run out."""
+        """One pass. It leaves out sizes that are too small, or that the corpus fills no further."""
         specs = {size: dataclasses.replace(self._spec, size=size) for size in sizes}
         specs = {size: spec for size, spec in specs.items() if _is_possible(spec)}
         shared_index, shared_tables = self._index, self._tables
@@ -106,10 +106,9 @@ class CoverageJob:
             entries = 0
             for size, spec in specs.items():
                 tokenizer = build_tokenizer(spec, shared_tables.value, index)
-                if tokenizer.vocab_size == entries:
-                    return
-                entries = tokenizer.vocab_size
-                yield _Size(size, entries), tokenizer
+                if tokenizer.vocab_size > entries:
+                    entries = tokenizer.vocab_size
+                    yield _Size(size, entries), tokenizer
 
         def task(urls: list[str]) -> dict[tuple[_Size, int], Usage]:
             index = shared_index.get() if shared_index else None

@@ -8,7 +8,6 @@
 Each is written in one step, and nothing that `latest` can name is ever changed or removed.
 """
 
-import json
 from typing import TypeVar
 
 import pyarrow as pa
@@ -20,6 +19,7 @@ from morphtok_core.evaluation.coverage import Usage
 from morphtok_core.evaluation.drift import Drift
 from morphtok_core.tokenizer.folder import LATEST
 from morphtok_core.tokenizer.tokenizer import Tokenizer
+from morphtok_core.versions import parse_versioned
 from morphtok_jobs.frequencies import read_batches, write_table
 
 FORMAT_VERSION = 1
@@ -96,16 +96,13 @@ class Store:
 
     def _read(self, model: type[M], name: str) -> M | None:
         try:
-            content = json.loads(storage.read_bytes(storage.join(self.url, name)))
-            if content["format_version"] > FORMAT_VERSION:
-                raise MorphtokError(
-                    f"{self.name}/{name} has format version {content['format_version']}, and this "
-                    f"morphtok reads up to {FORMAT_VERSION}. Upgrade morphtok."
-                )
-            return model.model_validate(content)
+            data = storage.read_bytes(storage.join(self.url, name))
+            return model.model_validate(
+                parse_versioned(data, f"{self.name}/{name}", FORMAT_VERSION)
+            )
         except storage.NotFoundError:
             return None
-        except (ValueError, KeyError, TypeError) as error:
+        except ValueError as error:
             raise MorphtokError(
                 f"{self.name}/{name} is damaged. Restore it, or remove it and rebuild."
             ) from error

@@ -155,13 +155,17 @@ def learn(
 def _spec(settings: Settings) -> VocabularySpec:
     if settings.kind == "bpe" and settings.target_coverage:
         raise MorphtokError("--target-coverage needs --kind morph or word. Give --vocab-size.")
+    try:
+        seed_words = read_word_list(settings.seed_words) if settings.seed_words else ()
+    except storage.NotFoundError as error:
+        raise MorphtokError(f"{error}. Save the seed list there, or give --seed-words.") from error
     size = CURVE_SIZES[-1] if settings.target_coverage else settings.vocab_size
     spec = VocabularySpec(
         kind=settings.kind,
         size=None if size == "all" else size,
         dictionary_share=settings.dictionary_share,
         word_share=settings.word_share,
-        seed_words=read_word_list(settings.seed_words) if settings.seed_words else (),
+        seed_words=seed_words,
         compact=settings.compact,
         special_tokens=settings.special_tokens,
         bpe_model=settings.bpe_model,

@@ -65,6 +65,7 @@ def test_a_word_share_covers_a_second_language(vocab, corpora, small_index, tmp_
     assert f"words in {corpora['en']} fall back" in vocab("--index", small_index, **both).stderr
     _, english = read_built(tmp_path).assessment.sources
     assert english.usage.word_coverage < 0.3
+    assert Tokenizer.load(tmp_path).vocab_size <= max(read_built(tmp_path).assessment.curve)
 
     (tmp_path / "mixed.toml").write_text("word_share = 0.5")
     vocab("--index", small_index, "--config", tmp_path / "mixed.toml", **both)
