@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.spanish.affixes import Affixes
+from morphtok_core.spanish.lexicon import is_infinitive
 from morphtok_core.spanish.tables import DATA
 from morphtok_core.textfiles import read_text
 
@@ -19,7 +20,7 @@ _MORPHEMES = TypeAdapter(dict[str, list[str]])
 _PAIRS = TypeAdapter(dict[str, list[tuple[str, str]]])
 _LAYOUTS = (
     "[[word, {category: pieces}], ...], {type: [morpheme, ...]}, {type: [[word, morpheme], ...]}, "
-    "or rows of verb, form and features"
+    "or rows of an infinitive and a form, separated by a tab"
 )
 
 
@@ -63,13 +64,17 @@ def _add(gold: Gold, url: str) -> None:
     text = unicodedata.normalize("NFC", read_text(url)).strip()
     problem = f"{storage.redact(url)}: is not gold data. Expected {_LAYOUTS}."
     if not text.startswith(("[", "{")):
-        rows = [line.split("\t") for line in text.split("\n") if line.strip()]
-        if not rows or any(len(row) < 2 for row in rows):
-            raise MorphtokError(problem)
-        gold.verb_forms += [(row[0].strip(), row[1].strip()) for row in rows]
+        for number, line in enumerate(text.split("\n"), 1):
+            verb, form, *_ = (cell.strip().strip('"') for cell in f"{line}\t".split("\t"))
+            if form and is_infinitive(verb.removesuffix("se")):
+                gold.verb_forms.append((verb, form))
+            elif line.strip() or not text:
+                raise MorphtokError(f"{problem} See line {number}.")
         return
     try:
         data = json.loads(text)
+        if not data:
+            raise MorphtokError(problem)
         if isinstance(data, list):
             for word, analyses in _SEGMENTATIONS.validate_python(data):
                 if not (word and analyses and all(analyses.values())):

@@ -12,7 +12,6 @@ from morphtok_core.evaluation.subjects import Subject
 from morphtok_core.spanish import marks
 from morphtok_core.spanish.conjugation import Conjugator
 from morphtok_core.spanish.index import Index
-from morphtok_core.spanish.lexicon import is_infinitive
 
 ERROR_TYPES = ("undersegmented", "oversegmented", "morpheme_missing", "morpheme_unused")
 Scores = dict[str, Any]
@@ -105,9 +104,8 @@ def conjugation(rows: Sequence[tuple[str, str]]) -> Scores:
     """The share of one-word verb forms that the conjugator makes from the infinitive alone."""
     conjugator = Conjugator()
     paradigms = {
-        verb: set(marks.spell(" ".join(conjugator.conjugate(infinitive))).split())
+        verb: set(marks.spell(" ".join(conjugator.conjugate(verb.removesuffix("se")))).split())
         for verb in {verb for verb, _ in rows}
-        if is_infinitive(infinitive := verb.removesuffix("se"))
     }
-    made = [form in paradigms.get(verb, ()) for verb, form in rows if " " not in form]
+    made = [form in paradigms[verb] for verb, form in rows if " " not in form]
     return {"forms": len(made), "produced": sum(made) / max(len(made), 1)}

@@ -26,6 +26,7 @@ class _Prefix(NamedTuple):
     analysis: str
     makes: frozenset[str]
     shortest_base: int
+    unknown_root: int | None
 
 
 def kind_of(lemma: Lemma) -> str:
@@ -53,12 +54,12 @@ class Affixes:
                 self._suffixes[letters].append(suffix)
 
         self._prefixes: dict[str, list[_Prefix]] = defaultdict(list)
-        for row in read_table(folder / "prefixes.tsv", "prefixes", "makes", "base"):
+        for row in read_table(folder / "prefixes.tsv", "prefixes", "makes", "base", "root"):
             makes = _kinds(row.choices("makes", (*_KINDS, "parasynthetic")))
             for analysis in row.analyses("prefixes"):
                 if not analysis.endswith(("+", "=")):
                     raise row.error(f"`{analysis}` must end with + or =, as in {analysis}+.")
-                prefix = _Prefix(analysis, makes, row.number("base") or 0)
+                prefix = _Prefix(analysis, makes, row.number("base") or 0, row.number("root"))
                 self._prefixes[marks.spell(analysis)].append(prefix)
 
         self.bound_stems = [
@@ -91,6 +92,16 @@ class Affixes:
                 soft_r = base == rest and rest[0] == "r" and word[end - 1] in "aeiou"
                 if kind in prefix.makes and len(base) >= prefix.shortest_base and not soft_r:
                     yield prefix.analysis, rest, base
+
+    def prefix_on_unknown_root(self, word: str, kind: str) -> str | None:
+        """The longest prefix that may be cut though the rest is no word, with the word's accent."""
+        bare = marks.unaccent(word)
+        for end in range(len(word) - 1, 0, -1):
+            for prefix in self._prefixes.get(bare[:end], ()):
+                shortest = prefix.unknown_root
+                if kind in prefix.makes and shortest and len(word) - end >= shortest:
+                    return word[:end] + prefix.analysis[-1]
+        return None
 
     def initial_element(self, letters: str) -> str | None:
         return next((prefix.analysis for prefix in self._prefixes.get(letters, ())), None)

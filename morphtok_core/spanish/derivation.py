@@ -235,7 +235,7 @@ class Deriver:
         return None
 
     def _on_unknown_root(self, lemma: Lemma) -> str | None:
-        """`prud-ente`, `bio=log-ía`: no word is the base."""
+        """`prud-ente`, `bio=log-ía`, `poli+andr-ia`: no word is the base."""
         for stem, suffix in self._suffixes(lemma):
             if learned := self._learned(stem, stem):
                 return learned + suffix.analysis
@@ -244,9 +244,15 @@ class Deriver:
         for stem, suffix in self._suffixes(lemma):
             if suffix.unknown_root is not None and len(stem) >= suffix.unknown_root:
                 self._on_bound_root.add(lemma)
-                known = self._known_stems.get(_key(stem)) or self._inner_stems.get(_key(stem), stem)
-                return marks.carry(known, stem) + suffix.analysis
-        return None
+                known = self._known_stems.get(_key(stem)) or self._inner_stems.get(_key(stem))
+                root = known or self._after_prefix(stem, lemma) or stem
+                return marks.carry(root, stem) + suffix.analysis
+        prefixed = self._after_prefix(_stem_of(lemma), lemma)
+        return prefixed and marks.carry(prefixed, lemma.word)
+
+    def _after_prefix(self, stem: str, lemma: Lemma) -> str | None:
+        prefix = self._affixes.prefix_on_unknown_root(stem, kind_of(lemma))
+        return prefix and prefix + stem[len(prefix) - 1 :]
 
     def _learned(self, stem: str, word: str) -> str | None:
         """Cut `word` before the Greek or Latin element that ends its stem: `termó=metro`."""

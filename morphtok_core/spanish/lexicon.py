@@ -111,6 +111,8 @@ def _nominal_category(word: str, forms: list[str], guess: str, words: Mapping[st
         return "gendered-adjective"
     if feminine in forms or feminine + "s" in forms:
         return "gendered-noun" if guess == "gendered-noun" else "gendered-adjective"
+    if guess == "gendered-adjective" and words.get(feminine) == feminine:  # As `óptica` is.
+        return guess
     if guess == "adjective" or word + "mente" in words:
         return "adjective"
     return "noun"

@@ -1,7 +1,5 @@
 """A user's own lemmas, fixed segmentations and exceptions, from a TSV file."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections import defaultdict
@@ -36,14 +34,14 @@ def _read(url: str) -> Iterator[Lemma]:
     text = unicodedata.normalize("NFC", read_text(url)).lower()
     text = re.sub(r"(?m)^\"?(#|sep=).*", "", text)
     delimiter = next((mark for mark in "\t;," if mark in text), "\t")
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter)
     columns = _COLUMNS
-    for line in reader:
-        cells = [cell.strip() for cell in line]
+    for number, line in enumerate(text.split("\n"), 1):
+        # No cell can hold a delimiter, so a spreadsheet's quotes are only decoration.
+        cells = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
         if "word" in cells and {"category", "segmentation"} & set(cells):
             columns = cells
         elif any(cells):
-            where = f"{url}, line {reader.line_num}"
+            where = f"{url}, line {number}"
             if any(cells[len(columns) :]):
                 raise MorphtokError(f"{where}: has more columns than {', '.join(columns)}.")
             row = dict(zip(columns, cells, strict=False))

@@ -127,7 +127,7 @@ def test_a_wrong_row_of_a_lexicon_is_named(user_file, row, problem):
         ("suffixes", "-ito\tnoun\tnoun", "3 columns where 4"),
         ("suffixes", "ito\tnoun\tnoun\t∅", "must start with a mark"),
         ("suffixes", "-ito\tnombre\tnoun\t∅", "`nombre` under makes"),
-        ("prefixes", "des+\tverb\tfour", "whole number"),
+        ("prefixes", "des+\tverb\tfour\t∅", "whole number"),
         ("cuts", "Casa", "lower-case"),
         ("lemmas", "verb\tcasa", "not an infinitive"),
         ("inflection", "marked\t(o$\t.o\t.o.s", "regular expression"),

@@ -15,7 +15,7 @@ IN_THE_INDEX = {
     "verbs": "compr-é lav-á-ba-mos tuv-ie-ro-n sal-d-rá cant-á-s hech-o",
     "suffixes": "habit-a-ción zapat-ería bell-eza lent-a-mente modern-iz-a-ción",
     "prefixes": "des-hac-er in-útil im-pos-ible re-le-er en-roj-ec-er",
-    "bound roots": "prud-ente ex-clu-ir con-stru-ir espec-ial especial-ista",
+    "bound roots": "prud-ente ex-clu-ir con-stru-ir espec-ial especial-ista poli-nomio",
     "compounds": "sac-a-corcho-s pel-i-rroj-o bio-log-ía veint-i-dós",
     "false affixes": "madera mader-er-o regalo dinero camino semilla",
     "likelier readings": "casa trabajo para pas-a habl-a er-a",
