@@ -1,6 +1,7 @@
 """Starting Spark quietly, and turning its failures into messages."""
 
 import contextlib
+import logging
 import os
 import re
 import shutil
@@ -22,7 +23,8 @@ _DEFAULTS = {
 _MASTER = re.compile(
     r"local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s)://.+"
 )
-_QUICK_JVM = "-XX:TieredStopAtLevel=1"  # without its optimising compiler, it starts twice as fast
+# The JVM only schedules, and without its optimising compiler it starts twice as fast.
+_QUICK_JVM = "-XX:TieredStopAtLevel=1"
 # What executors need to reach the driver's storage. Paths on the driver's disk are left out.
 _FORWARDED = re.compile(
     r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?"
@@ -36,16 +38,15 @@ _AGAIN = "Repeat the command: finished work is kept."
 
 
 @contextlib.contextmanager
-def spark_context(master: str | None = None, *, quick: bool = True) -> Iterator[SparkContext]:
+def spark_context(master: str | None = None) -> Iterator[SparkContext]:
     """Start Spark for the block, or borrow the context that the caller's program already has.
 
     A `MorphtokError` raised in any task inside the block comes out as a `MorphtokError`.
-    A job that needs DataFrames makes its own `SparkSession`, which takes seconds. `quick` suits
-    jobs that leave the JVM little to compute.
+    There is no `SparkSession`, which would take seconds more to start.
     """
     borrowed = SparkContext._active_spark_context
     try:
-        context = borrowed or _start(master, quick)
+        context = borrowed or _start(master)
         # Sent with each task rather than as configuration, which Spark logs and shows in its UI.
         context.environment.update({k: v for k, v in os.environ.items() if _FORWARDED.fullmatch(k)})
         try:
@@ -65,14 +66,16 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def _start(master: str | None, quick: bool) -> SparkContext:
+def _start(master: str | None) -> SparkContext:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if master and not _MASTER.fullmatch(master):
         raise MorphtokError(
             f"--master {master}: not a Spark master. Examples: local[4], spark://HOST:7077, yarn."
         )
+    # py4j logs a trace to the root logger whenever a call is interrupted, as by Ctrl-C.
+    logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)
     if not is_submitted():
-        _launch_jvm(master, quick)
+        _launch_jvm(master)
     SparkContext._ensure_initialized()
     conf = SparkConf()  # now that the JVM is up, this holds what spark-submit was given
     if master:
@@ -84,7 +87,7 @@ def _start(master: str | None, quick: bool) -> SparkContext:
     return SparkContext(conf=conf.set("spark.ui.showConsoleProgress", "false"))
 
 
-def _launch_jvm(master: str | None, quick: bool) -> None:
+def _launch_jvm(master: str | None) -> None:
     if (own_java := Path(sys.prefix, "lib", "jvm")).is_dir():  # from conda, or scripts/setup
         os.environ["JAVA_HOME"] = str(own_java)
     java_home = os.environ.get("JAVA_HOME")
@@ -94,9 +97,9 @@ def _launch_jvm(master: str | None, quick: bool) -> None:
         )
     if (master or "local").startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    logging = Path(__file__).with_name("log4j2.properties").as_uri()
-    options = [f"-Dlog4j2.configurationFile={logging}", *[_QUICK_JVM] * quick]
-    os.environ.setdefault("SPARK_SUBMIT_OPTS", " ".join(options))
+    log_settings = Path(__file__).with_name("log4j2.properties").as_uri()
+    options = f"{_QUICK_JVM} -Dlog4j2.configurationFile={log_settings}"
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", options)
     os.environ.setdefault("SPARK_LAUNCHER_OPTS", _QUICK_JVM)
     conf = SparkConf().setAppName("morphtok")
     SparkContext._ensure_initialized(conf=conf.setMaster(master) if master else conf)

@@ -16,6 +16,7 @@ from transformers import PreTrainedModel
 from morphtok_core import Tokenizer
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.export import export_tokenizer
+from morphtok_core.versions import parse_versioned
 
 FORMAT_VERSION = 1
 FINAL = "final"
@@ -70,15 +71,12 @@ def latest_checkpoint(out: Path) -> Path | None:
 
 def resumable_step(checkpoint: Path, wanted: TrainingState) -> int:
     """Return the checkpoint's step, if it comes from the run that `wanted` describes."""
+    path = checkpoint / _STATE
     try:
-        document = json.loads((checkpoint / _STATE).read_bytes())
-        if (version := document.pop("format_version")) > FORMAT_VERSION:
-            raise MorphtokError(
-                f"{checkpoint}: has format version {version}, and this morphtok reads up to "
-                f"{FORMAT_VERSION}. Upgrade morphtok."
-            )
+        document = parse_versioned(path.read_bytes(), path, FORMAT_VERSION)
+        del document["format_version"]
         saved = TrainingState(**document)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise _damaged(checkpoint, error) from error
     was, now = (
         {"tokenizer": s.tokenizer, "shards": s.shards, **s.settings} for s in (saved, wanted)

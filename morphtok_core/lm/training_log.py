@@ -1,6 +1,5 @@
 """A run's log, one JSON object a step, and its plot."""
 
-import contextlib
 import io
 import json
 import sys
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
+from morphtok_core.versions import parse_versioned
 
 FORMAT_VERSION = 1
 _LOG = "log.jsonl"
@@ -28,14 +28,12 @@ def read_log(out: Path) -> list[Entry]:
     path = out / _LOG
     # The text after the last newline is empty, or was cut short by a kill.
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    with contextlib.suppress(ValueError, KeyError, TypeError):
-        entries = [json.loads(line) for line in lines]
-        if all(entry["format_version"] <= FORMAT_VERSION for entry in entries):
-            return entries
-    raise MorphtokError(
-        f"{path}: is damaged, or was written by another program or a newer morphtok. "
-        "Move it away, or choose another --out."
-    )
+    try:
+        return [parse_versioned(line, path, FORMAT_VERSION) for line in lines]
+    except ValueError as error:
+        raise MorphtokError(
+            f"{path}: is damaged or not morphtok's. Move it away, or choose another --out."
+        ) from error
 
 
 class TrainingLog:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.checksums import checksum_bytes
+from morphtok_core.versions import parse_versioned
 
 FILE = "manifest.json"
 FORMAT_VERSION = 1
@@ -116,12 +117,7 @@ def read_manifest(out: storage.Location) -> Manifest:
             "that was --out; if that run was interrupted, repeat its command to finish it."
         )
     try:
-        content = json.loads(storage.read_bytes(url))
-        if content["format_version"] > FORMAT_VERSION:
-            raise MorphtokError(
-                f"{storage.redact(url)} has format version {content['format_version']}, and this "
-                f"morphtok reads up to {FORMAT_VERSION}. Upgrade morphtok."
-            )
+        content = parse_versioned(storage.read_bytes(url), storage.redact(url), FORMAT_VERSION)
         if content.pop("checksum") != _checksum(content):
             raise ValueError("wrong checksum")
         return Manifest.model_validate(content)

@@ -134,6 +134,16 @@ def test_one_core_gives_the_same_shards(local, start, check, tmp_path):
     check(tmp_path / "out")
 
 
+def test_ctrl_c_on_one_core_is_resumed_on_two(local, start, morphtok, check, tmp_path):
+    arguments = flags(local / "in", tmp_path / "out", local / "out" / "tokenizer")
+    job = start(sys.executable, "-m", "morphtok_jobs", *arguments, "--master=local[1]")
+    job.wait_for_tasks(tmp_path / "out", 2)
+    job.signal(signal.SIGINT)
+    job.finish(code=1)
+    assert "Resumed" in morphtok(*arguments).stderr
+    check(tmp_path / "out")
+
+
 def test_a_cluster_on_s3_gives_the_same_shards_and_leaks_no_credential(
     remote, submit, s3, check, cluster
 ):

@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import random
 import subprocess
 import sys
 import threading
@@ -14,6 +15,7 @@ import s3fs
 
 from morphtok_core import storage
 from morphtok_core.lease import BusyError, Lease
+from morphtok_core.shards.checksums import checksum_bytes, checksum_file
 
 
 @pytest.fixture(params=["disk", "s3"])
@@ -51,6 +53,12 @@ def test_files_are_written_listed_read_and_removed(folder):
     assert list(storage.list_files(folder)) == ["ab"]
     with pytest.raises(storage.NotFoundError, match="a/1: no such file"):
         storage.read_bytes(f"{folder}/a/1")
+
+
+def test_a_large_file_is_uploaded_in_parts(s3):
+    data = random.Random(0).randbytes(70 << 20)
+    storage.write_bytes(f"{s3}/large", data)
+    assert checksum_file(f"{s3}/large") == checksum_bytes(data)
 
 
 def test_a_failed_write_publishes_nothing(folder):

@@ -42,7 +42,7 @@ def shards(settings: "Settings") -> None:
 
 def _run(settings: "Settings", shards_only: bool) -> None:
     started = time.monotonic()
-    from morphtok_core.storage import join, redact
+    from morphtok_core import storage
     from morphtok_jobs.pipeline import run_pipeline
     from morphtok_jobs.summary import summarize
 
@@ -53,5 +53,6 @@ def _run(settings: "Settings", shards_only: bool) -> None:
 
         if not settings.tokenizer and (built := read_built(settings.out)):
             click.echo(f"Coverage    {built.assessment.summary(manifest.tokenizer.kind)}")
-        click.echo(f"Report      {redact(join(settings.out, 'report.html'))}")
+        if storage.exists(report := storage.join(settings.out, "report.html")):
+            click.echo(f"Report      {storage.redact(report)}")
     click.echo(f"Time        {time.monotonic() - started:,.1f} s")
