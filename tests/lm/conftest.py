@@ -29,7 +29,7 @@ def outputs(tmp_path_factory, run_settings):
     root = tmp_path_factory.mktemp("outputs")
     variants = {"word": {}, "word-compact": {"compact": True}, "bpe": {"kind": "bpe"}}
     folders = {name: root / name / "data" for name in variants}
-    with spark_context("local[2]", quick=True):
+    with spark_context("local[2]"):
         for name, settings in variants.items():
             settings = {"kind": "word", "out": str(folders[name])} | settings
             run_pipeline(Settings(**run_settings, **settings))
