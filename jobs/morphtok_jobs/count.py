@@ -88,7 +88,7 @@ def count_corpus(
     folder = storage.join(settings.out, "counts")
     fingerprint = counts_fingerprint(settings, plan, index)
     present = storage.list_files(folder)
-    counts = _read_counts(folder) if "counts.json" in present else None
+    counts = read_counts(folder) if "counts.json" in present else None
     if counts and counts.fingerprint == fingerprint and counts.tables.paths <= present.keys():
         _check(counts.records, counts.total, settings)
         return counts
@@ -125,7 +125,7 @@ def count_corpus(
 
 def warn_of_skipped(out: str) -> None:
     """Say what counting left out. `run` has no need to: its shard job says the same."""
-    if counts := _read_counts(storage.join(out, "counts")):
+    if counts := read_counts(storage.join(out, "counts")):
         for warning in Tally.from_json(counts.records).warnings():
             print(warning, file=sys.stderr)
 
@@ -197,7 +197,8 @@ def _read_summary(url: str) -> _SplitSummary | None:
         return None
 
 
-def _read_counts(folder: str) -> Counts | None:
+def read_counts(folder: str) -> Counts | None:
+    """Return None if the file is damaged, since it can be made again."""
     url = storage.join(folder, "counts.json")
     try:
         content = parse_versioned(storage.read_bytes(url), storage.redact(url), FORMAT_VERSION)

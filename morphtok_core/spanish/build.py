@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -86,9 +86,21 @@ def check_destination(url: storage.Location) -> None:
         raise MorphtokError(f"{storage.redact(url)}: holds other files. Give a new folder.")
 
 
-def build_index(lemmas: Iterable[Lemma], options: IndexOptions = _DEFAULT) -> Index:
-    """Build a small index: these lemmas and those that the tables list, without the word list."""
-    return Generator(lemmas, {}, options).generate()[0]
+def build_dictionary(
+    lemmas: Iterable[Lemma], lemma_of: Mapping[str, str], options: IndexOptions = _DEFAULT
+) -> Dictionary:
+    """Build from these lemmas and those that the tables list. `lemma_of` has irregular plurals."""
+    index, readings = Generator(lemmas, lemma_of, options).generate()
+    text = "".join(
+        f"{word}\t{analysis}\t{lemma.category}\t{lemma.word}\t{form}\n"
+        for word, analysis, lemma, form, _ in readings
+    )
+    kinds = {
+        (word, "infinitive" if form == "infinitive" else lemma.category)
+        for word, _, lemma, form, _ in readings
+    }
+    forms = dict(sorted(Counter(kind for _, kind in kinds).items()))
+    return Dictionary(index, gzip.compress(text.encode(), compresslevel=1, mtime=0), forms)
 
 
 def load_dictionary(options: IndexOptions = _DEFAULT) -> Dictionary:
@@ -120,16 +132,6 @@ def _build(options: IndexOptions) -> Dictionary:
     gc.disable()  # Millions of small tuples and no garbage: collecting would double the time.
     try:
         lemma_of = read_simplemma()
-        index, readings = Generator(infer_lemmas(lemma_of, DATA), lemma_of, options).generate()
-        text = "".join(
-            f"{word}\t{analysis}\t{lemma.category}\t{lemma.word}\t{form}\n"
-            for word, analysis, lemma, form, _ in readings
-        )
-        kinds = {
-            (word, "infinitive" if form == "infinitive" else lemma.category)
-            for word, _, lemma, form, _ in readings
-        }
-        forms = dict(sorted(Counter(kind for _, kind in kinds).items()))
-        return Dictionary(index, gzip.compress(text.encode(), compresslevel=1, mtime=0), forms)
+        return build_dictionary(infer_lemmas(lemma_of, DATA), lemma_of, options)
     finally:
         gc.enable()

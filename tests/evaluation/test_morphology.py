@@ -13,7 +13,7 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation import morphology
 from morphtok_core.evaluation.gold import read_gold
 from morphtok_core.evaluation.subjects import Subject, load_subject
-from morphtok_core.spanish.build import Dictionary, build_index
+from morphtok_core.spanish.build import Dictionary, build_dictionary
 from morphtok_core.spanish.lexicon import Lemma
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 from morphtok_jobs.commands.morphology import evaluate, segment
@@ -52,7 +52,8 @@ def scores(gold):
 
 @pytest.fixture(scope="module")
 def index():
-    return build_index([Lemma("casa", "noun"), Lemma("casar", "verb"), Lemma("mesa", "noun")])
+    lemmas = [Lemma("casa", "noun"), Lemma("casar", "verb"), Lemma("mesa", "noun")]
+    return build_dictionary(lemmas, {}).index
 
 
 def test_any_listed_analysis_counts(scores):

@@ -16,7 +16,7 @@ import pytest
 from morphtok_core import Tokenizer, sample, storage
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_core.spanish.build import Dictionary, build_index
+from morphtok_core.spanish.build import build_dictionary
 from morphtok_core.spanish.lexicon import Lemma
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 from morphtok_jobs import cli
@@ -184,5 +184,5 @@ def shards(morphtok, english_tokenizer, tmp_path):
 def small_index(tmp_path_factory):
     """The folder of a morpheme index of one noun and one verb, for `--index`."""
     folder = tmp_path_factory.mktemp("index")
-    Dictionary(build_index([Lemma("casa", "noun"), Lemma("comprar", "verb")]), b"", {}).save(folder)
+    build_dictionary([Lemma("casa", "noun"), Lemma("comprar", "verb")], {}).save(folder)
     return folder

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish.build import IndexOptions, build_index
+from morphtok_core.spanish.build import IndexOptions, build_dictionary
 from morphtok_core.spanish.generator import Generator
 from morphtok_core.spanish.lexicon import Lemma, infer_lemmas
 from morphtok_core.spanish.segmenter import segment
@@ -19,7 +19,7 @@ LEMMAS = [
 
 
 def cuts(words, lemmas=LEMMAS, **options):
-    index = build_index(lemmas, IndexOptions(**options))
+    index = build_dictionary(lemmas, {}, IndexOptions(**options)).index
     return " ".join("-".join(segment(index, word).pieces) for word in words.split())
 
 

@@ -27,6 +27,10 @@ BY_RULE = {
     "misplaced accents": "hac-er-me-lo compr-a-lo inform-a-cion",
     "prefixes": "anti-vacuna-s super-rápid-a-mente anti-rruido re-program-a-ría-mos",
     "stacked": "requete-bonit-a-s super-orden-ador-c-it-o-s ex-plic-ándo-se-las",
+    "on participles": "call-ad-it-o-s honr-ad-ísim-a reñ-id-ísim-o",
+    "new derivatives": "motiv-ante pastel-os-o suert-ud-o nipon-iz-ar segu-ible",
+    "new compounds": "caz-a-tesoro-s meta-debate tetra-óxido vigesim-o-séptim-a",
+    "not derivatives": "conoc-er-os entreg-ar-las polit-ic-a",
     "no false prefix": "regal-it-o cos-ill-a-s super-ar-las",
 }
 
@@ -45,7 +49,7 @@ def test_the_rules_cut(kind, cut, dictionary):
     assert "rule" in {segment(dictionary.index, word).source for word in words}
 
 
-@pytest.mark.parametrize("name", ["texas", "harris", "williams", "simmons", "hollywood"])
+@pytest.mark.parametrize("name", ["texas", "harris", "williams", "simmons", "clinical"])
 def test_an_unknown_name_is_not_taken_for_a_spanish_word(name, dictionary):
     assert segment(dictionary.index, name).source == "fallback"
 
