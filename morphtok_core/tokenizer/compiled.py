@@ -1,11 +1,17 @@
 """The compiled encoder and decoder of a `morph` or `word` model."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from morphtok_core.tokenizer.kernels.decode import decode_ids, spelt_size
+from morphtok_core.tokenizer.kernels.decode import (
+    join_spellings,
+    obey_controls,
+    spelt_size,
+    token_endings,
+)
 from morphtok_core.tokenizer.kernels.encode import (
     BLOCK_ROOM,
     Cache,
@@ -37,7 +43,6 @@ class CompiledCodec:
         self._model, self._dtype, self._cache_slots = model, dtype, cache_slots
         self._lexicon = compile_lexicon(model.index)
         self._trie = compile_trie(model.vocabulary)
-        self._spellings, self._offsets = pack([*model.vocabulary.spellings, bytes(8)])
         # A call takes a workspace and puts it back, so threads never share a cache.
         self._idle: list[_Workspace] = []
 
@@ -59,11 +64,17 @@ class CompiledCodec:
         return self._encode(*flatten(chunks), at_start=False, add_eos=False)
 
     def decode(self, ids: NDArray[np.uint32]) -> bytes:
-        joined = np.empty(spelt_size(ids, self._offsets) + 8, np.uint8)
+        spellings, offsets, endings = self._tokens
+        end = spelt_size(ids, offsets)
+        joined = np.empty(end + 16, np.uint8)
+        join_spellings(ids, spellings, offsets, endings, joined)
         out = np.empty(2 * len(joined), np.uint8)
-        alphabet = self._model.alphabet.table
-        size = decode_ids(ids, self._spellings, self._offsets, alphabet, joined, out)
-        return out[:size].tobytes()
+        return out[: obey_controls(joined, end, self._model.alphabet.table, out)].tobytes()
+
+    @cached_property
+    def _tokens(self) -> tuple[NDArray[Any], ...]:
+        spellings = self._model.vocabulary.spellings
+        return *pack([*spellings, bytes(16)]), token_endings(spellings)
 
     def _encode(
         self, text: NDArray[np.uint8], offsets: NDArray[np.int64], at_start: bool, add_eos: bool

@@ -1,12 +1,28 @@
 """The decoder: join the tokens' spellings, then obey their control bytes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from morphtok_core.tokenizer.alphabet import CLASS_BITS, CLASS_MASK, Class
+from morphtok_core.tokenizer.chunking import OPENERS
 from morphtok_core.tokenizer.kernels.chunks import ends_with_opener, read_character, write_character
 from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
 from morphtok_core.tokenizer.kernels.memory import load, store, trailing_zeros
 from morphtok_core.tokenizer.vocabulary import CAPITAL, NO_SPACE, OPEN, RESET, SPACE, UPPER
+
+# What a token means for the next OPEN: a space, unless a marker is pending; no telling; a marker.
+_ORDINARY, _UNSURE, _MARKED = range(3)
+
+
+def token_endings(spellings: Sequence[bytes]) -> Array:
+    def ending(spelling: bytes) -> int:
+        if NO_SPACE in spelling or SPACE in spelling:
+            return _MARKED
+        last = spelling.decode(errors="replace")[-1:]
+        return _UNSURE if last in OPENERS + "\ufffd" else _ORDINARY
+
+    return np.fromiter(map(ending, spellings), np.uint8, len(spellings))
 
 
 @inline
@@ -25,21 +41,33 @@ def spelt_size(ids: Array, offsets: Array) -> int:
 
 
 @kernel
-def decode_ids(
-    ids: Array, spellings: Array, offsets: Array, alphabet: Array, joined: Array, out: Array
-) -> int:
-    """Write the text of valid IDs, and return its size.
+def join_spellings(
+    ids: Array, spellings: Array, offsets: Array, endings: Array, joined: Array
+) -> None:
+    """Join the spellings of valid IDs. `spellings` and `joined` end with sixteen spare bytes.
 
-    `spellings` and `joined` end with eight spare bytes. `out` holds twice `joined`, because the
-    capital of a two-byte letter may take four.
+    An OPEN that is surely a space becomes one here, which spares `obey_controls` a branch a word.
     """
-    end = 0
+    end, pending, sure = 0, False, False
     for token in ids:
         start, length = offsets[token], offsets[token + 1] - offsets[token]
-        for i in range(0, length, 8):
+        head = load(spellings, start)
+        opens = head & np.uint64(0xFF) == OPEN
+        store(joined, end, head - np.uint64((OPEN - 0x20) * (opens & sure)))
+        store(joined, end + 8, load(spellings, start + 8))
+        for i in range(16, length, 8):
             store(joined, end + i, load(spellings, start + i))
         end += length
+        pending = (pending & (not opens)) | (endings[token] == _MARKED)
+        sure = (endings[token] == _ORDINARY) & (not pending)
 
+
+@kernel
+def obey_controls(joined: Array, end: int, alphabet: Array, out: Array) -> int:
+    """Write the text of `joined[:end]`, and return its size.
+
+    `out` holds twice `joined`, because the capital of a two-byte letter may take four.
+    """
     position = size = begin = spacing = case = 0
     in_word = False  # Whether the word that `case` applies to has begun.
     while position < end:
