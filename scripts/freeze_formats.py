@@ -1,0 +1,89 @@
+"""Write one of everything that users store, for tests/released/ to open in every later release.
+
+    python scripts/freeze_formats.py tests/released/VERSION
+
+It is all made from the bundled sample, with a lexicon of a few words.
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+from morphtok_core import Tokenizer
+from morphtok_core.lm.pretraining import pretrain
+from morphtok_core.lm.recipe import Recipe
+from morphtok_core.lm.training_log import read_log
+from morphtok_core.sample import write_sample
+from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.spanish.build import build_dictionary
+from morphtok_core.spanish.lexicon import Lemma
+from morphtok_jobs import cli
+from morphtok_jobs.session import spark_context
+
+LEMMAS = {
+    "noun": "casa agua año ciudad día luz país",
+    "gendered-adjective": "bonito guapo poco",
+    "verb": "comprar explicar hacer ser tener vivir",
+}
+TEXTS = [
+    "Me compré una casita en 1999.",
+    "¿REQUETEBONITAS?  «Explicándoselas»\r\n\tpoquito a poco, sin luces...",
+    "The water isn’t here (it's on an iPhone): e-mail <|endoftext|>\n\n",
+    "İstanbul ẞ 中文 😀 ▁ e\u0301 \x00 " + "x" * 60,
+]
+MODEL: dict[str, Any] = {"layers": 1, "width": 8, "mlp_width": 8, "heads": 2, "kv_heads": 1}
+TRAINING: dict[str, Any] = {"context": 32, "batch_size": 2, "tokens": 256, "checkpoint_every": 2}
+
+
+def morphtok(command: str) -> None:
+    common = ["--vocab-size", "700", "--val-fraction", "0.15"]
+    try:
+        cli.morphtok(command.split() + common)
+    except SystemExit as ending:
+        if ending.code:
+            raise
+
+
+def write_stored_files() -> None:
+    write_sample("sample")
+    lemmas = [Lemma(word, category) for category in LEMMAS for word in LEMMAS[category].split()]
+    build_dictionary(lemmas, {}).save("index")
+    es, en = "--input sample/oscar --index index", "--input sample/fineweb-edu"
+    with spark_context("local[2]"):
+        morphtok(f"run {es} --out morph")
+        morphtok(f"run {en} --out word --kind word --shard-format megatron")
+        morphtok(f"vocab {es} --out morph-compact --compact")
+        morphtok(f"vocab {en} --out word-compact --kind word --compact")
+        morphtok(f"vocab {en} --out bpe --kind bpe")
+        morphtok(f"rebuild {en} --out store --kind word")
+        morphtok(f"rebuild {en} --out store --kind word --compact --max-drift 1")
+    pretrain(Recipe(data="word", out="training", **MODEL, **TRAINING))
+
+
+def main(destination: Path) -> None:
+    if destination.exists():
+        sys.exit(f"{destination} exists. Released files are never written again.")
+    with tempfile.TemporaryDirectory(prefix="morphtok-") as scratch, chdir(scratch):
+        write_stored_files()
+        kinds = ("morph", "morph-compact", "word", "word-compact", "bpe", "store")
+        expected = {
+            "texts": TEXTS,
+            "ids": {kind: list(map(Tokenizer.load(kind).encode, TEXTS)) for kind in kinds},
+            "text_bytes": {out: read_manifest(out).train.text_bytes for out in ("morph", "word")},
+            "recipe": MODEL | TRAINING,
+            "losses": [entry["loss"] for entry in read_log(Path("training"))],
+        }
+        Path("expected.json").write_text(json.dumps(expected) + "\n")
+        spare_counts = [f"{kind}/counts" for kind in ("morph-compact", "word-compact", "bpe")]
+        for unneeded in ("sample", "training/final", *spare_counts):
+            shutil.rmtree(unneeded)
+        for_people = shutil.ignore_patterns("report.*", "vocab.tsv", "*.png", ".lock")
+        shutil.copytree(".", destination, ignore=for_people)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())

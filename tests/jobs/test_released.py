@@ -1,0 +1,106 @@
+"""What each release stored still opens whole, and still gives the same IDs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from morphtok_core import MorphtokError, Tokenizer
+from morphtok_core.lm.training_log import read_log
+from morphtok_core.sample import write_sample
+from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.shards.reader import ShardReader
+from morphtok_core.tokenizer.portable import PortableTokenizer
+from morphtok_jobs.count import read_counts
+
+RELEASES = sorted((Path(__file__).parents[1] / "released").iterdir())
+TOKENIZERS = ["morph", "morph-compact", "word", "word-compact", "bpe", "store"]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def stored(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "stored")
+
+
+@pytest.fixture
+def expected(stored):
+    return json.loads((stored / "expected.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_a_tokenizer_gives_its_ids(stored, expected, name):
+    tokenizer = Tokenizer.load(stored / name)
+    readable = PortableTokenizer(tokenizer.to_files())
+    for text, ids in zip(expected["texts"], expected["ids"][name], strict=True):
+        assert tokenizer.encode(text) == readable.encode(text) == ids
+        assert tokenizer.decode(ids) == text
+
+
+@pytest.mark.parametrize("name", ["morph", "word"])
+def test_shards_verify_and_their_text_encodes_to_them(stored, expected, name, morphtok, decoded):
+    out = stored / name
+    assert morphtok("verify", out).code == 0
+    texts = decoded(out)
+    assert len("".join(texts).encode()) == expected["text_bytes"][name]
+    manifest = read_manifest(out)
+    (shard,) = manifest.train.shards
+    ids, _ = Tokenizer.load(out).encode_batch(texts, add_eos=True)
+    assert ids.tolist() == ShardReader(out, manifest, shard).ids(0, shard.tokens).tolist()
+
+
+def test_an_index_explains_its_words(stored, morphtok):
+    printed = morphtok("segment", "--index", stored / "index", "--explain", "casitas").stdout
+    assert printed.startswith("cas ##it ##a ##s\n")
+    assert "casa, noun" in printed
+
+
+def test_counts_hold_their_tables_and_give_a_report(stored, expected, morphtok):
+    folder = stored / "morph" / "counts"
+    counts = read_counts(str(folder))
+    assert counts.total.train_bytes == expected["text_bytes"]["morph"]
+    assert {
+        path: len(pq.read_table(folder / path)) for path in counts.tables.rows
+    } == counts.tables.rows
+    assert counts.tables.top(str(folder), "words", 1)["word"].to_pylist() == ["y"]
+    assert morphtok("report", stored / "morph").code == 0
+    assert "<svg" in (stored / "morph" / "report.html").read_text("utf-8")
+
+
+def test_a_store_rolls_back_and_takes_a_new_version(stored, expected, morphtok, tmp_path):
+    store = stored / "store"
+    assert morphtok("rebuild", "--out", store, "--roll-back").code == 0
+    before = Tokenizer.load(store)
+    assert [before.encode(text) for text in expected["texts"]] == expected["ids"]["word"]
+
+    flags = ["--input", write_sample(tmp_path)["en"], "--kind", "word", "--vocab-size", 800]
+    rebuilt = morphtok("rebuild", "--out", store, "--val-fraction", 0.15, *flags)
+    assert rebuilt.code == 0
+    assert f"On the held-out text of {before.hash}" in rebuilt.stdout
+    assert len(morphtok("rebuild", "--out", store, "--list").stdout.splitlines()) == 1 + 3
+
+
+def test_training_resumes_from_a_checkpoint(stored, expected, morphtok, tmp_path):
+    config = tmp_path / "recipe.toml"
+    config.write_text("".join(f"{key} = {value}\n" for key, value in expected["recipe"].items()))
+    places = ["--data", stored / "word", "--out", stored / "training"]
+    assert "Resuming from" in morphtok("pretrain", "--config", config, *places).stderr
+    losses = [entry["loss"] for entry in read_log(stored / "training")]
+    assert losses == pytest.approx(expected["losses"], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("file", "opens"),
+    [
+        ("word/tokenizer/morphtok.json", lambda stored: Tokenizer.load(stored / "word")),
+        ("word/manifest.json", lambda stored: read_manifest(stored / "word")),
+        ("word/counts/counts.json", lambda stored: read_counts(str(stored / "word" / "counts"))),
+        ("store/latest", lambda stored: Tokenizer.load(stored / "store")),
+    ],
+)
+def test_a_newer_format_is_refused(stored, file, opens):
+    path = stored / file
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 999}))
+    with pytest.raises(MorphtokError, match=r"format version 999.*Upgrade morphtok"):
+        opens(stored)
