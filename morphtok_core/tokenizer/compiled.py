@@ -27,8 +27,9 @@ from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING, new_speller
 from morphtok_core.tokenizer.kernels.trie import compile_trie, pack
 from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
+from morphtok_core.tokenizer.vocabulary import OPEN
 
-CACHE_SLOTS = 1 << 21  # 64 MB, touched only as words arrive.
+CACHE_SLOTS = 1 << 21  # 64 MB
 
 
 class _Workspace(NamedTuple):
@@ -36,6 +37,23 @@ class _Workspace(NamedTuple):
     block: Block
     cache: Cache
     ids: NDArray[Any]  # Room for a short text's.
+
+    def encode(
+        self, text: NDArray[np.uint8], offsets: NDArray[np.int64], at_start: bool, add_eos: bool
+    ) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        ends = np.zeros(len(offsets), np.int64)
+        # Pages that are never written cost nothing, so guess generously.
+        ids = np.empty((offsets[-1] - offsets[0]) // 2 + len(offsets) + BLOCK_ROOM, self.ids.dtype)
+        document, position, size = 0, int(offsets[0]), 0
+        while True:
+            document, position, size = encode_documents(
+                *self[:3], text, offsets, at_start, add_eos, ids, ends[1:], document, position, size
+            )
+            if document == len(offsets) - 1:
+                break
+            ids.resize(2 * len(ids), refcheck=False)
+        ids.resize(size, refcheck=False)
+        return ids, ends
 
 
 class CompiledCodec:
@@ -79,44 +97,32 @@ class CompiledCodec:
     def _encode(
         self, text: NDArray[np.uint8], offsets: NDArray[np.int64], at_start: bool, add_eos: bool
     ) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        ends = np.zeros(len(offsets), np.int64)
-        # Pages that are never written cost nothing, so guess generously.
-        ids = np.empty((offsets[-1] - offsets[0]) // 2 + len(offsets) + BLOCK_ROOM, self._dtype)
-        document, position, size = 0, int(offsets[0]), 0
         workspace = self._take_workspace()
-        while True:
-            document, position, size = encode_documents(
-                *workspace[:3],
-                text,
-                offsets,
-                at_start,
-                add_eos,
-                ids,
-                ends[1:],
-                document,
-                position,
-                size,
-            )
-            if document == len(offsets) - 1:
-                break
-            ids.resize(2 * len(ids), refcheck=False)
+        result = workspace.encode(text, offsets, at_start, add_eos)
         self._idle.append(workspace)
-        ids.resize(size, refcheck=False)
-        return ids, ends
+        return result
 
     def _take_workspace(self) -> _Workspace:
         try:
             return self._idle.pop()
         except IndexError:
-            model = self._model
-            encoder = Encoder(
-                new_speller(model.alphabet.table, self._lexicon, model.unknown_edge),
-                self._trie,
-                model.compact,
-                model.index is not None,
-                np.zeros(MAX_SPELLING, np.uint8),
-                np.zeros(MAX_SPELLING, np.uint8),
-                new_path(),
-            )
-            ids = np.empty(BLOCK_ROOM, self._dtype)
-            return _Workspace(encoder, new_block(), new_cache(self._cache_slots), ids)
+            return self._new_workspace()
+
+    def _new_workspace(self) -> _Workspace:
+        model = self._model
+        encoder = Encoder(
+            new_speller(model.alphabet.table, self._lexicon, model.unknown_edge),
+            self._trie,
+            model.compact,
+            model.index is not None,
+            np.zeros(MAX_SPELLING, np.uint8),
+            np.zeros(MAX_SPELLING, np.uint8),
+            new_path(),
+        )
+        ids = np.empty(BLOCK_ROOM, self._dtype)
+        workspace = _Workspace(encoder, new_block(), new_cache(self._cache_slots), ids)
+        # The vocabulary's words are the likeliest, so they get the cache's first slots.
+        words = b"".join(entry for entry in model.vocabulary.entries if entry[0] == OPEN)
+        seeds = read_only(words.replace(bytes([OPEN]), b" "))
+        workspace.encode(seeds, np.array((0, len(seeds))), at_start=False, add_eos=False)
+        return workspace

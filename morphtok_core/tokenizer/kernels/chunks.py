@@ -2,7 +2,7 @@
 
 from morphtok_core.tokenizer.alphabet import CLASS_MASK, Class
 from morphtok_core.tokenizer.chunking import MAX_CHUNK, Kind
-from morphtok_core.tokenizer.kernels.jit import Array, inline, step
+from morphtok_core.tokenizer.kernels.jit import Array, inline
 
 MAX_CHUNK_BYTES = 1 + 4 * MAX_CHUNK
 _REPLACEMENT = 0xFFFD
@@ -66,7 +66,7 @@ def _gives_space(text: Array, position: int, end: int) -> bool:
     return not (following == 0x20 or 0x09 <= following <= 0x0D)
 
 
-@step
+@inline
 def next_chunk(
     text: Array, position: int, end: int, after_opener: bool, alphabet: Array
 ) -> tuple[int, bool, int]:

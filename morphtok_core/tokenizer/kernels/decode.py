@@ -87,7 +87,9 @@ def obey_controls(joined: Array, end: int, alphabet: Array, out: Array) -> int:
         elif not case:
             word = load(joined, position)
             store(out, size, word)
-            following = min(end, position + max(1, _plain_bytes(word)))
+            plain = _plain_bytes(word)
+            following = position + plain + (plain == 0)
+            following = following if following < end else end
             size += following - position
         else:
             code, following = read_character(joined, position, end)

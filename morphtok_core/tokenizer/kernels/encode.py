@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from morphtok_core.tokenizer.kernels.chunks import MAX_CHUNK_BYTES, ends_with_opener, next_chunk
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, section, step
-from morphtok_core.tokenizer.kernels.lexicon import Lexicon, prefetch_record, prefetch_slot
+from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, section
+from morphtok_core.tokenizer.kernels.lookahead import anticipate
 from morphtok_core.tokenizer.kernels.memory import load, store
 from morphtok_core.tokenizer.kernels.pieces import compactly, piece_by_piece
 from morphtok_core.tokenizer.kernels.spans import (
@@ -60,7 +60,7 @@ def new_cache(slots: int) -> Cache:
     return Cache(new_table(slots), np.zeros(max(16 * slots, 2 * _LARGEST_SPILL), np.uint8))
 
 
-@step
+@inline
 def _encode_chunks(
     encoder: Encoder,
     text: Array,
@@ -171,23 +171,7 @@ def _look_further(block: Block, cache: Cache, span: int, out: Array, size: int) 
     return -1
 
 
-@step
-def _anticipate(lexicon: Lexicon, block: Block, table: Array, first: int, count: int) -> None:
-    """Fetch the index entries of all a block's misses at once: each is two trips to memory."""
-    misses = 0
-    for span in range(np.uint64(first), np.uint64(count)):
-        low, slot = block.keys[span * np.uint64(3)], block.keys[span * np.uint64(3) + np.uint64(2)]
-        block.hashes[misses] = span
-        misses += (table[slot] != low) & (table[slot + np.uint64(SLOT)] != low)
-    for miss in range(misses):
-        span = block.hashes[miss]
-        start, stop = block.starts[span], block.starts[span + np.uint64(1)]
-        block.hashes[miss] = prefetch_slot(lexicon, block.text, start, stop)
-    for miss in range(misses):
-        prefetch_record(lexicon, block.hashes[miss])
-
-
-@step
+@inline
 def _copy_cached(
     block: Block, cache: Cache, span: int, count: int, out: Array, size: int
 ) -> tuple[int, int]:
@@ -205,8 +189,8 @@ def _encode_spans(
     encoder: Encoder, block: Block, cache: Cache, count: int, out: Array, size: int
 ) -> int:
     span, size = _copy_cached(block, cache, 0, count, out, size)
-    if span < count and encoder.characters:
-        _anticipate(encoder.speller.lexicon, block, cache.table, span, count)
+    if span < count:
+        anticipate(encoder.speller.lexicon, encoder.trie.nodes, block, cache.table, span, count)
     while span < count:
         start, stop = block.starts[span] + 0, block.starts[span + 1] + 0
         after_opener = block.keys[3 * span + 1] >= AFTER_OPENER

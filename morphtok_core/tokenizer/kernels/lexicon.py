@@ -3,13 +3,15 @@
 `Index` checks on load that words and affixes are at most MAX_WORD long, which bounds every row.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from morphtok_core.spanish.index import MAX_DEPTH, MAX_WORD, UNACCENT, Index, Rule
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, step
+from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
 from morphtok_core.tokenizer.kernels.memory import load, prefetch, store
 
 BY_INDEX, BY_RULE, UNKNOWN = 0, 1, 2
@@ -30,6 +32,7 @@ _RULE = np.dtype(
 )
 _FRAME = np.dtype([(name, np.int64) for name in ("length", "state", "suffix", "prefix", "rule")])
 _END = np.iinfo(np.int32).max
+_LETTERS = 32  # Rules are filed by the low five bits of a letter, which tell a to z apart.
 
 
 class Lexicon(NamedTuple):
@@ -37,8 +40,8 @@ class Lexicon(NamedTuple):
     records: Array
     position_mask: int
     rules: Array
-    # `candidates[heads[state * 512 + letter]:]` lists the rules worth trying, up to an _END:
-    # suffix rules by the word's last letter, and prefix rules by 256 + its first.
+    # `candidates[heads[state, stacking, is_prefix, outer, inner]:]` lists the rules worth trying,
+    # up to an _END, on a word with those two letters at that end.
     heads: Array
     candidates: Array
 
@@ -69,24 +72,35 @@ def compile_lexicon(index: Index | None) -> Lexicon:
 
 def _compile_rules(rules: tuple[Rule, ...]) -> tuple[Array, Array, Array]:
     table = np.zeros(len(rules), _RULE)
-    lists: dict[int, list[int]] = {}
     for number, rule in enumerate(rules):
         letters, restore = rule.letters.encode("latin-1"), rule.restore.encode("latin-1")
-        is_prefix = rule.side == "prefix"
         table[number] = (
             *(rule.cuts, rule.accepts, rule.then, rule.min_stem, len(letters), len(restore)),
-            *(is_prefix, rule.any_accents),
+            *(rule.side == "prefix", rule.any_accents),
             *(np.frombuffer(text.ljust(MAX_WORD), np.uint8) for text in (letters, restore)),
         )
-        edge = letters[:1] if is_prefix else letters[-1:]
-        for letter in edge or range(256):
-            lists.setdefault(rule.state * 512 + is_prefix * 256 + letter, []).append(number)
+    return table, *_file_rules(rules)
+
+
+def _file_rules(rules: tuple[Rule, ...]) -> tuple[Array, Array]:
+    """Return a Lexicon's `heads` and `candidates`."""
+    lists: dict[tuple[int, ...], list[int]] = {}
+    for number, rule in enumerate(rules):
+        is_prefix = rule.side == "prefix"
+        inwards = rule.letters if is_prefix else rule.letters[::-1]
+        letters: list[Sequence[int]] = [[ord(letter) % _LETTERS] for letter in inwards[:2]]
+        letters += [range(_LETTERS)] * (2 - len(letters))
+        passes = [0] * (rule.accepts != 0) + [1] * (rule.then >= 0)
+        for key in product([rule.state], passes, [int(is_prefix)], *letters):
+            lists.setdefault(key, []).append(number)
     states = 1 + max((max(rule.state, rule.then) for rule in rules), default=0)
-    heads, candidates = np.zeros(states * 512, np.int32), [_END]
+    heads, candidates = np.zeros((states, 2, 2, _LETTERS, _LETTERS), np.int32), [_END]
+    places: dict[tuple[int, ...], int] = {}
     for key, numbers in lists.items():
-        heads[key] = len(candidates)
-        candidates += [*numbers, _END]
-    return table, heads, np.array(candidates, np.int32)
+        heads[key] = places.setdefault(tuple(numbers), len(candidates))
+        if heads[key] == len(candidates):
+            candidates += [*numbers, _END]
+    return heads, np.array(candidates, np.int32)
 
 
 @inline
@@ -116,7 +130,7 @@ def _tag(value: Word, position_mask: int) -> int:
 @inline
 def prefetch_slot(lexicon: Lexicon, text: Array, start: int, end: int) -> Word:
     """Start fetching the slot of the word that `text[start:end]` probably folds to, and return
-    its hash. This is only a hint: a wrong guess costs time and nothing else."""
+    its hash."""
     value = np.uint64(0)
     for position in range(np.uint64(start), np.uint64(end)):
         byte = text[position]
@@ -194,15 +208,16 @@ def _cuts(entry: int) -> int:
 
 
 @inline
-def _rewind(lexicon: Lexicon, stack: Stack, depth: int) -> None:
+def _rewind(lexicon: Lexicon, stack: Stack, depth: int, stacking: int) -> None:
     """Point a frame at the first rules that its word might match."""
     frame, word = stack.frames[depth], stack.words[depth]
-    frame["suffix"] = lexicon.heads[frame["state"] * 512 + word[frame["length"] - 1]]
-    frame["prefix"] = lexicon.heads[frame["state"] * 512 + 256 + word[0]]
+    heads, last, low = lexicon.heads[frame["state"], stacking], frame["length"] - 1, _LETTERS - 1
+    frame["suffix"] = heads[0, word[last] & low, word[last - (last > 0)] & low]
+    frame["prefix"] = heads[1, word[0] & low, word[1] & low]
 
 
 @inline
-def _strip_next(lexicon: Lexicon, stack: Stack, depth: int, stacking: bool) -> bool:
+def _strip_next(lexicon: Lexicon, stack: Stack, depth: int) -> bool:
     """Apply the frame's next matching rule, leaving the base in the next row."""
     frame, word, base = stack.frames[depth], stack.words[depth], stack.words[depth + 1]
     while True:
@@ -211,12 +226,11 @@ def _strip_next(lexicon: Lexicon, stack: Stack, depth: int, stacking: bool) -> b
             return False
         frame["suffix"] += suffix < prefix
         frame["prefix"] += prefix < suffix
-        frame["rule"] = min(suffix, prefix)
+        frame["rule"] = suffix if suffix < prefix else prefix
         rule = lexicon.rules[frame["rule"]]
         length, restored = rule["length"], rule["restored"]
         stem = frame["length"] - length
-        useful = rule["then"] >= 0 if stacking else rule["accepts"] != 0
-        if not useful or stem < rule["min_stem"] or stem + restored > MAX_WORD:
+        if stem < rule["min_stem"] or stem + restored > MAX_WORD:
             continue
         affix_at, stem_at = (0, length) if rule["is_prefix"] else (stem, 0)
         matched = 0
@@ -247,7 +261,7 @@ def _attach(lexicon: Lexicon, stack: Stack, depth: int, cuts: int) -> int:
     return cuts
 
 
-@step
+@inline
 def segment_word(lexicon: Lexicon, stack: Stack, length: int) -> tuple[int, int]:
     """Return what answered for the word in the stack's first row, and its cuts."""
     entry = _look_up(lexicon, stack.words[0], length, 0, False)
@@ -257,14 +271,14 @@ def segment_word(lexicon: Lexicon, stack: Stack, length: int) -> tuple[int, int]
     depth, entered = 0, True
     while depth >= 0:
         if entered:  # Look up each rule's base before stacking any further rule on it.
-            _rewind(lexicon, stack, depth)
-            while _strip_next(lexicon, stack, depth, False):
+            _rewind(lexicon, stack, depth, 0)
+            while _strip_next(lexicon, stack, depth):
                 rule = lexicon.rules[stack.frames[depth]["rule"]]
                 base, size = stack.words[depth + 1], stack.frames[depth + 1]["length"]
                 entry = _look_up(lexicon, base, size, rule["accepts"], rule["any_accents"])
                 if entry >= 0:
                     return BY_RULE, _attach(lexicon, stack, depth, _cuts(entry))
-            _rewind(lexicon, stack, depth)
-        entered = depth + 1 < MAX_DEPTH and _strip_next(lexicon, stack, depth, True)
+            _rewind(lexicon, stack, depth, 1)
+        entered = depth + 1 < MAX_DEPTH and _strip_next(lexicon, stack, depth)
         depth += 1 if entered else -1
     return UNKNOWN, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from morphtok_core.tokenizer.kernels.jit import Array, inline, step
+from morphtok_core.tokenizer.kernels.jit import Array, inline
 from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING
 from morphtok_core.tokenizer.kernels.trie import ROOT, Trie, child, find, token_at
 from morphtok_core.tokenizer.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Edge
@@ -38,7 +38,7 @@ def _bytes(trie: Trie, spelling: Array, start: int, end: int, out: Array, size: 
     return size
 
 
-@step
+@inline
 def piece_by_piece(
     trie: Trie, spelling: Array, edges: Array, end: int, characters: bool, out: Array, size: int
 ) -> int:
@@ -98,7 +98,7 @@ def _search(
     return int(path[0, COST])
 
 
-@step
+@inline
 def cheapest(trie: Trie, spelling: Array, edges: Array, end: int, banned: int, path: Array) -> int:
     """Fill `path` with the cheapest tokens but `banned` (-1 for bytes), and return their cost."""
     # Try morpheme boundaries alone first: what they give is often cheaper than any false cut.
@@ -109,7 +109,7 @@ def cheapest(trie: Trie, spelling: Array, edges: Array, end: int, banned: int, p
     return cost
 
 
-@step
+@inline
 def compactly(
     trie: Trie, spelling: Array, edges: Array, end: int, path: Array, out: Array, size: int
 ) -> int:

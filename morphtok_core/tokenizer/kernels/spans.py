@@ -38,7 +38,7 @@ class Block(NamedTuple):
     flags: Array
     starts: Array  # Where each span starts, then where the last ends.
     keys: Array  # Three words a span: its key, and its first slot in the table.
-    hashes: Array  # Scratch space, a word a span.
+    misses: Array  # Scratch space, four words a span.
 
 
 def new_block() -> Block:
@@ -49,7 +49,7 @@ def new_block() -> Block:
         flags,
         np.zeros(size, np.uint32),
         np.zeros(3 * size, np.uint64),
-        np.zeros(size, np.uint64),
+        np.zeros((size, 4), np.uint64),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from morphtok_core.tokenizer.alphabet import CLASS_BITS, CLASS_MASK, Class
 from morphtok_core.tokenizer.chunking import MAX_CHUNK, Kind
 from morphtok_core.tokenizer.kernels.chunks import next_chunk, read_character, write_character
-from morphtok_core.tokenizer.kernels.jit import Array, inline, kernel, section, step
+from morphtok_core.tokenizer.kernels.jit import Array, inline, kernel, section
 from morphtok_core.tokenizer.kernels.lexicon import UNKNOWN, Lexicon, Stack, new_stack, segment_word
 from morphtok_core.tokenizer.model import Edge
 from morphtok_core.tokenizer.vocabulary import CAPITAL, NO_SPACE, OPEN, UPPER
@@ -68,7 +68,7 @@ def _segment_run(speller: Speller, length: int) -> tuple[int, int]:
     return segment_word(speller.lexicon, speller.stack, length)
 
 
-@step
+@inline
 def spell_chunk(
     speller: Speller,
     text: Array,
