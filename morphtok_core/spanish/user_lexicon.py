@@ -34,18 +34,27 @@ def _read(url: str) -> Iterator[Lemma]:
     text = unicodedata.normalize("NFC", read_text(url)).lower()
     text = re.sub(r"(?m)^\"?(#|sep=).*", "", text)
     delimiter = next((mark for mark in "\t;," if mark in text), "\t")
+    # No cell can hold a delimiter, so a spreadsheet's quotes are only decoration.
+    rows = [
+        [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
+        for line in text.split("\n")
+    ]
+    header = next((number for number, cells in enumerate(rows, 1) if _is_header(cells)), 0)
     columns = _COLUMNS
-    for number, line in enumerate(text.split("\n"), 1):
-        # No cell can hold a delimiter, so a spreadsheet's quotes are only decoration.
-        cells = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
-        if "word" in cells and {"category", "segmentation"} & set(cells):
+    for number, cells in enumerate(rows, 1):
+        is_title = number < header and sum(map(bool, cells)) == 1
+        if _is_header(cells):
             columns = cells
-        elif any(cells):
+        elif any(cells) and not is_title:
             where = f"{url}, line {number}"
             if any(cells[len(columns) :]):
                 raise MorphtokError(f"{where}: has more columns than {', '.join(columns)}.")
             row = dict(zip(columns, cells, strict=False))
             yield _lemma(where, *(row.get(name, "") for name in _COLUMNS))
+
+
+def _is_header(cells: list[str]) -> bool:
+    return "word" in cells and ("category" in cells or "segmentation" in cells)
 
 
 def _lemma(where: str, word: str, category: str, segmentation: str) -> Lemma:

@@ -97,6 +97,7 @@ def test_a_users_cuts_are_exact_and_reach_relatives(user_file):
     [
         ("Word\tCategory\tSegmentation\r\n\t\t\r\nÑublón \tNoun\tñubl-ón\r\n", "utf-16"),
         ('segmentation;word\n"ñubl-ón";"ñublón"\n', "cp1252"),
+        ("Mis palabras\t\t\n\nword\tcategory\tsegmentation\nñublón\tnoun\tñubl-ón\n", "utf-8"),
         ("# mine\nn\u0303ublo\u0301n,noun,ñubl ##ón", "utf-8-sig"),
     ],
 )
