@@ -19,7 +19,6 @@ from morphtok_core.shards.reader import ShardReader
 from morphtok_core.spanish.build import build_dictionary
 from morphtok_core.spanish.lexicon import Lemma
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
-from morphtok_jobs import cli
 from morphtok_jobs.session import spark_context
 
 ROOT = Path(__file__).parents[2]
@@ -85,17 +84,9 @@ def context():
 
 
 @pytest.fixture
-def morphtok(context, capsys, monkeypatch):
-    """Run a command. Any exception but a clean exit, which would be a trace, fails the test."""
-
-    def run(*arguments) -> Outcome:
-        capsys.readouterr()
-        monkeypatch.setattr(sys, "argv", ["morphtok", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            cli.main()
-        return Outcome(ending.value.code or 0, *capsys.readouterr())
-
-    return run
+def morphtok(context, command):
+    """Run a command on the shared SparkContext."""
+    return lambda *arguments: Outcome(*command(*arguments))
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,12 @@
 """Real outputs of the English sample, and a model small enough to train in a second."""
 
 import json
-import sys
 
 import pytest
 
 from morphtok_core.lm.pretraining import pretrain
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.sample import write_sample
-from morphtok_jobs import cli
 from morphtok_jobs.pipeline import run_pipeline
 from morphtok_jobs.session import spark_context
 from morphtok_jobs.settings import Settings
@@ -60,20 +58,6 @@ def write_toml():
 def trained(tmp_path_factory, recipe):
     """The folder of an unbroken run on one rank."""
     return pretrain(recipe(tmp_path_factory.mktemp("trained"))).parent
-
-
-@pytest.fixture
-def command(capsys, monkeypatch):
-    """Run `morphtok` in this process, and return its exit code, stdout and stderr."""
-
-    def run(*arguments):
-        capsys.readouterr()
-        monkeypatch.setattr(sys, "argv", ["morphtok", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            cli.main()
-        return ending.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

@@ -67,18 +67,18 @@ def test_the_index_does_not_depend_on_the_order_of_sets():
     assert len(hashes) == 1
 
 
-def test_a_users_index_is_written_and_used(morphtok, tmp_path):
+def test_a_users_index_is_written_and_used(command, tmp_path):
     (tmp_path / "mine.tsv").write_text("blorpear\tverb\tblorp-ear\n")
-    code, counts, _ = morphtok("index", "--lexicon", tmp_path / "mine.tsv", "--out", tmp_path / "i")
+    code, counts, _ = command("index", "--lexicon", tmp_path / "mine.tsv", "--out", tmp_path / "i")
     assert code == 0
     assert "distinct forms" in counts
-    assert morphtok("segment", "--index", tmp_path / "i", "blorpeó")[1] == "blorp ##eó\n"
+    assert command("segment", "--index", tmp_path / "i", "blorpeó")[1] == "blorp ##eó\n"
     assert "simplemma" in (tmp_path / "i" / "NOTICE").read_text("utf-8")
 
 
-def test_an_index_is_not_written_among_other_files(morphtok, tmp_path):
+def test_an_index_is_not_written_among_other_files(command, tmp_path):
     (tmp_path / "thesis.tex").write_text("")
-    code, _, message = morphtok("index", "--out", tmp_path)
+    code, _, message = command("index", "--out", tmp_path)
     assert (code, "holds other files" in message) == (1, True)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
