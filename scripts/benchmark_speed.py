@@ -48,6 +48,8 @@ class Bench:
 
     def run(self, name: str, cores: int, *command: object) -> str:
         allowed = sorted(os.sched_getaffinity(0))[:cores]
+        if len(allowed) < cores:
+            raise click.ClickException(f"{name} needs {cores} cores, and may use {len(allowed)}.")
         start = time.perf_counter()
         result = subprocess.run(
             [str(part) for part in command],
@@ -128,7 +130,8 @@ def library(
     label = "Counting, later pass, against our encoding"
     print_rates(label, megabytes, ours("count later"), ours("later"))
     peer = bench.fastest("tokenizers: decode")
-    print_rates("`decode`, against tokenizers", megabytes, ours("decode"), [peer])
+    decoding = [bench.fastest(f"{mode}: decode") for mode in MODES]
+    print_rates("`decode`, against tokenizers", megabytes, decoding, [peer])
     for name in ("tiktoken", "tokenizers"):
         peer = bench.median(f"{name}: sentence")
         cells = [f"{mine * 1e6:.2f} µs, {peer / mine:.2f}×" for mine in ours("sentence")]

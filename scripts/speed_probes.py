@@ -8,6 +8,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from multiprocessing import Pool
 from pathlib import Path
 from typing import Any
@@ -47,14 +48,19 @@ def morphtok(text: str, sentence: str, folder: str) -> Seconds:
     tokenizer.decode(tokenizer.encode_batch(["a"])[0])  # Loads the machine code.
     counter.add(["a"])
     counter.drain()
-    return {
+    seconds = {
         "first": timed(tokenizer.encode_batch, texts),
         "later": timed(tokenizer.encode_batch, texts),
         "count first": timed(counter.add, texts),
         "count later": timed(counter.add, texts),
         "drain": timed(counter.drain),
         "sentence": per_sentence(tokenizer.encode, sentence),
-        "decode": timed(tokenizer.decode, tokenizer.encode_batch(texts, add_eos=True)[0]),
+    }
+    ids, offsets = tokenizer.encode_batch(texts, add_eos=True)
+    rows = [ids[begin:end] for begin, end in pairwise(offsets)]
+    return seconds | {
+        "decode rows": timed(lambda: [tokenizer.decode(row) for row in rows]),
+        "decode whole": timed(tokenizer.decode, ids),
     }
 
 

@@ -162,7 +162,8 @@ class Tokenizer:
         array = np.asarray(ids if hasattr(ids, "__array__") else list(ids))
         if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
             raise InvalidIdError("IDs must be a flat sequence of whole numbers.")
-        if array.size and (array.min() < 0 or array.max() >= self.vocab_size):
+        signed = array.dtype.kind == "i"
+        if array.size and ((signed and array.min() < 0) or array.max() >= self.vocab_size):
             wrong = array[(array < 0) | (array >= self.vocab_size)][0]
             raise InvalidIdError(f"{wrong} is not an ID: they go from 0 to {self.vocab_size - 1}.")
         return array.astype(np.uint32)
