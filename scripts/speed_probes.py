@@ -135,7 +135,8 @@ def _gigatoken_worker(corpus: str, out: str, model: str, half: int) -> None:
             parquet = pq.ParquetFile(path)
             for group in range(half, parquet.num_row_groups, 2):
                 texts = parquet.read_row_group(group, ["text"], use_threads=False)["text"]
-                ids = tokenizer.encode_batch(awkward.from_arrow(texts), parallel=False)
+                batch = awkward.from_arrow(texts.combine_chunks().cast("large_string"))
+                ids = tokenizer.encode_batch(batch, parallel=False)
                 file.write(awkward.to_numpy(awkward.flatten(ids)).astype("uint16"))
 
 
