@@ -229,7 +229,11 @@ def create_bytes(url: Location, data: bytes) -> bool:
 
     def create() -> bool:
         try:
-            filesystem.pipe_file(path, data, mode="create")
+            if is_local(url):  # fsspec would look first and then write, which is a race.
+                with Path(path).open("xb") as file:
+                    file.write(data)
+            else:
+                filesystem.pipe_file(path, data, mode="create")
         except OSError as error:
             if isinstance(error, FileExistsError) or error.errno == errno.EINVAL:  # SeaweedFS
                 return read_bytes(url) == data

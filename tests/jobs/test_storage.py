@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import s3fs
+from fsspec.implementations.local import LocalFileSystem
 
 from morphtok_core import storage
 from morphtok_core.lease import BusyError, Lease
@@ -74,6 +75,13 @@ def test_one_of_many_creators_wins(folder):
         won = list(pool.map(lambda n: storage.create_bytes(f"{folder}/x", b"%d" % n), range(8)))
     assert sum(won) == 1
     assert storage.read_bytes(f"{folder}/x") == b"%d" % won.index(True)
+
+
+def test_creating_does_not_trust_an_earlier_look(tmp_path, monkeypatch):
+    assert storage.create_bytes(tmp_path / "x", b"first")
+    monkeypatch.setattr(LocalFileSystem, "exists", lambda *_: False)  # The rival came just after.
+    assert not storage.create_bytes(tmp_path / "x", b"second")
+    assert (tmp_path / "x").read_bytes() == b"first"
 
 
 def test_secrets_in_urls_are_dropped():
