@@ -49,7 +49,9 @@ def test_the_rules_cut(kind, cut, dictionary):
     assert "rule" in {segment(dictionary.index, word).source for word in words}
 
 
-@pytest.mark.parametrize("name", ["texas", "harris", "williams", "simmons", "clinical"])
+@pytest.mark.parametrize(
+    "name", ["texas", "harris", "williams", "simmons", "hollywood", "clinical"]
+)
 def test_an_unknown_name_is_not_taken_for_a_spanish_word(name, dictionary):
     assert segment(dictionary.index, name).source == "fallback"
 

@@ -87,7 +87,7 @@ def obey_controls(joined: Array, end: int, alphabet: Array, out: Array) -> int:
         elif not case:
             word = load(joined, position)
             store(out, size, word)
-            plain = _plain_bytes(word)
+            plain = _plain_bytes(word)  # Numba may leave min and max as calls, so neither is used.
             following = position + plain + (plain == 0)
             following = following if following < end else end
             size += following - position

@@ -226,7 +226,7 @@ def _strip_next(lexicon: Lexicon, stack: Stack, depth: int) -> bool:
             return False
         frame["suffix"] += suffix < prefix
         frame["prefix"] += prefix < suffix
-        frame["rule"] = suffix if suffix < prefix else prefix
+        frame["rule"] = suffix if suffix < prefix else prefix  # Numba may leave min as a call.
         rule = lexicon.rules[frame["rule"]]
         length, restored = rule["length"], rule["restored"]
         stem = frame["length"] - length
