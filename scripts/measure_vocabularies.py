@@ -17,6 +17,7 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.coverage import CountedText, count_chunks
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.spanish.index import Index
+from morphtok_core.tokenizer.anatomy import index_of, token_spans
 from morphtok_core.tokenizer.counting import word_pieces
 from morphtok_jobs.flags import VOCABULARY, with_settings
 from morphtok_jobs.output import claim_output, plan_input, reopen
@@ -42,7 +43,7 @@ def main(settings: Settings) -> None:
             name: build_vocabulary(context, settings.model_copy(update=changes), plan)
             for name, changes in variants.items()
         }
-    print_comparison(tokenizers, texts, tokenizers[settings.kind].index)
+    print_comparison(tokenizers, texts, index_of(tokenizers[settings.kind]))
     print("\n| Entries | Word coverage | Tokens a word | Byte tokens |\n|---|---|---|---|")
     built = read_built(settings.out)
     for size, usage in built.assessment.curve.items() if built else ():
@@ -66,7 +67,7 @@ def print_comparison(
 ) -> None:
     chunks = count_chunks(texts)
     usages = {
-        name: CountedText(tokenizer.index, chunks).usage(
+        name: CountedText(index_of(tokenizer), chunks).usage(
             tokenizer, tokenizer.encode_batch(texts)[0]
         )
         for name, tokenizer in tokenizers.items()
@@ -95,7 +96,7 @@ def boundary_share(tokenizer: Tokenizer, index: Index, chunks: pa.Table) -> floa
         boundaries = set(accumulate(len(piece.removeprefix("##")) for piece in pieces))
         # After a mark, the chunk stands mid-line as it was counted.
         text = ("," if row["chunk"].startswith(" ") else "(") + row["chunk"]
-        lengths = (len(span) for _, span in tokenizer.token_spans(text))
+        lengths = (len(span) for _, span in token_spans(tokenizer, text))
         inside = set(accumulate(lengths, initial=len(word) - len(text))) & set(range(1, len(word)))
         cuts += row["count"] * len(inside)
         agreed += row["count"] * len(inside & boundaries)

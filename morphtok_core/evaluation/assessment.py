@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from morphtok_core.evaluation.coverage import CountedText, Usage, Words, count_chunks, sum_counts
-from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.anatomy import index_of, model_of
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 # Beyond this share of words spelt out, a source is probably in another language than the
@@ -52,9 +52,9 @@ class Assessment(BaseModel):
         )
 
     def warnings(self, tokenizer: Tokenizer) -> list[str]:
-        if not isinstance(tokenizer.model, Model):  # SentencePiece cuts words up by design
+        if (model := model_of(tokenizer)) is None:  # SentencePiece cuts words up by design
             return []
-        if tokenizer.model.compact:
+        if model.compact:
             fix = "They are cut into learnt pieces."
         elif tokenizer.kind == "morph":
             fix = "If it is not Spanish, set word_share or add --compact."
@@ -76,7 +76,7 @@ def overall(usages: Iterable[Usage], held_out: Sequence[bool]) -> Usage:
 
 def find_commonest(tokenizer: Tokenizer, words: pa.Table) -> Commonest:
     """List the top of a table of (word, count) that is sorted by count."""
-    counted = Words(tokenizer.index, words)
+    counted = Words(index_of(tokenizer), words)
     covered = counted.covered(tokenizer)
     pieces = counted.pieces.filter(covered)
     counts = counted.counts[covered][pc.list_parent_indices(pieces).to_numpy()]
@@ -94,7 +94,7 @@ def assess_sample(
     """Assess any kind of tokenizer on some documents of each source."""
     sources, words = [], []
     for name, held, documents in zip(names, held_out, texts, strict=True):
-        text = CountedText(tokenizer.index, count_chunks(documents))
+        text = CountedText(index_of(tokenizer), count_chunks(documents))
         usage = text.usage(tokenizer, tokenizer.encode_batch(documents)[0])
         sources.append(SourceUsage(name=name, held_out=held, usage=usage))
         words.append(pa.table({"word": text.words.words, "count": text.words.counts}))

@@ -6,6 +6,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from morphtok_core.evaluation.coverage import CountedText, Usage
+from morphtok_core.tokenizer.anatomy import index_of
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 _EXAMPLES = 10
@@ -61,7 +62,7 @@ def measure_drift(before: Tokenizer, after: Tokenizer, texts: Mapping[str, pa.Ta
     old, new = ({name: n for n, name in enumerate(t.token_names)} for t in (before, after))
 
     def usage(tokenizer: Tokenizer, chunks: pa.Table) -> Usage:
-        return CountedText(tokenizer.index, chunks).measure(tokenizer)
+        return CountedText(index_of(tokenizer), chunks).measure(tokenizer)
 
     return Drift(
         tokens_in=[name for name in new if name not in old],

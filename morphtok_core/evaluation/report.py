@@ -15,7 +15,7 @@ from morphtok_core.evaluation import charts
 from morphtok_core.evaluation.assessment import FALLBACK_WARNING, Assessment, assess_sample
 from morphtok_core.evaluation.excerpts import read_excerpts, read_lengths, spread
 from morphtok_core.shards.manifest import Manifest
-from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.anatomy import model_of, token_roles, token_spans
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_core.tokenizer.vocabulary import Role
 
@@ -68,7 +68,7 @@ def _gather(
         "tokenizer": {
             "name": tokenizer.name,
             "kind": tokenizer.kind,
-            "compact": isinstance(tokenizer.model, Model) and tokenizer.model.compact,
+            "compact": (model := model_of(tokenizer)) is not None and model.compact,
             "vocab_size": tokenizer.vocab_size,
         },
         "warnings": assessment.warnings(tokenizer),
@@ -130,10 +130,10 @@ def _spans(tokenizer: Tokenizer, text: str) -> list[dict[str, str]]:
     start = text[:_SHOWN_CHARACTERS]
     if len(start) < len(text):  # half a word would be cut differently from the whole
         start = re.sub(r"\s+\S{0,40}\Z", "", start) or start
-    names, roles = tokenizer.token_names, tokenizer.token_roles
+    names, roles = tokenizer.token_names, token_roles(tokenizer)
     spans = [
         {"text": span, "token": names[token], "role": Role(roles[token]).name.lower()}
-        for token, span in tokenizer.token_spans(start)
+        for token, span in token_spans(tokenizer, start)
     ]
     for later, span in pairwise(reversed(spans)):  # show a marker beside its word, after the space
         if span["role"] == "marker" and later["text"].startswith(" "):

@@ -9,6 +9,7 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.spanish.index import Index
 from morphtok_core.spanish.segmenter import segment
 from morphtok_core.textfiles import read_text
+from morphtok_core.tokenizer.anatomy import token_spans
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 
@@ -38,7 +39,7 @@ def _morphtok(url: str) -> Subject:
     names = tokenizer.token_names
 
     def cut(word: str) -> list[str]:
-        ends = accumulate(len(text) for _, text in tokenizer.token_spans(" " + word))
+        ends = accumulate(len(text) for _, text in token_spans(tokenizer, " " + word))
         return _pieces(word, (end - 1 for end in ends))
 
     vocabulary = _hashed(names, "▁") if tokenizer.kind == "bpe" else frozenset(names)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from morphtok_core.errors import MorphtokError
 from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
+from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.baseline import SentencePieceModel
 from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.tokenizer import Tokenizer
@@ -131,9 +132,9 @@ def _compact_entries(spec: VocabularySpec, tables: CountTables, index: Index | N
 
 def _keep_ids(entries: list[bytes], previous: Tokenizer, spec: VocabularySpec) -> list[bytes]:
     """Put newcomers in the places of the tokens that left. Any left over keep their places."""
-    if not isinstance(previous.model, Model) or previous.kind != spec.kind:
+    if (model := model_of(previous)) is None or previous.kind != spec.kind:
         raise MorphtokError(f"A {spec.kind} vocabulary cannot keep the IDs of a {previous.kind}.")
-    old = previous.model.vocabulary.entries
+    old = model.vocabulary.entries
     if spec.size is not None and previous.vocab_size > spec.size:
         raise MorphtokError(
             f"IDs cannot be kept while the vocabulary shrinks from {previous.vocab_size} to "

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer import folder
 from morphtok_core.tokenizer.baseline import SentencePieceModel
 from morphtok_core.tokenizer.header import HEADER, seal, unseal
@@ -43,7 +42,7 @@ class Tokenizer:
     def __init__(
         self, model: Model | SentencePieceModel, files: Mapping[str, bytes] | None = None
     ) -> None:
-        self.model = model
+        self._model = model
         self._files = dict(files or seal(*model.to_files()))
         header = json.loads(self._files[HEADER])
         self.kind: str = header["kind"]
@@ -60,6 +59,7 @@ class Tokenizer:
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> Self:
+        """Open what `to_files` gave. The code in every exported folder calls this."""
         with _refusing_damage("tokenizer"):
             return cls._from_files(files)
 
@@ -77,13 +77,14 @@ class Tokenizer:
 
     def save(self, url: storage.Location) -> None:
         names = (name if name.isprintable() else ascii(name) for name in self.token_names)
+        roles = self._model.vocabulary.roles
         rows = (
-            f"{token}\t{name}\t{Role(self.token_roles[token]).name.lower()}\n"
+            f"{token}\t{name}\t{Role(roles[token]).name.lower()}\n"
             for token, name in enumerate(names)
         )
         notice = "This tokenizer was built with morphtok, under the Apache License 2.0.\n"
-        if self.index is not None:
-            notice += f"\n{self.index.notice}"
+        if isinstance(self._model, Model) and self._model.index is not None:
+            notice += f"\n{self._model.index.notice}"
         for_people = {"vocab.tsv": "id\ttoken\trole\n" + "".join(rows), "NOTICE": notice}
         files = {name: text.encode() for name, text in for_people.items()} | self._files
         for name in sorted(files, key=lambda name: name == HEADER):
@@ -100,22 +101,17 @@ class Tokenizer:
         ids, offsets = self._codec.encode_batch(texts, add_eos)
         return ids.astype(self.dtype, copy=False), offsets
 
-    def encode_chunks(self, chunks: Texts) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        """Like `encode_batch`, for the chunks of a count table, which stand mid-line."""
-        if isinstance(self._codec, SentencePieceModel):
-            raise TypeError("a bpe tokenizer does not encode chunk by chunk")
-        return self._codec.encode_chunks(chunks)
-
     def decode(self, ids: Ids, *, skip_special: bool = False) -> str:
         """Return the text of any valid IDs. Bytes that are not UTF-8 become U+FFFD."""
         return self.decode_bytes(ids, skip_special=skip_special).decode(errors="replace")
 
     def decode_bytes(self, ids: Ids, *, skip_special: bool = False) -> bytes:
+        """Like `decode`, for IDs that may end inside a character."""
         array = self._checked(ids)
         if not skip_special:
             return self._codec.decode(array)
         # What follows a special token starts a text, so decode each stretch alone.
-        specials = np.flatnonzero(self.token_roles[array] == Role.SPECIAL)
+        specials = np.flatnonzero(self._model.vocabulary.roles[array] == Role.SPECIAL)
         first, *rest = np.split(array, specials)
         return b"".join(map(self._codec.decode, [first, *(stretch[1:] for stretch in rest)]))
 
@@ -123,26 +119,10 @@ class Tokenizer:
         """Return the tokens' names, for people."""
         return [self.token_names[token] for token in self.encode(text)]
 
-    def token_spans(self, text: str) -> list[tuple[int, str]]:
-        """Pair each ID with the text that it adds. For samples: time is quadratic."""
-        ids = np.array(self.encode(text), np.uint32)
-        whole = self.decode(ids)
-        ends = [
-            len(self._codec.decode(ids[:n]).decode(errors="ignore")) for n in range(len(ids) + 1)
-        ]
-        return [(token, whole[ends[n] : ends[n + 1]]) for n, token in enumerate(ids.tolist())]
-
-    @property
-    def index(self) -> Index | None:
-        return self.model.index if isinstance(self.model, Model) else None
-
     @property
     def token_names(self) -> list[str]:
-        return self.model.vocabulary.names
-
-    @property
-    def token_roles(self) -> NDArray[np.uint8]:
-        return self.model.vocabulary.roles
+        """Every token's name, by ID."""
+        return self._model.vocabulary.names
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_files, (self._files,)
@@ -152,11 +132,11 @@ class Tokenizer:
 
     @cached_property
     def _codec(self) -> "CompiledCodec | SentencePieceModel":
-        if isinstance(self.model, SentencePieceModel):
-            return self.model
+        if isinstance(self._model, SentencePieceModel):
+            return self._model
         from morphtok_core.tokenizer.compiled import CompiledCodec  # Importing Numba takes a while.
 
-        return CompiledCodec(self.model, self.dtype)
+        return CompiledCodec(self._model, self.dtype)
 
     def _checked(self, ids: Ids) -> NDArray[np.uint32]:
         array = np.asarray(ids if hasattr(ids, "__array__") else list(ids))

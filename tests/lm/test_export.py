@@ -12,6 +12,7 @@ from morphtok_core import Tokenizer
 from morphtok_core.lm.export import export_tokenizer
 from morphtok_core.sample import documents
 from morphtok_core.spanish.index import Entry, Index, Rule, cuts_of
+from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.vocabulary import Vocabulary, spelling_of
 
@@ -49,7 +50,7 @@ def tokenizers(outputs):
     )
     loaded = {name: Tokenizer.load(out) for name, out in outputs.items()}
     vocabulary = Vocabulary([spelling_of(p) for p in ("cas", "##it", "##a", "##s")], ["<|user|>"])
-    morph = Model(vocabulary, loaded["word"].model.alphabet, index, False, False)
+    morph = Model(vocabulary, model_of(loaded["word"]).alphabet, index, False, False)
     return loaded | {"morph": Tokenizer(morph)}
 
 

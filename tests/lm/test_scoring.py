@@ -11,6 +11,7 @@ from morphtok_core.lm import scoring
 from morphtok_core.lm.questions import Question, read_questions
 from morphtok_core.lm.scoreboard import Estimate, summarise
 from morphtok_core.lm.scoring import Answer, answer_questions, load_model
+from morphtok_core.tokenizer.anatomy import token_roles
 from morphtok_core.tokenizer.vocabulary import Role
 
 
@@ -58,7 +59,7 @@ def test_acc_norm_divides_by_the_choices_characters(trained, monkeypatch):
 
 
 def test_fallback_is_the_tokenizers_byte_role(trained, gpt2):
-    roles = Tokenizer.load(trained / "final").token_roles
+    roles = token_roles(Tokenizer.load(trained / "final"))
     model = load_model(str(trained))
     assert model.byte_ids == {number for number, role in enumerate(roles) if role == Role.BYTE}
     plain, rare = (Question("q", "Is it?", ("the", word), 0) for word in ("and", "zqxjk"))

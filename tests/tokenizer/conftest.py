@@ -8,6 +8,7 @@ import pytest
 
 from morphtok_core import Tokenizer
 from morphtok_core.spanish.index import Entry, Index, Rule, cuts_of
+from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.building import (
     CountTables,
     VocabularySpec,
@@ -97,7 +98,7 @@ def padded():
     """Grow a tokenizer to a size, with its own entries given the highest IDs."""
 
     def padded(tokenizer, size):
-        model = tokenizer.model
+        model = model_of(tokenizer)
         filler = (spelling_of("zz" + "".join(end)) for end in product(ascii_lowercase, repeat=4))
         entries = model.vocabulary.entries
         vocabulary = Vocabulary(

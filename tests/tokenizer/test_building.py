@@ -4,6 +4,7 @@ import pytest
 from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
+from morphtok_core.tokenizer.anatomy import token_spans
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, choose_pieces
 from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
@@ -81,7 +82,7 @@ def test_compact_merges_common_words_and_cuts_others_at_morphemes(build):
     texts = ["Casita " * 50 + "descarga " * 50 + "casas cargas robos papas zurróns " * 2]
     tokenizer = build("morph", FIXED_TOKENS + 12, texts, compact=True, dictionary_share=0)
     assert tokenizer.tokenize("Casita descarga") == ["<cap>casita", "descarga"]
-    assert [text for _, text in tokenizer.token_spans("descargas")] == ["descarga", "s"]
+    assert [text for _, text in token_spans(tokenizer, "descargas")] == ["descarga", "s"]
 
 
 def test_compact_spends_a_token_to_avoid_a_cut_inside_a_morpheme(index):

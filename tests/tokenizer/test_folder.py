@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from morphtok_core import MorphtokError, Tokenizer
+from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.header import HEADER, seal
 
 
@@ -48,7 +49,7 @@ def test_damage_to_any_file_is_refused(tokenizers, saved, damage):
 
 
 def test_an_index_that_would_overrun_a_kernel_is_refused_despite_its_checksum(tokenizers):
-    settings, files = tokenizers["morph"].model.to_files()
+    settings, files = model_of(tokenizers["morph"]).to_files()
     offsets = np.load(io.BytesIO(files["index.offsets.npy"]))
     offsets[1] = 10**6
     np.save(buffer := io.BytesIO(), offsets)

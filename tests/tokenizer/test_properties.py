@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from morphtok_core import Tokenizer
 from morphtok_core.spanish.segmenter import segment
+from morphtok_core.tokenizer.anatomy import encode_chunks, model_of
 from morphtok_core.tokenizer.chunking import Kind, chunks
 from morphtok_core.tokenizer.compiled import CompiledCodec
 from morphtok_core.tokenizer.counting import ChunkCounter, word_pieces
@@ -64,7 +65,7 @@ def test_every_code_point_round_trips(tokenizers, name):
 @pytest.mark.parametrize("name", OURS)
 @given(text=long_texts)
 def test_compiled_equals_readable(tokenizers, name, text):
-    assert tokenizers[name].encode(text) == ReadableEncoder(tokenizers[name].model).encode(text)
+    assert tokenizers[name].encode(text) == ReadableEncoder(model_of(tokenizers[name])).encode(text)
 
 
 @given(words=st.lists(st.lists(st.sampled_from(MORPHEMES.split()), min_size=1, max_size=8)))
@@ -116,7 +117,7 @@ def test_any_ids_decode_as_the_readable_decoder_says(tokenizers, name):
 
 @pytest.mark.parametrize("name", ["morph", "word-compact", "word-65537"])
 def test_a_cache_that_overflows_changes_nothing(tokenizers, name):
-    model, documents = tokenizers[name].model, jumble(3, documents=10) * 2
+    model, documents = model_of(tokenizers[name]), jumble(3, documents=10) * 2
     tiny, readable = CompiledCodec(model, tokenizers[name].dtype, 64), ReadableEncoder(model)
     assert rows(*tiny.encode_batch(documents, False)) == list(map(readable.encode, documents))
 
@@ -149,7 +150,7 @@ def test_counter_equals_the_readable_chunker(documents):
 def test_counts_give_the_token_total_even_when_the_table_overflows(tokenizers, name):
     documents = jumble(4)
     table = counted(documents, slots=1 << 13)
-    _, offsets = tokenizers[name].encode_chunks(table["chunk"])
+    _, offsets = encode_chunks(tokenizers[name], table["chunk"])
     total = np.diff(offsets) @ table["count"].to_numpy()
     assert total == len(tokenizers[name].encode_batch(documents)[0])
 

@@ -1,12 +1,15 @@
 """The token scheme of docs/tokens.md, on examples that can be checked on paper."""
 
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from morphtok_core import MorphtokError
+from morphtok_core.tokenizer.anatomy import token_spans
 from morphtok_core.tokenizer.chunking import chunks
 
 
@@ -112,10 +115,18 @@ def test_invalid_ids_are_refused(tokenizers, ids):
 
 
 def test_spans_join_to_the_text(tokenizers):
-    spans = tokenizers["morph"].token_spans("Una casita ç")
+    spans = token_spans(tokenizers["morph"], "Una casita ç")
     assert [text for _, text in spans] == ["", "Un", "a", " cas", "it", "a", " ", "ç"]
 
 
 def test_a_tokenizer_can_be_sent_to_another_process(tokenizers):
     copy = pickle.loads(pickle.dumps(tokenizers["morph"]))
     assert copy.encode("una casita") == tokenizers["morph"].encode("una casita")
+
+
+def test_every_member_is_documented_or_private(tokenizers):
+    page = (Path(__file__).parents[2] / "docs" / "tokens.md").read_text("utf-8")
+    table = page.partition("| Member |")[2].partition("\n\n")[0]
+    cells = " ".join(row.split("|")[1] for row in table.splitlines()[2:])
+    documented = set(re.findall(r"(?:^| )`(?:Tokenizer\.)?(\w+)", cells))
+    assert documented == {name for name in dir(tokenizers["morph"]) if not name.startswith("_")}

@@ -182,14 +182,15 @@ def _dictionary(url: str | None) -> "Dictionary":
 
 def _index_of(url: str) -> "Index":
     from morphtok_core import Tokenizer
+    from morphtok_core.tokenizer.anatomy import index_of
 
     tokenizer = Tokenizer.load(url)
-    if tokenizer.index is None:
+    if (found := index_of(tokenizer)) is None:
         raise MorphtokError(
             f"{url}: a {tokenizer.kind} tokenizer has no morphemes. "
             "See its tokens with `morphtok encode --tokens`."
         )
-    return tokenizer.index
+    return found
 
 
 def _segment_text(index: "Index", text: str) -> Iterator["Segmentation"]:
