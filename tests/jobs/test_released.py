@@ -1,11 +1,13 @@
-"""What each release stored still opens whole, and still gives the same IDs."""
+"""What each release stored still opens whole, and programs written against it still work."""
 
 import json
+import runpy
 import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from transformers import AutoModelForCausalLM, AutoTokenizer, dynamic_module_utils
 
 from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.lm.training_log import read_log
@@ -15,7 +17,8 @@ from morphtok_core.shards.reader import ShardReader
 from morphtok_core.tokenizer.portable import PortableTokenizer
 from morphtok_jobs.count import read_counts
 
-RELEASES = sorted((Path(__file__).parents[1] / "released").iterdir())
+ROOT = Path(__file__).parents[2]
+RELEASES = sorted((ROOT / "tests" / "released").iterdir())
 TOKENIZERS = ["morph", "morph-compact", "word", "word-compact", "bpe", "store"]
 
 
@@ -88,6 +91,22 @@ def test_training_resumes_from_a_checkpoint(stored, expected, morphtok, tmp_path
     assert "Resuming from" in morphtok("pretrain", "--config", config, *places).stderr
     losses = [entry["loss"] for entry in read_log(stored / "training")]
     assert losses == pytest.approx(expected["losses"], rel=1e-4)
+
+
+def test_a_checkpoint_loads_through_the_code_that_it_carries(stored, expected, monkeypatch):
+    monkeypatch.setattr(dynamic_module_utils, "HF_MODULES_CACHE", str(stored / "modules"))
+    (checkpoint,) = (stored / "training").glob("step-*")
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=True)
+    assert tokenizer(expected["texts"]).input_ids == expected["ids"]["word"]
+    assert tokenizer.batch_decode(expected["ids"]["word"]) == expected["texts"]
+    assert AutoModelForCausalLM.from_pretrained(checkpoint).config.vocab_size == len(tokenizer)
+
+
+def test_every_command_flag_key_and_argument_is_still_there(stored):
+    surface = runpy.run_path(str(ROOT / "scripts" / "list_surface.py"))["surface"]()
+    released = (stored / "surface.txt").read_text().splitlines()
+    assert "morphtok run --input" in released
+    assert [fact for fact in released if fact not in surface] == []
 
 
 @pytest.mark.parametrize(
