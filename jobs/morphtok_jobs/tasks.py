@@ -1,6 +1,7 @@
 """Running Python functions as Spark tasks: progress, and values shared by every task."""
 
 import contextlib
+import gc
 import os
 import sys
 import tempfile
@@ -21,6 +22,7 @@ R = TypeVar("R")
 
 _LOG_INTERVAL = 15.0  # seconds between lines of progress when standard error is not a terminal
 _unpacked: dict[object, tuple[str, Any]] = {}
+_frozen_modules = 0
 
 
 class Shared(Generic[T]):
@@ -52,12 +54,24 @@ def run_tasks(
     def task(item: T) -> R:
         # Uploads are staged in Spark's scratch space, which is sized for it and cleaned up.
         tempfile.tempdir = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
-        return function(item)
+        result = function(item)
+        _freeze_imports()
+        return result
 
     if not items:
         return []
     with progress(context, label):
         return context.parallelize(items, len(items)).map(task).collect()
+
+
+def _freeze_imports() -> None:
+    """Spark collects garbage after each task, and walking Numba's objects takes 0.15 s."""
+    global _frozen_modules
+    # Only after new imports: a frozen cycle is never freed, so freezing each time would leak.
+    if len(sys.modules) > _frozen_modules:
+        _frozen_modules = len(sys.modules)
+        gc.collect()
+        gc.freeze()
 
 
 @contextlib.contextmanager
