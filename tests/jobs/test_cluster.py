@@ -128,22 +128,7 @@ def check(local, shard_bytes, morphtok):
     return check
 
 
-def test_one_core_gives_the_same_shards(local, start, check, tmp_path):
-    arguments = flags(local / "in", tmp_path / "out")
-    start(sys.executable, "-m", "morphtok_jobs", *arguments, "--master=local[1]").finish()
-    check(tmp_path / "out")
-
-
-def test_ctrl_c_on_one_core_is_resumed_on_two(local, start, morphtok, check, tmp_path):
-    arguments = flags(local / "in", tmp_path / "out", local / "out" / "tokenizer")
-    job = start(sys.executable, "-m", "morphtok_jobs", *arguments, "--master=local[1]")
-    job.wait_for_tasks(tmp_path / "out", 2)
-    job.signal(signal.SIGINT)
-    job.finish(code=1)
-    assert "Resumed" in morphtok(*arguments).stderr
-    check(tmp_path / "out")
-
-
+# First, so that `local` is built in the 15 s for which a new SeaweedFS holds back writes.
 def test_a_cluster_on_s3_gives_the_same_shards_and_leaks_no_credential(
     remote, submit, s3, check, cluster
 ):
@@ -209,6 +194,22 @@ def test_the_s3_server_restarts(remote, submit, s3, s3_server, check):
     s3_server("start")
     job.finish()
     check(s3)
+
+
+def test_one_core_gives_the_same_shards(local, start, check, tmp_path):
+    arguments = flags(local / "in", tmp_path / "out")
+    start(sys.executable, "-m", "morphtok_jobs", *arguments, "--master=local[1]").finish()
+    check(tmp_path / "out")
+
+
+def test_ctrl_c_on_one_core_is_resumed_on_two(local, start, morphtok, check, tmp_path):
+    arguments = flags(local / "in", tmp_path / "out", local / "out" / "tokenizer")
+    job = start(sys.executable, "-m", "morphtok_jobs", *arguments, "--master=local[1]")
+    job.wait_for_tasks(tmp_path / "out", 2)
+    job.signal(signal.SIGINT)
+    job.finish(code=1)
+    assert "Resumed" in morphtok(*arguments).stderr
+    check(tmp_path / "out")
 
 
 @pytest.fixture

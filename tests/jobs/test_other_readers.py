@@ -68,6 +68,8 @@ def test_the_last_id_does_not_wrap(save_word_tokenizer, morphtok, tmp_path, size
     words = map("".join, islice(product(ascii_lowercase, repeat=4), size))
     folder = save_word_tokenizer(words, size)
     tokenizer = Tokenizer.load(folder)
+    # Here first, so that the kernels for this width are not compiled by each executor.
+    assert tokenizer.encode(tokenizer.token_names[-1]) == [size - 1]
     (tmp_path / "in.jsonl").write_text(json.dumps({"text": tokenizer.token_names[-1]}))
     for name in ("datatrove", "megatron"):
         places = ["--input", tmp_path / "in.jsonl", "--tokenizer", folder, "--out", tmp_path / name]
