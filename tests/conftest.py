@@ -1,5 +1,7 @@
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +20,29 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def checked_properties(tmp_path_factory):
+    """Start the tokenizer's property tests with bounds checks. Return the process and its log."""
+    folder = tmp_path_factory.mktemp("bounds")
+    properties = Path(__file__).parent / "tokenizer" / "test_properties.py"
+    command = [sys.executable, "-m", "pytest", "-qx", "-k", "not bpe and not unigram", properties]
+    command += ["-p", "no:cacheprovider", "--basetemp", folder / "tmp"]
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process,
+    ):
+        yield process, folder / "log"
+        process.kill()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _start_checked_properties_early(request):
+    """They compile every kernel afresh, on a core that the first tests leave idle."""
+    if any("checked_properties" in test.fixturenames for test in request.session.items):
+        request.getfixturevalue("checked_properties")
 
 
 @pytest.fixture
