@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from morphtok_core import Tokenizer
+from morphtok_core.languages.spanish.build import build_dictionary
+from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.lm.pretraining import pretrain
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.training_log import read_log
 from morphtok_core.sample import write_sample
 from morphtok_core.shards.manifest import read_manifest
-from morphtok_core.spanish.build import build_dictionary
-from morphtok_core.spanish.lexicon import Lemma
 from morphtok_jobs import cli
 from morphtok_jobs.session import spark_context
 

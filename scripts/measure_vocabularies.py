@@ -15,8 +15,8 @@ from morphtok_core import Tokenizer
 from morphtok_core.corpus import Plan, Tally, read_split
 from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.coverage import CountedText, count_chunks
+from morphtok_core.morphology.index import Index
 from morphtok_core.shards.validation import is_validation
-from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer.anatomy import index_of, token_spans
 from morphtok_core.tokenizer.counting import word_pieces
 from morphtok_jobs.flags import VOCABULARY, with_settings

@@ -12,7 +12,8 @@ JOBS = sorted((ROOT / "jobs").rglob("*.py"))
 # A part of the library may import those before it.
 LAYERS = [
     *["errors", "versions", "storage", "textfiles", "lease"],
-    *["spanish", "tokenizer", "Tokenizer", "corpus", "sample", "shards", "evaluation", "lm"],
+    *["morphology", "languages"],
+    *["tokenizer", "Tokenizer", "corpus", "sample", "shards", "evaluation", "lm"],
 ]
 
 

@@ -21,8 +21,8 @@ from pyspark import SparkContext
 from morphtok_core import storage
 from morphtok_core.corpus import Plan, Split, Tally, read_split
 from morphtok_core.errors import MorphtokError
+from morphtok_core.morphology.index import Index
 from morphtok_core.shards.validation import is_validation
-from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer.counting import ChunkCounter
 from morphtok_core.versions import parse_versioned
 from morphtok_jobs.frequencies import SPLIT_SCHEMA, SplitFile, Tables, parquet_writer, sum_tables

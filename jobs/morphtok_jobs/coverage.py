@@ -14,7 +14,7 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.assessment import overall
 from morphtok_core.evaluation.coverage import CountedText, Usage
-from morphtok_core.spanish.index import Index
+from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.building import (
     CountTables,
     VocabularySpec,

@@ -21,7 +21,7 @@ from xxhash import xxh32_intdigest
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish.index import Index
+from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counting import Source, count_pieces, count_words, word_sources
 from morphtok_jobs.tasks import Shared, progress
 

@@ -18,9 +18,9 @@ from morphtok_core.evaluation.assessment import (
     assess_sample,
     find_commonest,
 )
+from morphtok_core.languages.spanish.build import load_index, read_index
+from morphtok_core.morphology.index import Index
 from morphtok_core.shards.manifest import InputEntry
-from morphtok_core.spanish.build import load_index, read_index
-from morphtok_core.spanish.index import Index
 from morphtok_core.tokenizer import building
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec
 from morphtok_core.tokenizer.folder import LATEST

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from morphtok_core.spanish.index import Index
+from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.anatomy import encode_chunks, model_of, token_roles
 from morphtok_core.tokenizer.counting import (
     ChunkCounter,

@@ -10,9 +10,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish.affixes import Affixes
-from morphtok_core.spanish.lexicon import is_infinitive
-from morphtok_core.spanish.tables import DATA
+from morphtok_core.languages.spanish import DATA
+from morphtok_core.languages.spanish.affixes import Affixes
+from morphtok_core.languages.spanish.lexicon import is_infinitive
 from morphtok_core.textfiles import read_text
 
 _SEGMENTATIONS = TypeAdapter(list[tuple[str, dict[str, list[str]]]])

@@ -9,9 +9,9 @@ from typing import Any
 
 from morphtok_core.evaluation.gold import Gold
 from morphtok_core.evaluation.subjects import Subject
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.conjugation import Conjugator
-from morphtok_core.spanish.index import Index
+from morphtok_core.languages.spanish.conjugation import Conjugator
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.index import Index
 
 ERROR_TYPES = ("undersegmented", "oversegmented", "morpheme_missing", "morpheme_unused")
 Scores = dict[str, Any]

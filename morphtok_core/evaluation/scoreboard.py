@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from morphtok_core.evaluation.morphology import Scores
-from morphtok_core.spanish.marks import with_hashes
+from morphtok_core.morphology.marks import with_hashes
 
 
 def format_results(results: Scores, *, with_errors: bool) -> str:

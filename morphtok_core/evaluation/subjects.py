@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish.index import Index
-from morphtok_core.spanish.segmenter import segment
+from morphtok_core.morphology.index import Index
+from morphtok_core.morphology.segmenter import segment
 from morphtok_core.textfiles import read_text
 from morphtok_core.tokenizer.anatomy import token_spans
 from morphtok_core.tokenizer.tokenizer import Tokenizer

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from morphtok_core.spanish.index import Index
+from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.baseline import SentencePieceModel
 from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.strings import Texts

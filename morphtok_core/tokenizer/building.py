@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 import pyarrow as pa
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish.index import Index
+from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.baseline import SentencePieceModel

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from morphtok_core.spanish.index import MAX_WORD
+from morphtok_core.morphology.index import MAX_WORD
 from morphtok_core.tokenizer.alphabet import Alphabet, Class, default_alphabet
 
 MAX_CHUNK = MAX_WORD  # Characters, not counting the space before them.

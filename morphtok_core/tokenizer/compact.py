@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from morphtok_core.spanish.index import Index
+from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counting import Spelt, spell
 from morphtok_core.tokenizer.kernels.jit import Array
 from morphtok_core.tokenizer.kernels.learn import weigh

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from morphtok_core.spanish.index import Index
+from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.chunking import Kind
 from morphtok_core.tokenizer.kernels import lexicon

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self
 
-from morphtok_core.spanish.index import Index
+from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import Alphabet
 from morphtok_core.tokenizer.vocabulary import Vocabulary
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
-from morphtok_core.spanish.segmenter import segment
+from morphtok_core.morphology.segmenter import segment
 from morphtok_core.tokenizer.alphabet import Class
 from morphtok_core.tokenizer.chunking import OPENERS, Chunk, Kind, case_runs, chunks
 from morphtok_core.tokenizer.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Edge, Model

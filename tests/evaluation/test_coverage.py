@@ -6,7 +6,7 @@ import pytest
 from morphtok_core.evaluation.assessment import assess_sample
 from morphtok_core.evaluation.coverage import CountedText, Usage, count_chunks
 from morphtok_core.evaluation.drift import measure_drift
-from morphtok_core.spanish.index import Entry, Index, Rule, cuts_of
+from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.tokenizer.anatomy import index_of
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 

@@ -14,10 +14,10 @@ import pyarrow as pa
 import pytest
 
 from morphtok_core import Tokenizer, sample, storage
+from morphtok_core.languages.spanish.build import build_dictionary
+from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_core.spanish.build import build_dictionary
-from morphtok_core.spanish.lexicon import Lemma
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 from morphtok_jobs.session import spark_context
 

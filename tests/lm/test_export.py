@@ -10,8 +10,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, dynamic_module_uti
 
 from morphtok_core import Tokenizer
 from morphtok_core.lm.export import export_tokenizer
+from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.sample import documents
-from morphtok_core.spanish.index import Entry, Index, Rule, cuts_of
 from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.model import Model
 from morphtok_core.tokenizer.vocabulary import Vocabulary, spelling_of

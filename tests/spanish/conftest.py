@@ -1,7 +1,7 @@
 import pytest
 
-from morphtok_core.spanish.build import load_dictionary
-from morphtok_core.spanish.segmenter import segment
+from morphtok_core.languages.spanish.build import load_dictionary
+from morphtok_core.morphology.segmenter import segment
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish import build
-from morphtok_core.spanish.segmenter import segment
+from morphtok_core.languages.spanish import build
+from morphtok_core.morphology.segmenter import segment
 
 
 @pytest.fixture(autouse=True)

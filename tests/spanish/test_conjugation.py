@@ -1,8 +1,9 @@
 import pytest
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.conjugation import Conjugator
-from morphtok_core.spanish.tables import DATA, read_table
+from morphtok_core.languages.spanish import DATA
+from morphtok_core.languages.spanish.conjugation import Conjugator
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.tables import read_table
 
 CONJUGATOR = Conjugator()
 SPELLING = read_table(DATA / "verb_spelling.tsv", "conjugations", "pattern", "new", "example")

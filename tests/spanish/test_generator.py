@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish.build import IndexOptions, build_dictionary
-from morphtok_core.spanish.generator import Generator
-from morphtok_core.spanish.lexicon import Lemma, infer_lemmas
-from morphtok_core.spanish.segmenter import segment
-from morphtok_core.spanish.tables import DATA
+from morphtok_core.languages.spanish import DATA
+from morphtok_core.languages.spanish.build import IndexOptions, build_dictionary
+from morphtok_core.languages.spanish.generator import Generator
+from morphtok_core.languages.spanish.lexicon import Lemma, infer_lemmas
+from morphtok_core.morphology.segmenter import segment
 
 LEMMAS = [
     *(Lemma(word, "noun") for word in ("casa", "caserío", "mesa", "habitación", "zumba")),

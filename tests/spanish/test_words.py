@@ -4,10 +4,11 @@ import gzip
 
 import pytest
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.explanation import Explainer
-from morphtok_core.spanish.segmenter import segment
-from morphtok_core.spanish.tables import DATA, read_table
+from morphtok_core.languages.spanish import DATA
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.explanation import Explainer
+from morphtok_core.morphology.segmenter import segment
+from morphtok_core.morphology.tables import read_table
 
 IN_THE_INDEX = {
     "closed classes": "me en desde un-a nuestr-o-s aquell-a",

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from morphtok_core import Tokenizer
-from morphtok_core.spanish.index import Entry, Index, Rule, cuts_of
+from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.building import (
     CountTables,

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from morphtok_core import Tokenizer
-from morphtok_core.spanish.segmenter import segment
+from morphtok_core.morphology.segmenter import segment
 from morphtok_core.tokenizer.anatomy import encode_chunks, model_of
 from morphtok_core.tokenizer.chunking import Kind, chunks
 from morphtok_core.tokenizer.compiled import CompiledCodec

@@ -11,9 +11,9 @@ import click
 from morphtok_core.errors import MorphtokError
 
 if TYPE_CHECKING:
-    from morphtok_core.spanish.build import Dictionary
-    from morphtok_core.spanish.index import Index
-    from morphtok_core.spanish.segmenter import Segmentation
+    from morphtok_core.languages.spanish.build import Dictionary
+    from morphtok_core.morphology.index import Index
+    from morphtok_core.morphology.segmenter import Segmentation
 
 _index_option = click.option(
     "--index", "index_url", metavar="DIR", help="An index from `morphtok index`, not the default."
@@ -36,8 +36,8 @@ def segment(
     Example:
       morphtok segment casita explicándoselas
     """
-    from morphtok_core.spanish.explanation import Explainer
-    from morphtok_core.spanish.marks import with_hashes
+    from morphtok_core.morphology.explanation import Explainer
+    from morphtok_core.morphology.marks import with_hashes
 
     if tokenizer and (explain or index_url):
         raise click.UsageError(
@@ -96,7 +96,11 @@ def index(
       morphtok index --lexicon medicine.tsv --out my-index
       morphtok segment --index my-index cardiopatías
     """
-    from morphtok_core.spanish.build import IndexOptions, check_destination, load_dictionary
+    from morphtok_core.languages.spanish.build import (
+        IndexOptions,
+        check_destination,
+        load_dictionary,
+    )
 
     options = IndexOptions(priority, theme_vowel, oversegment, lexicon)
     if out:
@@ -175,7 +179,7 @@ def evaluate(
 
 
 def _dictionary(url: str | None) -> "Dictionary":
-    from morphtok_core.spanish.build import Dictionary, load_dictionary
+    from morphtok_core.languages.spanish.build import Dictionary, load_dictionary
 
     return Dictionary.read(url) if url else load_dictionary()
 
@@ -195,8 +199,8 @@ def _index_of(url: str) -> "Index":
 
 def _segment_text(index: "Index", text: str) -> Iterator["Segmentation"]:
     """Segment each chunk but whitespace. The pieces keep the text's own case."""
-    from morphtok_core.spanish.index import cuts_of, pieces_of
-    from morphtok_core.spanish.segmenter import segment as segment_word
+    from morphtok_core.morphology.index import cuts_of, pieces_of
+    from morphtok_core.morphology.segmenter import segment as segment_word
     from morphtok_core.tokenizer.alphabet import default_alphabet
     from morphtok_core.tokenizer.chunking import Kind, chunks
 

@@ -1,4 +1,4 @@
-"""The segmenter of `spanish/segmenter.py`, over a hash table and flat rule tables.
+"""The segmenter of `morphology/segmenter.py`, over a hash table and flat rule tables.
 
 `Index` checks on load that words and affixes are at most MAX_WORD long, which bounds every row.
 """
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morphtok_core.spanish.index import MAX_DEPTH, MAX_WORD, UNACCENT, Index, Rule
+from morphtok_core.morphology.index import MAX_DEPTH, MAX_WORD, UNACCENT, Index, Rule
 from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
 from morphtok_core.tokenizer.kernels.memory import load, prefetch, store
 

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.affixes import Affixes, Suffix, kind_of
-from morphtok_core.spanish.lexicon import OPEN, Lemma
-from morphtok_core.spanish.tables import read_table
+from morphtok_core.languages.spanish.affixes import Affixes, Suffix, kind_of
+from morphtok_core.languages.spanish.lexicon import OPEN, Lemma
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.tables import read_table
 
 _SHORTEST_STEM = 3
 _SHORTEST_MEMBER = 4  # Of a compound.

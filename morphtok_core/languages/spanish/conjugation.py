@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.tables import DATA, Row, read_table
+from morphtok_core.languages.spanish import DATA
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.tables import Row, read_table
 
 _CONJUGATIONS = ("ar", "er", "ir", "irregular")
 _VOWEL_CHANGES = ("stressed", "raised")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
 
-from morphtok_core.spanish.conjugation import Slot
-from morphtok_core.spanish.lexicon import CATEGORIES, CLOSED, Lemma
-from morphtok_core.spanish.tables import read_table
+from morphtok_core.languages.spanish.conjugation import Slot
+from morphtok_core.languages.spanish.lexicon import CATEGORIES, CLOSED, Lemma
+from morphtok_core.morphology.tables import read_table
 
 Rank = tuple[int, int]  # The lowest wins: a kind of reading, then a place in the paradigm.
 # After the invariable categories (§3.3.5).

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.affixes import Affixes
-from morphtok_core.spanish.conjugation import Conjugator, Slot
-from morphtok_core.spanish.derivation import Deriver
-from morphtok_core.spanish.index import MAX_WORD, Entry, Index, cuts_of
-from morphtok_core.spanish.inflection import Inflector
-from morphtok_core.spanish.lexicon import NOTICE, Lemma, apply_tables
-from morphtok_core.spanish.priority import Priority, Rank
-from morphtok_core.spanish.runtime import WordClass, read_rules
-from morphtok_core.spanish.tables import DATA
-from morphtok_core.spanish.user_lexicon import apply_user_lexicon
+from morphtok_core.languages.spanish import DATA
+from morphtok_core.languages.spanish.affixes import Affixes
+from morphtok_core.languages.spanish.conjugation import Conjugator, Slot
+from morphtok_core.languages.spanish.derivation import Deriver
+from morphtok_core.languages.spanish.inflection import Inflector
+from morphtok_core.languages.spanish.lexicon import NOTICE, Lemma, apply_tables
+from morphtok_core.languages.spanish.priority import Priority, Rank
+from morphtok_core.languages.spanish.runtime import WordClass, read_rules
+from morphtok_core.languages.spanish.user_lexicon import apply_user_lexicon
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.index import MAX_WORD, Entry, Index, cuts_of
 
 _INVARIABLE_CLASSES = {"adverb": WordClass.WORD | WordClass.ADVERB, "name": WordClass.NAME}
 _Place = tuple[str, int]  # A form's name in its paradigm (`plural`, `present.1s`) and its classes.

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.index import MAX_WORD
-from morphtok_core.spanish.lexicon import CATEGORIES, Lemma, is_infinitive, merge
+from morphtok_core.languages.spanish.lexicon import CATEGORIES, Lemma, is_infinitive, merge
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.index import MAX_WORD
 from morphtok_core.textfiles import read_text
 
 _COLUMNS = ["word", "category", "segmentation"]

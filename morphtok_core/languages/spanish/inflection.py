@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.lexicon import Lemma
-from morphtok_core.spanish.tables import read_table
+from morphtok_core.languages.spanish.lexicon import Lemma
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.tables import read_table
 
 
 class Inflector:

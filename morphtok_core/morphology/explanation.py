@@ -4,8 +4,8 @@ import gzip
 import re
 from typing import NamedTuple
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.segmenter import Segmentation
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.segmenter import Segmentation
 
 
 class Analysis(NamedTuple):

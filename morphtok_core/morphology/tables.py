@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish import marks
+from morphtok_core.morphology import marks
 from morphtok_core.textfiles import read_text
 
-DATA = Path(__file__).parent / "data"
 NOTHING = "∅"
 
 

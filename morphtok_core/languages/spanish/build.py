@@ -16,12 +16,12 @@ from typing import Self
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.spanish.generator import Generator
-from morphtok_core.spanish.generator import IndexOptions as IndexOptions
-from morphtok_core.spanish.index import Index
-from morphtok_core.spanish.lexicon import Lemma, infer_lemmas, read_simplemma
-from morphtok_core.spanish.tables import DATA
-from morphtok_core.spanish.user_lexicon import apply_user_lexicon
+from morphtok_core.languages.spanish import DATA
+from morphtok_core.languages.spanish.generator import Generator
+from morphtok_core.languages.spanish.generator import IndexOptions as IndexOptions
+from morphtok_core.languages.spanish.lexicon import Lemma, infer_lemmas, read_simplemma
+from morphtok_core.languages.spanish.user_lexicon import apply_user_lexicon
+from morphtok_core.morphology.index import Index
 from morphtok_core.textfiles import read_text
 from morphtok_core.versions import parse_versioned
 

@@ -6,7 +6,7 @@ knowledge goes into the index and the rules, which each tokenizer carries with i
 
 from typing import Literal, NamedTuple
 
-from morphtok_core.spanish.index import MAX_DEPTH, MAX_WORD, Entry, Index, Rule, pieces_of
+from morphtok_core.morphology.index import MAX_DEPTH, MAX_WORD, Entry, Index, Rule, pieces_of
 
 
 class Segmentation(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.tables import read_table
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.tables import read_table
 
 # A gendered word has a masculine and a feminine: gato, gata.
 _NOMINAL = ("noun", "gendered-noun", "adjective", "gendered-adjective")

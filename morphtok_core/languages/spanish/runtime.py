@@ -4,9 +4,9 @@ from enum import IntFlag
 from itertools import product
 from pathlib import Path
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.index import MAX_WORD, Rule
-from morphtok_core.spanish.tables import read_table
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.index import MAX_WORD, Rule
+from morphtok_core.morphology.tables import read_table
 
 
 class WordClass(IntFlag):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from morphtok_core.spanish import marks
-from morphtok_core.spanish.lexicon import Lemma
-from morphtok_core.spanish.tables import read_table
+from morphtok_core.languages.spanish.lexicon import Lemma
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.tables import read_table
 
 _VERBS = ("ar", "er", "ir")
 _KINDS = ("noun", "adjective", "verb")

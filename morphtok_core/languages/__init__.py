@@ -1,0 +1,1 @@
+"""The languages: each is a generator of an index, and its tables."""
