@@ -23,7 +23,7 @@ from large_corpus import read_texts, write_parquet
 
 from morphtok_core import Tokenizer
 from morphtok_core.shards.validation import is_validation
-from morphtok_core.tokenizer.portable import PortableTokenizer
+from morphtok_core.tokenizer.standalone import PortableTokenizer
 
 # datatrove needs an older tokenizers than the fast one, so there are two environments.
 PEERS = {

@@ -17,8 +17,8 @@ from morphtok_core.tokenizer.counting import (
     word_pieces,
     word_sources,
 )
+from morphtok_core.tokenizer.marked.vocabulary import Role
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_core.tokenizer.vocabulary import Role
 
 
 @dataclass(frozen=True)

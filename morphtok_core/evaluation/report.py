@@ -16,8 +16,8 @@ from morphtok_core.evaluation.assessment import FALLBACK_WARNING, Assessment, as
 from morphtok_core.evaluation.excerpts import read_excerpts, read_lengths, spread
 from morphtok_core.shards.manifest import Manifest
 from morphtok_core.tokenizer.anatomy import model_of, token_roles, token_spans
+from morphtok_core.tokenizer.marked.vocabulary import Role
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_core.tokenizer.vocabulary import Role
 
 FORMAT_VERSION = 1
 _MEASURED_DOCUMENTS = 1000

@@ -80,9 +80,9 @@ def _refuse_another(tokenizer: Tokenizer, out: storage.Location) -> None:
 
 
 def _bundle_code(archive: Path) -> None:
-    """Zip the portable tokenizer and the modules that it imports, as a package of their own."""
+    """Zip the standalone tokenizer and the modules that it imports, as a package of their own."""
     sources: dict[str, str] = {}
-    waiting = ["tokenizer.portable"]
+    waiting = ["tokenizer.standalone"]
     while waiting:
         path = waiting.pop().replace(".", "/") + ".py"
         if path not in sources:

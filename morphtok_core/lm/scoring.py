@@ -20,7 +20,7 @@ from morphtok_core.lm.checkpoints import latest_checkpoint
 from morphtok_core.lm.questions import Question
 from morphtok_core.lm.tokenization_morphtok import MorphtokTokenizer
 from morphtok_core.tokenizer.header import HEADER
-from morphtok_core.tokenizer.vocabulary import Role, byte_role
+from morphtok_core.tokenizer.marked.vocabulary import Role, byte_role
 
 # Bounds the logits of one forward pass: 400 MB with 50,000 entries in the vocabulary.
 _BATCH_TOKENS = 2048

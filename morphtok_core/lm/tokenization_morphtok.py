@@ -32,11 +32,11 @@ def _open(files: dict[str, bytes]) -> Any:
         archive.write_bytes(files[CODE_FILE])
         sys.path.append(str(archive))
         try:
-            portable = importlib.import_module(f"{package}.tokenizer.portable")
+            standalone = importlib.import_module(f"{package}.tokenizer.standalone")
         finally:
             sys.path.remove(str(archive))
     try:
-        return portable.PortableTokenizer(files)
+        return standalone.StandaloneTokenizer(files)
     except ModuleNotFoundError as error:
         raise ImportError(f"This tokenizer needs `pip install {error.name}`.") from error
 

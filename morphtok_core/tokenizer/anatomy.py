@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.baseline import SentencePieceModel
-from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.marked.model import Model
+from morphtok_core.tokenizer.sentencepiece import SentencePieceModel
 from morphtok_core.tokenizer.strings import Texts
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 

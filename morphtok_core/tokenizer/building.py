@@ -11,10 +11,15 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.anatomy import model_of
-from morphtok_core.tokenizer.baseline import SentencePieceModel
-from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.marked.model import Model
+from morphtok_core.tokenizer.marked.vocabulary import (
+    FIXED_TOKENS,
+    Vocabulary,
+    special_names,
+    spelling_of,
+)
+from morphtok_core.tokenizer.sentencepiece import SentencePieceModel
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Vocabulary, special_names, spelling_of
 
 # How much of each table the driver collects. Rarer rows cannot earn an entry.
 TOP_PIECES = 1_000_000
@@ -118,7 +123,9 @@ def train_sentencepiece(spec: VocabularySpec, texts: Iterable[str]) -> Tokenizer
 
 
 def _compact_entries(spec: VocabularySpec, tables: CountTables, index: Index | None) -> list[bytes]:
-    from morphtok_core.tokenizer.compact import learn_entries  # Importing Numba takes a while.
+    from morphtok_core.tokenizer.marked.compact import (
+        learn_entries,  # Importing Numba takes a while.
+    )
 
     size = spec.size or 0
     room = size - FIXED_TOKENS

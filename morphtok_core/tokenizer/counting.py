@@ -15,9 +15,9 @@ from morphtok_core.tokenizer.kernels.count import count_documents, drain_chunks,
 from morphtok_core.tokenizer.kernels.jit import Array
 from morphtok_core.tokenizer.kernels.spans import new_block
 from morphtok_core.tokenizer.kernels.spelling import new_speller, spell_all
-from morphtok_core.tokenizer.model import Edge
+from morphtok_core.tokenizer.marked.model import Edge
+from morphtok_core.tokenizer.marked.vocabulary import MARKERS, OPEN
 from morphtok_core.tokenizer.strings import Texts, flatten
-from morphtok_core.tokenizer.vocabulary import MARKERS, OPEN
 
 COUNTER_SLOTS = 1 << 21  # A million distinct spans in about 100 MB.
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from morphtok_core.tokenizer.readable import replace_surrogates
+from morphtok_core.tokenizer.marked.readable import replace_surrogates
 
 Texts = Sequence[str] | Any  # Or an Arrow array of strings, chunked or not.
 

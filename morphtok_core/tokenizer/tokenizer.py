@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer import folder
-from morphtok_core.tokenizer.baseline import SentencePieceModel
 from morphtok_core.tokenizer.header import HEADER, seal, unseal
-from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.marked.model import Model
+from morphtok_core.tokenizer.marked.vocabulary import BOS_ID, EOS_ID, PAD_ID, Role
+from morphtok_core.tokenizer.sentencepiece import SentencePieceModel
 from morphtok_core.tokenizer.strings import Texts
-from morphtok_core.tokenizer.vocabulary import BOS_ID, EOS_ID, PAD_ID, Role
 from morphtok_core.versions import NewerFormatError
 
 if TYPE_CHECKING:
-    from morphtok_core.tokenizer.compiled import CompiledCodec
+    from morphtok_core.tokenizer.marked.compiled import CompiledCodec
 
 Ids = Iterable[int] | NDArray[np.integer[Any]]
 
@@ -134,7 +134,9 @@ class Tokenizer:
     def _codec(self) -> "CompiledCodec | SentencePieceModel":
         if isinstance(self._model, SentencePieceModel):
             return self._model
-        from morphtok_core.tokenizer.compiled import CompiledCodec  # Importing Numba takes a while.
+        from morphtok_core.tokenizer.marked.compiled import (
+            CompiledCodec,  # Importing Numba takes a while.
+        )
 
         return CompiledCodec(self._model, self.dtype)
 

@@ -14,7 +14,7 @@ from morphtok_core.lm.training_log import read_log
 from morphtok_core.sample import write_sample
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_core.tokenizer.portable import PortableTokenizer
+from morphtok_core.tokenizer.standalone import PortableTokenizer
 from morphtok_jobs.count import read_counts
 
 ROOT = Path(__file__).parents[2]

@@ -13,8 +13,8 @@ from morphtok_core.lm.export import export_tokenizer
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.sample import documents
 from morphtok_core.tokenizer.anatomy import model_of
-from morphtok_core.tokenizer.model import Model
-from morphtok_core.tokenizer.vocabulary import Vocabulary, spelling_of
+from morphtok_core.tokenizer.marked.model import Model
+from morphtok_core.tokenizer.marked.vocabulary import Vocabulary, spelling_of
 
 TEXTS = [
     "Las casitas de İstanbul , ¿VES? It 's  an e-mail.\r\n\tcafe\u0301 ▁ 🙂\0",

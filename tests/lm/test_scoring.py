@@ -12,7 +12,7 @@ from morphtok_core.lm.questions import Question, read_questions
 from morphtok_core.lm.scoreboard import Estimate, summarise
 from morphtok_core.lm.scoring import Answer, answer_questions, load_model
 from morphtok_core.tokenizer.anatomy import token_roles
-from morphtok_core.tokenizer.vocabulary import Role
+from morphtok_core.tokenizer.marked.vocabulary import Role
 
 
 @pytest.fixture(scope="module")

@@ -22,8 +22,8 @@ from morphtok_core.tokenizer.counting import (
     count_words,
     word_sources,
 )
-from morphtok_core.tokenizer.model import Model
-from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
+from morphtok_core.tokenizer.marked.model import Model
+from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
 
 NOUN, VERB, OTHER = 1, 2, 4
 WORDS = {

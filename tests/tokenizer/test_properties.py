@@ -12,10 +12,10 @@ from morphtok_core import Tokenizer
 from morphtok_core.morphology.segmenter import segment
 from morphtok_core.tokenizer.anatomy import encode_chunks, model_of
 from morphtok_core.tokenizer.chunking import Kind, chunks
-from morphtok_core.tokenizer.compiled import CompiledCodec
 from morphtok_core.tokenizer.counting import ChunkCounter, word_pieces
-from morphtok_core.tokenizer.portable import PortableTokenizer
-from morphtok_core.tokenizer.readable import ReadableEncoder
+from morphtok_core.tokenizer.marked.compiled import CompiledCodec
+from morphtok_core.tokenizer.marked.readable import ReadableEncoder
+from morphtok_core.tokenizer.standalone import StandaloneTokenizer
 
 OURS = ["morph", "word", "mixed", "morph-compact", "word-compact", "morph-65537", "word-65537"]
 ALL = [*OURS, "bpe", "unigram"]
@@ -99,7 +99,7 @@ def test_appending_a_word_keeps_earlier_ids(tokenizers, name, text):
 def test_save_then_load(tokenizers, name, tmp_path):
     tokenizers[name].save(tmp_path)
     loaded = Tokenizer.load(tmp_path)
-    portable = PortableTokenizer(loaded.to_files())
+    portable = StandaloneTokenizer(loaded.to_files())
     assert (loaded.hash, loaded.vocab_size) == (tokenizers[name].hash, tokenizers[name].vocab_size)
     for text in jumble(1, documents=3):
         assert loaded.encode(text) == portable.encode(text) == tokenizers[name].encode(text)
@@ -108,7 +108,7 @@ def test_save_then_load(tokenizers, name, tmp_path):
 @pytest.mark.parametrize("name", ["morph", "word-compact", "bpe"])
 def test_any_ids_decode_as_the_readable_decoder_says(tokenizers, name):
     tokenizer, rng = tokenizers[name], random.Random(2)
-    portable = PortableTokenizer(tokenizer.to_files())
+    portable = StandaloneTokenizer(tokenizer.to_files())
     often = [*range(17, 23), *tokenizer.encode("¿É ñ'(\n")] * 20
     for _ in range(2000):
         ids = rng.choices([*range(tokenizer.vocab_size), *often], k=rng.randrange(12))

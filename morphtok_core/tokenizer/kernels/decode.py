@@ -9,7 +9,7 @@ from morphtok_core.tokenizer.chunking import OPENERS
 from morphtok_core.tokenizer.kernels.chunks import ends_with_opener, read_character, write_character
 from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
 from morphtok_core.tokenizer.kernels.memory import load, store, trailing_zeros
-from morphtok_core.tokenizer.vocabulary import CAPITAL, NO_SPACE, OPEN, RESET, SPACE, UPPER
+from morphtok_core.tokenizer.marked.vocabulary import CAPITAL, NO_SPACE, OPEN, RESET, SPACE, UPPER
 
 # What a token means for the next OPEN: a space, unless a marker is pending; no telling; a marker.
 _ORDINARY, _UNSURE, _MARKED = range(3)

@@ -29,7 +29,7 @@ from morphtok_core.tokenizer.kernels.spans import (
 )
 from morphtok_core.tokenizer.kernels.spelling import Speller, spell_chunk
 from morphtok_core.tokenizer.kernels.trie import Trie
-from morphtok_core.tokenizer.vocabulary import EOS_ID, FIRST_BYTE_ID
+from morphtok_core.tokenizer.marked.vocabulary import EOS_ID, FIRST_BYTE_ID
 
 # A byte gives at most four IDs (three markers and itself), and a copy overruns by 16 bytes.
 BLOCK_ROOM = 4 * BLOCK + 16

@@ -3,8 +3,8 @@
 from morphtok_core.tokenizer.kernels.jit import Array, kernel
 from morphtok_core.tokenizer.kernels.pieces import END, TOKEN, cheapest
 from morphtok_core.tokenizer.kernels.trie import Trie
-from morphtok_core.tokenizer.model import FALSE_CUT_COST, TOKEN_COST, Edge
-from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS
+from morphtok_core.tokenizer.marked.model import FALSE_CUT_COST, TOKEN_COST, Edge
+from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS
 
 
 @kernel

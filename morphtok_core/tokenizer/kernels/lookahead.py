@@ -9,7 +9,7 @@ from morphtok_core.tokenizer.kernels.jit import Array, inline, step
 from morphtok_core.tokenizer.kernels.lexicon import Lexicon, prefetch_record, prefetch_slot
 from morphtok_core.tokenizer.kernels.spans import SLOT, Block
 from morphtok_core.tokenizer.kernels.trie import ROOT, child
-from morphtok_core.tokenizer.vocabulary import OPEN
+from morphtok_core.tokenizer.marked.vocabulary import OPEN
 
 _TRIE_STEPS = 8  # Deeper nodes mostly lie beside their parents.
 _SPAN, _HASH, _POSITION, _NODE = range(4)

@@ -5,8 +5,8 @@ import numpy as np
 from morphtok_core.tokenizer.kernels.jit import Array, inline
 from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING
 from morphtok_core.tokenizer.kernels.trie import ROOT, Trie, child, find, token_at
-from morphtok_core.tokenizer.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Edge
-from morphtok_core.tokenizer.vocabulary import FIRST_BYTE_ID, OPEN, OPEN_ID
+from morphtok_core.tokenizer.marked.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Edge
+from morphtok_core.tokenizer.marked.vocabulary import FIRST_BYTE_ID, OPEN, OPEN_ID
 
 COST, TOKEN, END = range(3)
 _NEVER = 1 << 20

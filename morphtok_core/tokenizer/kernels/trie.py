@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morphtok_core.tokenizer.kernels.jit import Array, inline, kernel
-from morphtok_core.tokenizer.vocabulary import Vocabulary
+from morphtok_core.tokenizer.marked.vocabulary import Vocabulary
 
 ROOT = 1
 _BASE, _PARENT, _TOKEN = range(3)  # A parent of 0 marks a free node; a token is its ID plus one.

@@ -25,9 +25,9 @@ from morphtok_core.tokenizer.kernels.pieces import new_path
 from morphtok_core.tokenizer.kernels.spans import BLOCK, Block, new_block
 from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING, new_speller
 from morphtok_core.tokenizer.kernels.trie import compile_trie, pack
-from morphtok_core.tokenizer.model import Model
+from morphtok_core.tokenizer.marked.model import Model
+from morphtok_core.tokenizer.marked.vocabulary import OPEN
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
-from morphtok_core.tokenizer.vocabulary import OPEN
 
 CACHE_SLOTS = 1 << 21  # 64 MB
 

@@ -18,8 +18,8 @@ from morphtok_core.tokenizer.kernels.jit import Array
 from morphtok_core.tokenizer.kernels.learn import weigh
 from morphtok_core.tokenizer.kernels.pieces import new_path
 from morphtok_core.tokenizer.kernels.trie import compile_trie
-from morphtok_core.tokenizer.model import Edge
-from morphtok_core.tokenizer.vocabulary import FIXED_TOKENS, Vocabulary
+from morphtok_core.tokenizer.marked.model import Edge
+from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary
 
 # By round, the entries kept and the merges added, as multiples of the size. The last rounds drop
 # little at a time, because two entries that stand in for each other both look worthless.

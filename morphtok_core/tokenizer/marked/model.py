@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import Alphabet
-from morphtok_core.tokenizer.vocabulary import Vocabulary
+from morphtok_core.tokenizer.marked.vocabulary import Vocabulary
 
 # Compact mode takes the cheapest tokens for a chunk, at these costs. Saved tokenizers rely on
 # them: other costs need a new format version.

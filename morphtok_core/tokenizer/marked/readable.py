@@ -7,8 +7,8 @@ from itertools import pairwise
 from morphtok_core.morphology.segmenter import segment
 from morphtok_core.tokenizer.alphabet import Class
 from morphtok_core.tokenizer.chunking import OPENERS, Chunk, Kind, case_runs, chunks
-from morphtok_core.tokenizer.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Edge, Model
-from morphtok_core.tokenizer.vocabulary import (
+from morphtok_core.tokenizer.marked.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Edge, Model
+from morphtok_core.tokenizer.marked.vocabulary import (
     CAPITAL,
     FIRST_BYTE_ID,
     NO_SPACE,

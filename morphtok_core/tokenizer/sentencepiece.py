@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.tokenizer.strings import Texts, arrow_strings, utf8
-from morphtok_core.tokenizer.vocabulary import (
+from morphtok_core.tokenizer.marked.vocabulary import (
     BOS_ID,
     EOS_ID,
     PAD_ID,
@@ -20,6 +19,7 @@ from morphtok_core.tokenizer.vocabulary import (
     byte_role,
     special_names,
 )
+from morphtok_core.tokenizer.strings import Texts, arrow_strings, utf8
 
 _SPACE = "▁"  # How SentencePiece writes a space.
 _LONGEST_LINE = 4000  # Characters. Its BPE trainer keeps positions in 16 bits.

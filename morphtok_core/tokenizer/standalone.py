@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from morphtok_core.tokenizer.baseline import SentencePieceModel
 from morphtok_core.tokenizer.header import unseal
-from morphtok_core.tokenizer.model import Model
-from morphtok_core.tokenizer.readable import ReadableEncoder
+from morphtok_core.tokenizer.marked.model import Model
+from morphtok_core.tokenizer.marked.readable import ReadableEncoder
+from morphtok_core.tokenizer.sentencepiece import SentencePieceModel
 
 
-class PortableTokenizer:
+class StandaloneTokenizer:
     """The same IDs as `Tokenizer`, at the speed of Python."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:

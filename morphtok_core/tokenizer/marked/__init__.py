@@ -1,0 +1,1 @@
+"""The `morph` and `word` encodings, whose case and spacing are marker tokens."""
