@@ -20,7 +20,7 @@ from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.tables import format_table
 from morphtok_core.lm.training_log import read_log
 from morphtok_core.shards.manifest import Manifest, read_manifest
-from morphtok_jobs.config import load_settings
+from morphtok_jobs.cli.config import load_settings
 
 _TINY = Path(__file__).parents[1] / "conf" / "train" / "tiny.toml"
 

@@ -22,7 +22,7 @@ from morphtok_core.lm.training_log import read_log
 from morphtok_core.sample import write_sample
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_jobs import cli
-from morphtok_jobs.session import spark_context
+from morphtok_jobs.spark.session import spark_context
 
 LEMMAS = {
     "noun": "casa agua año ciudad día luz país",

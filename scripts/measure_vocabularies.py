@@ -19,11 +19,11 @@ from morphtok_core.morphology.index import Index
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.tokenizer.anatomy import index_of, token_spans
 from morphtok_core.tokenizer.counting import word_pieces
-from morphtok_jobs.flags import VOCABULARY, with_settings
+from morphtok_jobs.cli.flags import VOCABULARY, with_settings
 from morphtok_jobs.output import claim_output, plan_input, reopen
-from morphtok_jobs.session import spark_context
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.vocabulary import build_vocabulary, read_built
+from morphtok_jobs.spark.session import spark_context
+from morphtok_jobs.vocab.job import build_vocabulary, read_built
 
 
 @click.command(help=__doc__)

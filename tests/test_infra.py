@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from morphtok_jobs import cli
-from morphtok_jobs.rebuild import Outcome
+from morphtok_jobs.rebuild.job import Outcome
 
 ROOT = Path(__file__).parent.parent
 INFRA = ROOT / "infra"

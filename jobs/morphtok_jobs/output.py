@@ -9,8 +9,8 @@ from morphtok_core import lease, storage
 from morphtok_core.corpus import Plan, plan_corpus
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards import manifest
-from morphtok_jobs import work
 from morphtok_jobs.settings import Settings
+from morphtok_jobs.shards import work
 
 MARKER = ".morphtok"
 _SHOWN_FILES = 10

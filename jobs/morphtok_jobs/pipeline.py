@@ -9,11 +9,11 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.lease import Lease
 from morphtok_core.shards.manifest import Manifest, read_manifest, write_manifest
 from morphtok_core.shards.verification import check_listing, missing_files, stray_files
-from morphtok_jobs import work
 from morphtok_jobs.output import claim_output, is_finished, plan_input, reopen
-from morphtok_jobs.session import spark_context
 from morphtok_jobs.settings import ReadSettings, Settings, ShardSettings, VocabularySettings
-from morphtok_jobs.sharding import describe_inputs, stamps, write_shards
+from morphtok_jobs.shards import work
+from morphtok_jobs.shards.job import describe_inputs, stamps, write_shards
+from morphtok_jobs.spark.session import spark_context
 
 
 def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
@@ -23,7 +23,7 @@ def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
     vocabulary: dict[str, Any] = {}
     if tokenizer is None:
         # Imported late, like the report, because `shards` has no use for it.
-        from morphtok_jobs.vocabulary import build_vocabulary, check_vocabulary
+        from morphtok_jobs.vocab.job import build_vocabulary, check_vocabulary
 
         vocabulary = settings.values(VocabularySettings)
         vocabulary["vocabulary_files"] = check_vocabulary(settings)

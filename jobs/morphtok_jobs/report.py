@@ -5,7 +5,7 @@ import sys
 from morphtok_core.evaluation.report import save_report
 from morphtok_core.shards.manifest import Manifest
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_jobs.vocabulary import corpus_digest, read_built
+from morphtok_jobs.vocab.job import corpus_digest, read_built
 
 
 def write_report(out: str, tokenizer: Tokenizer, manifest: Manifest) -> None:

@@ -6,8 +6,8 @@ from tqdm import tqdm
 
 from morphtok_core.shards.manifest import Manifest
 from morphtok_core.shards.verification import check_files, check_listing
-from morphtok_jobs.session import is_submitted, spark_context
-from morphtok_jobs.tasks import run_tasks
+from morphtok_jobs.spark.session import is_submitted, spark_context
+from morphtok_jobs.spark.tasks import run_tasks
 
 _THREADS = 8
 

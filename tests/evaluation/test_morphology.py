@@ -16,7 +16,7 @@ from morphtok_core.evaluation.subjects import Subject, load_subject
 from morphtok_core.languages.spanish.build import Dictionary, build_dictionary
 from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
-from morphtok_jobs.commands.morphology import evaluate, segment
+from morphtok_jobs.cli.morphology import evaluate, segment
 
 FILES = {
     "words.json": [

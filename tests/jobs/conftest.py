@@ -19,7 +19,7 @@ from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
-from morphtok_jobs.session import spark_context
+from morphtok_jobs.spark.session import spark_context
 
 ROOT = Path(__file__).parents[2]
 

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from morphtok_core.shards.validation import is_validation
-from morphtok_jobs import frequencies
-from morphtok_jobs.count import Counts
+from morphtok_jobs.count import frequencies
+from morphtok_jobs.count.job import Counts
 
 
 @pytest.fixture

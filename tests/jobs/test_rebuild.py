@@ -6,7 +6,7 @@ import os
 import pytest
 
 from morphtok_core import Tokenizer, sample, storage
-from morphtok_jobs.store import Store
+from morphtok_jobs.rebuild.store import Store
 
 PROMOTED, UNCHANGED, REFUSED = 0, 3, 4
 

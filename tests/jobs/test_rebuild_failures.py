@@ -10,9 +10,9 @@ import pytest
 
 from morphtok_core import Tokenizer, lease, sample, storage
 from morphtok_core.lease import BusyError
-from morphtok_jobs.rebuild import Outcome, rebuild_store
+from morphtok_jobs.rebuild.job import Outcome, rebuild_store
+from morphtok_jobs.rebuild.store import Store
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.store import Store
 
 OLD, NEW = 800, 1000  # vocabulary sizes, which tell the versions apart
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from morphtok_core.errors import MorphtokError
-from morphtok_jobs.config import load_settings
+from morphtok_jobs.cli.config import load_settings
 from morphtok_jobs.settings import Settings
 
 TOML = 'input = "año"\nout = "out"\nkind = "word"\nvocab_size = 18000\nseed = 7\n'

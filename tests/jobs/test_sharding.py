@@ -11,7 +11,8 @@ from morphtok_core import Tokenizer
 from morphtok_core.corpus import plan_corpus
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_jobs import merging, output
+from morphtok_jobs import output
+from morphtok_jobs.shards import merge as merging
 
 SMALL = ("--shard-tokens", 4000)
 NO_VAL = ("--val-fraction", 0)

@@ -1,7 +1,7 @@
 import gc
 import weakref
 
-from morphtok_jobs.tasks import run_tasks
+from morphtok_jobs.spark.tasks import run_tasks
 
 
 def test_imports_are_frozen_and_later_garbage_is_not(context):

@@ -8,12 +8,12 @@ import pytest
 
 from morphtok_core import Tokenizer, sample
 from morphtok_core.shards.validation import is_validation
-from morphtok_jobs import sample as sampling
-from morphtok_jobs.config import load_settings
-from morphtok_jobs.count import count_corpus
+from morphtok_jobs.cli.config import load_settings
+from morphtok_jobs.count.job import count_corpus
 from morphtok_jobs.output import plan_input
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.vocabulary import check_vocabulary, read_built
+from morphtok_jobs.vocab import sample as sampling
+from morphtok_jobs.vocab.job import check_vocabulary, read_built
 
 RECIPES = sorted((Path(__file__).parents[2] / "conf").glob("*.toml"))
 

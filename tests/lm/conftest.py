@@ -8,8 +8,8 @@ from morphtok_core.lm.pretraining import pretrain
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.sample import write_sample
 from morphtok_jobs.pipeline import run_pipeline
-from morphtok_jobs.session import spark_context
 from morphtok_jobs.settings import Settings
+from morphtok_jobs.spark.session import spark_context
 
 MODEL = {"layers": 1, "width": 32, "mlp_width": 64, "heads": 2, "kv_heads": 1, "context": 64}
 TRAINING = {"batch_size": 5, "tokens": 12 * 5 * 64, "checkpoint_every": 4, "validate_every": 4}

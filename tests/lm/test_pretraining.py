@@ -22,7 +22,7 @@ from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.trainer import build_model
 from morphtok_core.lm.training_log import read_log
 from morphtok_core.shards.manifest import read_manifest
-from morphtok_jobs.config import load_settings
+from morphtok_jobs.cli.config import load_settings
 
 ROOT = Path(__file__).parents[2]
 ALONE = Rank(0, 1, torch.device("cpu"))

@@ -18,11 +18,11 @@ from morphtok_core.shards.formats import find_format
 from morphtok_core.shards.manifest import Manifest, Part, Shard
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_core.storage import redact
-from morphtok_jobs.encoding import Group, encode_group, writes_shards_directly
-from morphtok_jobs.merging import Merger
 from morphtok_jobs.settings import ReadSettings, Settings, ShardSettings
-from morphtok_jobs.tasks import run_tasks, share_tokenizer
-from morphtok_jobs.work import Receipt, Work
+from morphtok_jobs.shards.encode import Group, encode_group, writes_shards_directly
+from morphtok_jobs.shards.merge import Merger
+from morphtok_jobs.shards.work import Receipt, Work
+from morphtok_jobs.spark.tasks import run_tasks, share_tokenizer
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from morphtok_jobs.flags import SHARDS, VOCABULARY, with_settings
+from morphtok_jobs.cli.flags import SHARDS, VOCABULARY, with_settings
 
 if TYPE_CHECKING:
     from morphtok_jobs.settings import Settings
@@ -43,13 +43,13 @@ def shards(settings: "Settings") -> None:
 def _run(settings: "Settings", shards_only: bool) -> None:
     started = time.monotonic()
     from morphtok_core import storage
+    from morphtok_jobs.cli.summary import summarize
     from morphtok_jobs.pipeline import run_pipeline
-    from morphtok_jobs.summary import summarize
 
     manifest = run_pipeline(settings, shards_only=shards_only)
     click.echo(summarize(settings.out, manifest))
     if not shards_only:
-        from morphtok_jobs.vocabulary import read_built
+        from morphtok_jobs.vocab.job import read_built
 
         if not settings.tokenizer and (built := read_built(settings.out)):
             click.echo(f"Coverage    {built.assessment.summary(manifest.tokenizer.kind)}")

@@ -22,9 +22,9 @@ from morphtok_core.tokenizer.building import (
     check_spec,
 )
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_jobs.count import Counts
-from morphtok_jobs.frequencies import read_batches, share_index
-from morphtok_jobs.tasks import run_tasks, share_tokenizer
+from morphtok_jobs.count.frequencies import read_batches, share_index
+from morphtok_jobs.count.job import Counts
+from morphtok_jobs.spark.tasks import run_tasks, share_tokenizer
 
 CURVE_SIZES = (1000, 2000, 4000, 8000, 12_000, 18_000, 25_000, 35_000, 50_000, 70_000, 100_000)
 _SIZE_STEP = 100  # a target coverage picks a multiple of this

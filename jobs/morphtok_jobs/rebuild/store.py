@@ -20,7 +20,7 @@ from morphtok_core.evaluation.drift import Drift
 from morphtok_core.tokenizer.folder import LATEST
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_core.versions import parse_versioned
-from morphtok_jobs.frequencies import read_batches, write_table
+from morphtok_jobs.count.frequencies import read_batches, write_table
 
 FORMAT_VERSION = 1
 M = TypeVar("M", bound=BaseModel)

@@ -25,9 +25,15 @@ from morphtok_core.morphology.index import Index
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.tokenizer.counting import ChunkCounter
 from morphtok_core.versions import parse_versioned
-from morphtok_jobs.frequencies import SPLIT_SCHEMA, SplitFile, Tables, parquet_writer, sum_tables
+from morphtok_jobs.count.frequencies import (
+    SPLIT_SCHEMA,
+    SplitFile,
+    Tables,
+    parquet_writer,
+    sum_tables,
+)
 from morphtok_jobs.settings import ReadSettings, Settings
-from morphtok_jobs.tasks import run_tasks
+from morphtok_jobs.spark.tasks import run_tasks
 
 FORMAT_VERSION = 1
 _TASK_BYTES = 128 << 20

@@ -9,9 +9,9 @@ from xxhash import xxh3_64_intdigest
 
 from morphtok_core.corpus import Plan, Split, Tally, read_split
 from morphtok_core.shards.validation import is_validation
-from morphtok_jobs.count import Counts, group_splits
+from morphtok_jobs.count.job import Counts, group_splits
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.tasks import run_tasks
+from morphtok_jobs.spark.tasks import run_tasks
 
 TRAIN_BYTES = 64 << 20  # SentencePiece needs many times its input in memory
 MEASURED_BYTES = 16 << 20

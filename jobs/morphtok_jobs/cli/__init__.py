@@ -8,7 +8,7 @@ import click
 
 from morphtok_core.errors import MorphtokError
 
-# Each command's module in `morphtok_jobs.commands`, in the order that `--help` lists them.
+# Each command's module in `morphtok_jobs.cli`, in the order that `--help` lists them.
 _MODULES = {
     "demo": "demo",
     "run": "run",
@@ -38,7 +38,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        module = importlib.import_module(f"morphtok_jobs.commands.{_MODULES[cmd_name]}")
+        module = importlib.import_module(f"morphtok_jobs.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         return command
 

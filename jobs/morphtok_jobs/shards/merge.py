@@ -11,8 +11,8 @@ from morphtok_core.shards.documents import PILE_BYTES, Documents, within
 from morphtok_core.shards.manifest import Shard
 from morphtok_core.shards.runs import Run, even_edges, merge, tokens_between, write_run
 from morphtok_core.shards.writer import ShardWriter
-from morphtok_jobs.tasks import run_tasks
-from morphtok_jobs.work import Receipt, Work
+from morphtok_jobs.shards.work import Receipt, Work
+from morphtok_jobs.spark.tasks import run_tasks
 
 # Above this many slices of runs, one more pass over the data is cheaper than the requests.
 MAX_SLICES = 100_000

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from morphtok_jobs.flags import VOCABULARY, with_settings
+from morphtok_jobs.cli.flags import VOCABULARY, with_settings
 
 if TYPE_CHECKING:
     from morphtok_jobs.settings import Settings
@@ -41,7 +41,7 @@ def rebuild(settings: "Settings", unchanged_ok: bool, listing: bool, roll_back: 
       morphtok rebuild --out s3://vocabularies/es --roll-back
     """
     from morphtok_core.lease import BusyError
-    from morphtok_jobs import rebuild as job
+    from morphtok_jobs.rebuild import job
 
     if listing and roll_back is not None:
         raise click.UsageError("Give --list or --roll-back, not both.")

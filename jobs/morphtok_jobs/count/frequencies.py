@@ -23,7 +23,7 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counting import Source, count_pieces, count_words, word_sources
-from morphtok_jobs.tasks import Shared, progress
+from morphtok_jobs.spark.tasks import Shared, progress
 
 SPLIT_SCHEMA = pa.schema({"chunk": pa.string(), "count": pa.int64(), "held_out": pa.bool_()})
 # All but `held_out` are training counts.

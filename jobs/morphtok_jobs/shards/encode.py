@@ -15,7 +15,7 @@ from morphtok_core.shards.runs import Run, write_run
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.work import Receipt, Work
+from morphtok_jobs.shards.work import Receipt, Work
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer

@@ -35,7 +35,7 @@ def demo(context: click.Context, out: str) -> None:
     from morphtok_core import Tokenizer
     from morphtok_core.sample import write_sample
     from morphtok_core.shards.manifest import read_manifest
-    from morphtok_jobs.commands.run import run
+    from morphtok_jobs.cli.run import run
     from morphtok_jobs.verifying import find_problems
 
     folder = _own_folder(out)

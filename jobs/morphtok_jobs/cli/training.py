@@ -63,7 +63,7 @@ def pretrain(config: str | None, **flags: Any) -> None:
         morphtok pretrain --config conf/train/word-18k.toml
     """
     from morphtok_core.lm.recipe import Recipe
-    from morphtok_jobs.config import load_settings
+    from morphtok_jobs.cli.config import load_settings
 
     _require_train_extra()
     recipe = load_settings(Recipe, config, flags)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from morphtok_jobs.flags import VOCABULARY, with_settings
+from morphtok_jobs.cli.flags import VOCABULARY, with_settings
 
 if TYPE_CHECKING:
     from morphtok_jobs.settings import Settings
@@ -22,10 +22,10 @@ def count(settings: "Settings") -> None:
       morphtok count --input oscar/es_meta --kind morph --out out
     """
     from morphtok_core import storage
-    from morphtok_jobs.count import count_corpus, warn_of_skipped
+    from morphtok_jobs.count.job import count_corpus, warn_of_skipped
     from morphtok_jobs.output import claim_output, plan_input, reopen
-    from morphtok_jobs.session import spark_context
-    from morphtok_jobs.vocabulary import Recipe
+    from morphtok_jobs.spark.session import spark_context
+    from morphtok_jobs.vocab.job import Recipe
 
     plan, recipe = plan_input(settings), Recipe.of(settings)
     with claim_output(settings):
@@ -54,10 +54,10 @@ def vocab(settings: "Settings") -> None:
       morphtok vocab --input fineweb-edu --kind word --target-coverage 0.95 --out out
     """
     from morphtok_core import storage
-    from morphtok_jobs.count import warn_of_skipped
+    from morphtok_jobs.count.job import warn_of_skipped
     from morphtok_jobs.output import claim_output, plan_input, reopen
-    from morphtok_jobs.session import spark_context
-    from morphtok_jobs.vocabulary import build_vocabulary, check_vocabulary, read_built
+    from morphtok_jobs.spark.session import spark_context
+    from morphtok_jobs.vocab.job import build_vocabulary, check_vocabulary, read_built
 
     check_vocabulary(settings)
     plan = plan_input(settings)

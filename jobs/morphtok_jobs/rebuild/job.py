@@ -12,12 +12,12 @@ from morphtok_core.evaluation.assessment import Assessment
 from morphtok_core.evaluation.drift import Drift, measure_drift
 from morphtok_core.lease import Lease
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_jobs.count import Counts, count_corpus, digest, warn_of_skipped
+from morphtok_jobs.count.job import Counts, count_corpus, digest, warn_of_skipped
 from morphtok_jobs.output import claim_output, plan_input
-from morphtok_jobs.session import spark_context
+from morphtok_jobs.rebuild.store import Pointer, Record, Store
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.store import Pointer, Record, Store
-from morphtok_jobs.vocabulary import Recipe, learn
+from morphtok_jobs.spark.session import spark_context
+from morphtok_jobs.vocab.job import Recipe, learn
 
 _COMPARED_CHUNKS = 1_000_000
 

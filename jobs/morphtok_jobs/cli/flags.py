@@ -69,7 +69,7 @@ def with_settings(*groups: tuple[Any, ...]) -> Callable[[Callable[..., None]], C
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def call(config: str | None, **flags: Any) -> None:
-            from morphtok_jobs.config import load_settings
+            from morphtok_jobs.cli.config import load_settings
             from morphtok_jobs.settings import Settings
 
             others = {key: flags.pop(key) for key in flags.keys() - Settings.model_fields.keys()}

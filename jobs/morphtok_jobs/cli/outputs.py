@@ -24,7 +24,7 @@ def verify(folder: str, master: str | None) -> None:
       morphtok verify out/es
     """
     from morphtok_core.shards.manifest import read_manifest
-    from morphtok_jobs.summary import summarize
+    from morphtok_jobs.cli.summary import summarize
     from morphtok_jobs.verifying import find_problems
 
     out = storage.absolute(folder)

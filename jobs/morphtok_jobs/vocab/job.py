@@ -26,11 +26,11 @@ from morphtok_core.tokenizer.building import CountTables, VocabularySpec
 from morphtok_core.tokenizer.folder import LATEST
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_core.tokenizer.wordlist import read_word_list
-from morphtok_jobs.count import Counts, count_corpus, counts_fingerprint, digest
-from morphtok_jobs.coverage import CURVE_SIZES, CoverageJob
-from morphtok_jobs.sample import sample_corpus
+from morphtok_jobs.count.job import Counts, count_corpus, counts_fingerprint, digest
 from morphtok_jobs.settings import ReadSettings, Settings, VocabularySettings
-from morphtok_jobs.sharding import describe_inputs, stamps
+from morphtok_jobs.shards.job import describe_inputs, stamps
+from morphtok_jobs.vocab.coverage import CURVE_SIZES, CoverageJob
+from morphtok_jobs.vocab.sample import sample_corpus
 
 _BUILT = "counts/coverage.json"
 _LISTED_FROM = 200_000  # the commonest words, in which the report's lists are found

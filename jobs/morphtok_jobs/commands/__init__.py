@@ -1,1 +1,0 @@
-"""The subcommands. Each imports its heavy dependencies only when it runs."""

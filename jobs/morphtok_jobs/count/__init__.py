@@ -1,0 +1,1 @@
+"""The count job: from a corpus to frequency tables."""

@@ -1,0 +1,1 @@
+"""The rebuild job: a versioned store of vocabularies."""

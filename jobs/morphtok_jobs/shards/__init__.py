@@ -1,0 +1,1 @@
+"""The shard job: from a corpus and a tokenizer to shards."""

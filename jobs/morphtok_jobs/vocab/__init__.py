@@ -1,0 +1,1 @@
+"""The vocab job: from the counts to a tokenizer."""
