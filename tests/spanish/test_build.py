@@ -55,9 +55,7 @@ def test_a_cache_that_cannot_be_written_is_only_a_warning(tmp_path, capsys):
 
 
 def test_the_index_does_not_depend_on_the_order_of_sets():
-    code = (
-        "from morphtok_core.spanish import build; print(build.build_dictionary([], {}).index.hash)"
-    )
+    code = "from morphtok_core.languages.spanish import build as b; print(b.build_dictionary([], {}).index.hash)"
     hashes = {
         subprocess.check_output(
             [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
