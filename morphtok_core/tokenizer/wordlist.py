@@ -1,54 +1,100 @@
 """Reading a seed list: a word a line, or a table with a column of words."""
 
-import csv
-import io
-import unicodedata
+import re
+from itertools import zip_longest
 
+from morphtok_core import storage
+from morphtok_core.delimited import Header, Table, is_number, read_table
 from morphtok_core.errors import MorphtokError
-from morphtok_core.storage import Location
-from morphtok_core.textfiles import read_text
 from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.chunking import Kind, case_runs, chunks
 
-_HEADINGS = ("word", "words", "headword", "lemma", "palabra", "lema")
+# In order of preference.
+_HEADINGS = (
+    *("word", "words", "headword", "lemma", "palabra", "lema", "palabras", "lemmas", "lemas"),
+    *("term", "terms", "token", "término", "termino", "vocablo", "vocabulary", "wordform"),
+)
+# Parts of speech, and the levels of language courses.
+_LABEL = re.compile(
+    r"(?i)(\W*\b(noun|verb|adjective|adverb|pronoun|preposition|conjunction|determiner|article"
+    r"|interjection|exclamation|sustantivo|nombre|verbo|adjetivo|adverbio|pronombre|preposición"
+    r"|n|v|m|f|adj|adv|prep|pron|propn|conj|det|aux|num|nn[ps]?|vb[dgnpz]?|jj|rb|[abc][12])\b)+\W*"
+)
+_FIX = "Write one word a line, or give the words' column the heading `word`."
 
 
-def read_word_list(url: Location) -> tuple[str, ...]:
+def read_word_list(url: storage.Location) -> tuple[str, ...]:
     """Return the list's words as the tokenizer sees them: `T-shirt` gives `t` and `shirt`.
 
-    A table is cut by tabs, semicolons or commas. Its words are under a heading such as `word`,
-    or else in its first column. Lines that start with `#` are comments.
+    A table's words are under a heading such as `word`, or else in its only column that holds
+    neither numbers, labels nor definitions. Lines that start with `#` are comments.
     """
-    alphabet = default_alphabet()
+    alphabet, name = default_alphabet(), storage.redact(url)
     words = dict.fromkeys(
         alphabet.fold(run)
-        for entry in _entries(unicodedata.normalize("NFC", read_text(url)), url)
+        for entry in _entries(read_table(url, _is_header), name)
         for chunk in chunks(entry)
         if chunk.kind in (Kind.WORD, Kind.SUFFIX)
         for run, _ in case_runs(chunk.body, alphabet)
     )
     if not words:
-        raise MorphtokError(
-            f"{url}: holds no words. Write one word a line, or give the words' column the "
-            "heading `word`."
-        )
+        raise MorphtokError(f"{name}: holds no words. {_FIX}")
     return tuple(words)
 
 
-def _entries(text: str, url: Location) -> list[str]:
-    lines = [line for line in text.split("\n") if not line.lstrip().startswith(("#", "sep="))]
-    text = "\n".join(lines)
-    delimiter = "\t" if "\t" in text else max(",;|", key=text.count)
-    try:
-        rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, strict=True))
-    except csv.Error as error:
-        raise MorphtokError(f"{url}: a quotation mark is out of place: {error}.") from error
-    rows = [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
-    for number, row in enumerate(rows[:10]):  # A title may stand above the headings.
-        headings = [cell.lower() for cell in row]
-        column = next((headings.index(name) for name in _HEADINGS if name in headings), None)
-        if column is not None and sum(map(bool, row)) > 1:
-            return [below[column] for below in rows[number + 1 :] if column < len(below)]
-    if len(rows) == 1 and len(rows[0]) > 1:  # Words typed on one line, with commas.
-        return rows[0]
-    return [next(filter(None, row)) for row in rows]
+def _is_header(header: Header) -> bool:
+    """Tell headings from a row about the word `word`, which looks like the rows around it."""
+    names = header.names
+    if sum(map(bool, names)) < 2 or not header.below:
+        return False
+    below = [row for row in header.below if row != names]
+    columns = list(zip(names, zip_longest(*below, fillvalue=""), strict=False))
+    earlier = list(header.dialect.reader(header.lines[: header.number]))
+    tops_numbers = any(re.search(r"[^\W\d]", n) and _all_numbers(cells) for n, cells in columns)
+    # With numbers above it too, it may only be a row in which a number is missing.
+    follows_numbers = any(is_number(cell) for row in earlier for cell in row)
+    if tops_numbers and (_has_heading(names) or not follows_numbers):
+        return True
+    row_above = [cell for cell in earlier[-1] if cell.strip()] if earlier else []
+    return (
+        _has_heading(names)
+        and not any(is_number(name) or _LABEL.fullmatch(name) for name in names)
+        and not any(name in cells for name, cells in columns if name and name not in _HEADINGS)
+        and (len(row_above) < len(names) or bool(re.search(r"[\d:]", "".join(row_above))))
+    )
+
+
+def _has_heading(names: list[str]) -> bool:
+    return any(name in _HEADINGS for name in names)
+
+
+def _all_numbers(cells: tuple[str, ...]) -> bool:
+    return any(cells) and all(map(is_number, filter(None, cells)))
+
+
+def _entries(table: Table, name: str) -> list[str]:
+    rows = [cells for _, cells in table.rows]
+    if table.header:
+        names = table.header.names
+        rows = [row for row in rows if [cell.lower() for cell in row] != names]
+        if heading := next((heading for heading in _HEADINGS if heading in names), None):
+            return [row[column] for row in rows if (column := names.index(heading)) < len(row)]
+    columns = [c for c in zip_longest(*rows, fillvalue="") if any(c) and not _all_numbers(c)]
+    columns[1:] = [column for column in columns[1:] if not _describes_words(column)]
+    counts = [sum(map(bool, row)) for row in zip(*columns, strict=True)]
+    is_pairs = set(counts) == {2} and len(rows) > 1
+    # Words typed with commas between them, on one line or on several.
+    is_typed = len(rows) == 1 or (table.dialect.padded and not is_pairs)
+    if len(columns) < 2 or (not table.header and (is_typed or counts.count(1) > len(rows) / 2)):
+        return [cell for row in zip(*columns, strict=True) for cell in row]
+    if len(columns) == 2 and table.dialect.separator == "\t" and not table.header:
+        return list(columns[0])  # A glossary.
+    examples = " and ".join(f"`{next(filter(None, column))}`" for column in columns[:2])
+    raise MorphtokError(f"{name}: has words in several columns, such as {examples}. {_FIX}")
+
+
+def _describes_words(column: tuple[str, ...]) -> bool:
+    """Whether a column holds labels or definitions, rather than more words."""
+    cells = list(filter(None, column))
+    notes = sum(bool(_LABEL.fullmatch(c) or is_number(c)) or len(c.split()) > 2 for c in cells)
+    return notes >= len(cells) / 2 or len(set(cells)) <= len(cells) / 2
