@@ -1,37 +1,79 @@
-"""Set aside a quarter of the gold segmentations, by word family.
+"""Set aside part of each gold file by word family, so that errors can be studied in the rest.
 
     python scripts/split_gold.py GOLD_DIR OUT
 
-writes OUT/development/segmentation.json, to study, and OUT/unread/segmentation.json, to score.
+writes OUT/development/, to study, and OUT/unread/, to score. A quarter of segmentation.json is
+set aside, and a third of english.tsv and of derivations.tsv where GOLD_DIR has them.
 """
 
 import hashlib
 import json
 import sys
 import unicodedata
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 FAMILY_LETTERS = 4  # Enough to tell roots apart, few enough to keep `lavar` with `lavadora`.
+# Families fall into twelve lots. The third holds the quarter, so that no unread Spanish family is
+# studied through its derivations.
+LOTS = 12
+QUARTER = {0, 4, 8}
+THIRD = QUARTER | {1}
+ENGLISH_PREFIXES = (
+    "a ab ac ad af al an anti ap as at be bi co col com con counter de dis e em en ex fore il im "
+    "in inter ir mid mis non ob out over per post pre pro re semi sub super sur trans un under up"
+)
 
 
-def family(pieces: list[str], prefixes: set[str]) -> str:
+def family(pieces: list[str], prefixes: Collection[str]) -> str:
     """The first letters of the first piece that is not a prefix, without accents."""
     bare = [piece.removeprefix("##").lower() for piece in pieces]
     root = next((piece for piece in bare if piece not in prefixes), bare[0])
     return unicodedata.normalize("NFD", root).encode("ascii", "ignore").decode()[:FAMILY_LETTERS]
 
 
-def main(gold: Path, out: Path) -> None:
+def english_family(row: str) -> str:
+    return family(row.split("\t")[1].split("-"), ENGLISH_PREFIXES.split())
+
+
+def derivation_family(row: str) -> str:
+    word, affix, side = row.split("\t")
+    return family([word.removeprefix(affix) if side == "prefix" else word.removesuffix(affix)], ())
+
+
+def part_of(key: str, unread: set[int]) -> str:
+    return "unread" if hashlib.sha256(key.encode()).digest()[0] % LOTS in unread else "development"
+
+
+def split_segmentations(gold: Path, out: Path) -> None:
     prefixes = set(json.loads((gold / "relevance.json").read_bytes())["prefixes"])
     parts: dict[str, list[object]] = {"development": [], "unread": []}
     for word, analyses in json.loads((gold / "segmentation.json").read_bytes()):
         key = family(next(iter(analyses.values())), prefixes)
-        unread = hashlib.sha256(key.encode()).digest()[0] % 4 == 0
-        parts["unread" if unread else "development"].append([word, analyses])
+        parts[part_of(key, QUARTER)].append([word, analyses])
     for name, words in parts.items():
-        (out / name).mkdir(parents=True, exist_ok=True)
-        (out / name / "segmentation.json").write_text(json.dumps(words))
-        print(f"{name}: {len(words)} words")
+        write(out / name / "segmentation.json", json.dumps(words), len(words))
+
+
+def split_table(table: Path, out: Path, family_of: Callable[[str], str]) -> None:
+    parts: dict[str, list[str]] = {"development": [], "unread": []}
+    for row in table.read_text("utf-8").splitlines():
+        parts[part_of(family_of(row), THIRD)].append(row + "\n")
+    for name, rows in parts.items():
+        write(out / name / table.name, "".join(rows), len(rows))
+
+
+def write(path: Path, text: str, words: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
+    print(f"{path}: {words:,} words")
+
+
+def main(gold: Path, out: Path) -> None:
+    split_segmentations(gold, out)
+    for name, family_of in ("english.tsv", english_family), ("derivations.tsv", derivation_family):
+        if (gold / name).exists():
+            split_table(gold / name, out, family_of)
 
 
 if __name__ == "__main__":

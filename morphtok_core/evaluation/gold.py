@@ -1,10 +1,12 @@
-"""The evaluation sets of the Spanish paper, and UniMorph's verb forms, read as published."""
+"""Gold data: the Spanish paper's JSON files, and tables of cuts, affixes and verb forms."""
 
 import json
+import logging
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -20,8 +22,19 @@ _MORPHEMES = TypeAdapter(dict[str, list[str]])
 _PAIRS = TypeAdapter(dict[str, list[tuple[str, str]]])
 _LAYOUTS = (
     "[[word, {category: pieces}], ...], {type: [morpheme, ...]}, {type: [[word, morpheme], ...]}, "
-    "or rows of an infinitive and a form, separated by a tab"
+    "or tab-separated rows of one kind: a word and its pieces (`un-kind-ly`); a word, an affix of "
+    "it and `prefix` or `suffix`; or an infinitive and a form"
 )
+
+_log = logging.getLogger(__name__)
+
+
+class Derivation(NamedTuple):
+    """A word of which one affix is known. Its other cuts are not."""
+
+    word: str
+    affix: str
+    side: str  # `prefix` or `suffix`.
 
 
 @dataclass
@@ -32,20 +45,39 @@ class Gold:
     morphemes: dict[str, list[str]] = field(default_factory=dict)
     pairs: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     verb_forms: list[tuple[str, str]] = field(default_factory=list)
+    derivations: list[Derivation] = field(default_factory=list)
 
 
 def read_gold(urls: Sequence[str]) -> Gold:
-    """Read files and folders. Pairs that no file gives are taken from the segmented words."""
+    """Read files and folders. Files are known by what they hold, whatever their names.
+
+    Pairs that no file gives are taken from the words in the paper's layout, which are Spanish.
+    """
     gold = Gold()
-    for url in urls:
-        for file in _files(url):
-            _add(gold, file)
+    tabled: list[tuple[str, list[list[str]]]] = []
+    for file in (file for url in urls for file in _files(url)):
+        text = unicodedata.normalize("NFC", read_text(file))
+        if text.lstrip().startswith(("[", "{")):
+            _add_json(gold, file, text)
+        else:
+            table = _read_table(file, text)
+            tabled += table.segmentations
+            gold.derivations += table.derivations
+            gold.verb_forms += table.verb_forms
+    if tabled and gold.segmentations:
+        _log.warning(
+            "%s words from tables and %s from JSON are scored together. "
+            "If their languages differ, evaluate one file at a time.",
+            f"{len(tabled):,}",
+            f"{len(gold.segmentations):,}",
+        )
     prefixes = set(Affixes(DATA).prefixes())
     taken: dict[str, list[tuple[str, str]]] = {}
     for word, analyses in gold.segmentations:
         for kind, morpheme in _typed(analyses[0], prefixes):
             taken.setdefault(kind, []).append((word, morpheme))
     gold.pairs = dict(sorted(taken.items())) | gold.pairs
+    gold.segmentations += tabled
     return gold
 
 
@@ -59,18 +91,50 @@ def _files(url: str) -> list[str]:
     raise MorphtokError(f"{storage.redact(url)}: holds no .json or .tsv file of gold data.")
 
 
-def _add(gold: Gold, url: str) -> None:
-    """Files are known by what they hold, whatever their names."""
-    text = unicodedata.normalize("NFC", read_text(url)).strip()
-    problem = f"{storage.redact(url)}: is not gold data. Expected {_LAYOUTS}."
-    if not text.startswith(("[", "{")):
-        for number, line in enumerate(text.split("\n"), 1):
-            verb, form, *_ = (cell.strip().strip('"') for cell in f"{line}\t".split("\t"))
-            if form and is_infinitive(verb.removesuffix("se")):
-                gold.verb_forms.append((verb, form))
-            elif line.strip() or not text:
-                raise MorphtokError(f"{problem} See line {number}.")
-        return
+def _not_gold(url: str) -> str:
+    return f"{storage.redact(url)}: is not gold data. Expected {_LAYOUTS}."
+
+
+def _read_table(url: str, text: str) -> Gold:
+    """The kind of row that fits most lines is the table's, and every line must fit it."""
+    rows = {
+        number: [cell.strip().strip('"') for cell in f"{line}\t\t".split("\t")[:3]]
+        for number, line in enumerate(text.split("\n"), 1)
+        if line.strip()
+    }
+    if not rows:
+        raise MorphtokError(_not_gold(url))
+    fits = max(
+        (_is_verb_form, _is_segmentation, _is_derivation),
+        key=lambda fits: sum(fits(*cells) for cells in rows.values()),
+    )
+    for number, cells in rows.items():
+        if not fits(*cells):
+            raise MorphtokError(f"{_not_gold(url)} See line {number}.")
+    if fits is _is_verb_form:
+        return Gold(verb_forms=[(verb, form) for verb, form, _ in rows.values()])
+    lowered = [[cell.lower() for cell in cells] for cells in rows.values()]
+    if fits is _is_derivation:
+        return Gold(derivations=[Derivation(*cells) for cells in lowered])
+    return Gold(segmentations=[(word, [pieces.split("-")]) for word, pieces, _ in lowered])
+
+
+def _is_verb_form(verb: str, form: str, features: str) -> bool:
+    is_cut = "-" in form or features in ("prefix", "suffix")
+    return bool(form) and is_infinitive(verb.removesuffix("se")) and not is_cut
+
+
+def _is_segmentation(word: str, pieces: str, _: str) -> bool:
+    return all(pieces.split("-")) and pieces.replace("-", "").lower() == word.lower()
+
+
+def _is_derivation(word: str, affix: str, side: str) -> bool:
+    holds = {"prefix": word.lower().startswith, "suffix": word.lower().endswith}
+    return side in holds and 0 < len(affix) < len(word) and holds[side](affix.lower())
+
+
+def _add_json(gold: Gold, url: str, text: str) -> None:
+    problem = _not_gold(url)
     try:
         data = json.loads(text)
         if not data:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from morphtok_core.evaluation.gold import Gold
+from morphtok_core.evaluation.gold import Derivation, Gold
 from morphtok_core.evaluation.subjects import Subject
 from morphtok_core.languages.spanish.conjugation import Conjugator
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.index import Index
 
 ERROR_TYPES = ("undersegmented", "oversegmented", "morpheme_missing", "morpheme_unused")
+THEME_VOWELS = "aeiáéí"
 Scores = dict[str, Any]
 
 
@@ -27,6 +28,8 @@ def score(subject: Subject, gold: Gold) -> Scores:
         scores["coherence"] = {kind: coherence(subject, rows) for kind, rows in pairs if rows}
     if gold.segmentations:
         scores |= accuracy(subject, gold.segmentations)
+    if gold.derivations:
+        scores["derivations"] = derivations(subject, gold.derivations)
     return scores
 
 
@@ -98,6 +101,37 @@ def _error_type(pieces: list[str], gold: list[str], vocabulary: frozenset[str]) 
     if len(gold) == 1:
         return over
     return unused if vocabulary.issuperset(marks.with_hashes(gold)) else missing
+
+
+def derivations(subject: Subject, rows: Sequence[Derivation]) -> Scores:
+    """How often a word is cut at its affix. A word spelt out letter by letter is not."""
+    spelt_out = 0
+    errors = []
+    for row in rows:
+        pieces = subject.cut(row.word)
+        is_spelt = len(pieces) == len(row.word)
+        spelt_out += is_spelt
+        if is_spelt or _affix_edges(row).isdisjoint(marks.starts(pieces)[1:]):
+            errors.append({**row._asdict(), "pieces": pieces})
+    return {
+        "words": len(rows),
+        "affix_cut": 1 - len(errors) / len(rows),
+        "spelt_out": spelt_out / len(rows),
+        "errors": errors,
+    }
+
+
+def _affix_edges(row: Derivation) -> set[int]:
+    """A theme vowel may be on either side of a suffix's cut: `lav-ador` or `lava-dor`."""
+    if row.side == "prefix":
+        return {len(row.affix)}
+    edge = len(row.word) - len(row.affix)
+    edges = {edge}
+    if row.word[edge - 1] in THEME_VOWELS:
+        edges.add(edge - 1)
+    if row.word[edge] in THEME_VOWELS:
+        edges.add(edge + 1)
+    return edges
 
 
 def conjugation(rows: Sequence[tuple[str, str]]) -> Scores:

@@ -45,6 +45,9 @@ def _cells(scores: Scores) -> Iterator[tuple[str, str]]:
         yield "Seconds", f"{scores['seconds']:.3f}"
         for number, (kind, words) in enumerate(scores["errors"].items(), 1):
             yield f"Errors of type {number}, {kind.replace('_', ' ')}", str(len(words))
+    if derived := scores.get("derivations"):
+        yield f"Affix cut, of {derived['words']:,} derived words", f"{derived['affix_cut']:.1%}"
+        yield "Derived words spelt out", f"{derived['spelt_out']:.1%}"
 
 
 def _errors(name: str, scores: Scores) -> Iterator[str]:
@@ -54,3 +57,7 @@ def _errors(name: str, scores: Scores) -> Iterator[str]:
         for error in errors:
             found, gold = (" ".join(with_hashes(error[key])) for key in ("pieces", "gold"))
             yield f"  {found}  (gold: {gold})"
+    if missed := scores.get("derivations", {}).get("errors"):
+        yield f"\n{name}, affix not cut:"
+        for error in missed:
+            yield f"  {' '.join(with_hashes(error['pieces']))}  ({error['side']}: {error['affix']})"

@@ -81,6 +81,44 @@ def test_pairs_come_from_their_file_or_else_from_the_gold_words(scores):
     assert scores["coherence"]["stems"] == {"one_token": 0.25, "own_token": 0, "split": 0.75}
 
 
+def table_scores(tmp_path, rows, cuts):
+    (tmp_path / "rows.tsv").write_text("\n".join(rows).replace(" ", "\t"), "utf-8")
+    known = {pieces.replace(" ", ""): pieces.split() for pieces in cuts}
+    subject = Subject("table", lambda word: known.get(word, list(word)), VOCABULARY)
+    return morphology.score(subject, read_gold([str(tmp_path / "rows.tsv")]))
+
+
+def test_a_table_of_cuts_is_scored_like_the_gold_words(tmp_path):
+    rows = ["sugar sugar", "unkindly un-kind-ly", "Walked Walk-ed"]  # `sugar` is no infinitive.
+    scores = table_scores(tmp_path, rows, ["sugar", "unkind ly", "walk ed"])
+    assert scores["accuracy"] == pytest.approx(2 / 3)
+    assert scores["boundaries"] == {"precision": 1, "recall": 2 / 3, "f1": 4 / 5}
+    assert "coherence" not in scores
+
+
+def test_an_affix_is_cut_on_either_side_of_a_theme_vowel_but_not_by_spelling_out(tmp_path):
+    rows = ["lavador dor suffix", "secador ador suffix", "rehacer re prefix"]
+    rows += ["releer re prefix", "zurdez ez suffix", "cantor or suffix"]
+    cuts = ["lav ador", "seca dor", "re hac er", "rele er", "can tor"]
+    scores = table_scores(tmp_path, rows, cuts)["derivations"]
+    assert (scores["affix_cut"], scores["spelt_out"]) == (3 / 6, 1 / 6)
+    assert [error["word"] for error in scores["errors"]] == ["releer", "zurdez", "cantor"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["cats cat-s", "", "ponies pony-s", "dogs dog-s"],
+        ["cats cat-s", "", "oxen ox--en"],
+        ["rehacer re prefix", "", "releer re suffix"],
+        ["rehacer re prefix", "", "cats cat-s", "releer re prefix"],
+    ],
+)
+def test_a_row_that_does_not_fit_its_table_is_refused_by_line(tmp_path, rows):
+    with pytest.raises(MorphtokError, match=r"rows\.tsv: .* See line 3"):
+        table_scores(tmp_path, rows, [])
+
+
 @pytest.mark.parametrize(
     "text", ["", "[1, 2", '[["casa", {"NOUN": []}]]', '{"stems": 3}', "one column"]
 )
