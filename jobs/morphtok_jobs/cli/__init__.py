@@ -1,12 +1,12 @@
 """The `morphtok` command."""
 
 import importlib
-import io
 import sys
 
 import click
 
 from morphtok_core.errors import MorphtokError
+from morphtok_jobs.cli import terminal
 
 # Each command's module in `morphtok_jobs.cli`, in the order that `--help` lists them.
 _MODULES = {
@@ -29,6 +29,8 @@ _MODULES = {
     "score": "training",
     "path": "path",
 }
+# Their standard output is the user's own text, as is that of any command given `--json`.
+_PRINT_DATA = {"decode", "encode", "inspect", "segment"}
 
 
 class _Commands(click.Group):
@@ -41,6 +43,14 @@ class _Commands(click.Group):
         module = importlib.import_module(f"morphtok_jobs.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if name in _PRINT_DATA or "--json" in arguments:
+            ctx.with_resource(terminal.printing_data())
+        return name, command, arguments
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -55,11 +65,9 @@ def morphtok() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # Schedulers often run under an ASCII locale.
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    try:
-        morphtok(prog_name="morphtok")
-    except MorphtokError as error:
-        print(f"morphtok: error: {error}", file=sys.stderr)
-        sys.exit(1)
+    with terminal.escaping_streams(), terminal.showing_logs():
+        try:
+            morphtok(prog_name="morphtok")
+        except MorphtokError as error:
+            print(f"morphtok: error: {error}", file=sys.stderr)
+            sys.exit(1)
