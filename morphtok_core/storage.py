@@ -39,6 +39,15 @@ class NotFoundError(StorageError, FileNotFoundError):
     pass
 
 
+class ChangedError(StorageError):
+    """A file is no longer the one that the caller set out to read."""
+
+    @classmethod
+    def at(cls, url: Location) -> "ChangedError":
+        fix = "Wait until nothing writes to it, and repeat the command."
+        return cls(redact(f"{url}: was replaced while this command was using it. {fix}"))
+
+
 def is_local(url: Location) -> bool:
     return "://" not in str(url).removeprefix("file://")
 
@@ -152,7 +161,10 @@ def remove(url: Location) -> None:
         remove_file(path)
 
 
-def read_bytes(url: Location, start: int = 0, end: int | None = None) -> bytes:
+def read_bytes(
+    url: Location, start: int = 0, end: int | None = None, etag: str | None = None
+) -> bytes:
+    """Read a file, or a range of it. `etag` is as for `open_reader`."""
     if is_local(url):  # importing fsspec would double the time to load a tokenizer
         with open_reader(url) as file:
             if start:
@@ -161,6 +173,8 @@ def read_bytes(url: Location, start: int = 0, end: int | None = None) -> bytes:
     if end is not None and end <= start:
         return b""  # S3 answers an empty range with the whole object
     filesystem, path = locate(url)
+    if _is_s3(url):
+        return retrying(url, lambda: _get_object(url, start, end, etag))
     return bytes(retrying(url, lambda: filesystem.cat_file(path, start=start or None, end=end)))
 
 
@@ -178,11 +192,15 @@ def read_into(url: Location, start: int, buffer: memoryview) -> None:
         raise StorageError(redact(f"{url}: is damaged: it is shorter than when it was written."))
 
 
-def open_reader(url: Location) -> io.BufferedReader:
-    """Open a file for reading and seeking. Reads of a remote file are retried."""
+def open_reader(url: Location, etag: str | None = None) -> io.BufferedReader:
+    """Open a file for reading and seeking. Reads of a remote file are retried.
+
+    On S3, only the object with `etag` is read, and another raises `ChangedError`. Other stores
+    ignore it.
+    """
     if is_local(url):
         return retrying(url, lambda: Path(absolute(url)).open("rb"))
-    return io.BufferedReader(_RemoteReader(url))
+    return io.BufferedReader(_RemoteReader(url, etag))
 
 
 @contextlib.contextmanager
@@ -251,10 +269,13 @@ def create_bytes(url: Location, data: bytes) -> bool:
 
 
 class _RemoteReader(io.RawIOBase):
-    def __init__(self, url: Location) -> None:
+    def __init__(self, url: Location, etag: str | None) -> None:
         filesystem, path = locate(url)
         self._url = url
         self._file = retrying(url, lambda: filesystem.open(path, "rb", block_size=8 << 20))
+        # From here on, s3fs asks for the ETag that it found.
+        if etag and _is_s3(url) and self._file.details["ETag"].strip('"') != etag.strip('"'):
+            raise ChangedError.at(url)
 
     def readable(self) -> bool:
         return True
@@ -275,20 +296,49 @@ class _RemoteReader(io.RawIOBase):
         return len(data)
 
 
+def _get_object(url: Location, start: int, end: int | None, etag: str | None) -> bytes:
+    from fsspec.asyn import sync
+
+    filesystem, path = locate(url)
+    bucket, key, version = filesystem.split_path(path)
+    request = {"Bucket": bucket, "Key": key}
+    if version:
+        request["VersionId"] = version
+    if start or end is not None:
+        request["Range"] = f"bytes={start}-{'' if end is None else end - 1}"
+    if etag:
+        request["IfMatch"] = '"' + etag.strip('"') + '"'
+    body = filesystem.call_s3("get_object", **request)["Body"]
+
+    async def download() -> bytes:
+        with contextlib.closing(body):
+            return bytes(await body.read())
+
+    return bytes(sync(filesystem.loop, download))
+
+
 def _is_s3(url: Location) -> bool:
     return str(url).startswith(("s3://", "s3a://"))
 
 
-def _may_pass(error: BaseException) -> bool:
-    """Tell an outage or throttling, which waiting cures, from a refusal."""
-    for cause in (error, error.__cause__):
-        response = getattr(cause, "response", None)
+def _status(error: BaseException | None) -> int | None:
+    """Return the HTTP status behind an error, if a server answered."""
+    while error is not None:
+        response = getattr(error, "response", None)
         if isinstance(response, dict):  # botocore
             status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
         else:  # aiohttp, or the Hugging Face client
-            status = getattr(cause, "status", None) or getattr(response, "status_code", None)
+            status = getattr(error, "status", None) or getattr(response, "status_code", None)
         if isinstance(status, int):
-            return status >= 500 or status in (408, 409, 429)
+            return status
+        error = error.__cause__
+    return None
+
+
+def _may_pass(error: BaseException) -> bool:
+    """Tell an outage or throttling, which waiting cures, from a refusal."""
+    if status := _status(error):
+        return status >= 500 or status in (408, 409, 429)
     names = " ".join(kind.__name__ for kind in type(error).__mro__)
     return re.search("Connect|Timeout|Payload|Incomplete|HTTPClient|Streaming", names) is not None
 
@@ -296,6 +346,8 @@ def _may_pass(error: BaseException) -> bool:
 def _explain(url: Location, error: Exception) -> StorageError:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return NotFoundError(redact(f"{url}: no such file or folder"))
+    if _status(error) == 412:
+        return ChangedError.at(url)
     reason = str(getattr(error, "strerror", None) or error).rstrip(".")
     if getattr(error, "errno", None) in _NO_ROOM:
         hint = "Make room and repeat the command: finished work is kept."

@@ -1,13 +1,9 @@
-"""Storage and the lease, on a disk and on the S3 server."""
+"""Storage, on a disk and on the S3 server."""
 
 import http.server
-import json
 import os
 import random
-import subprocess
-import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,7 +11,6 @@ import s3fs
 from fsspec.implementations.local import LocalFileSystem
 
 from morphtok_core import storage
-from morphtok_core.lease import BusyError, Lease
 from morphtok_core.shards.checksums import checksum_bytes, checksum_file
 
 
@@ -123,42 +118,22 @@ def test_a_wrong_bucket_or_key_is_named(s3, s3_variables):
         storage.check_reachable(s3)
 
 
-def test_a_live_lease_is_refused_and_a_released_one_leaves_nothing(folder):
-    with Lease(folder, expiry=10) as lease:
-        with pytest.raises(BusyError, match=f"process {os.getpid()}"), Lease(folder):
-            pass
-        lease.check()
-    assert storage.list_files(folder) == {}
-
-
-def test_one_of_many_rivals_gets_the_lease(folder):
-    rivals = threading.Barrier(6, timeout=120)
-
-    def compete(_):
-        try:
-            with Lease(folder, expiry=10):
-                rivals.wait()
-                return True
-        except BusyError:
-            rivals.wait()
-            return False
-
-    with ThreadPoolExecutor(6) as pool:
-        assert sum(pool.map(compete, range(6))) == 1
-
-
-def test_a_silent_lease_from_another_machine_is_waited_out(folder, capsys):
-    record = {"owner": "them", "expires": time.time() + 3600, "machine": "far", "pid": 1}
-    storage.write_bytes(f"{folder}/_lease/7", json.dumps(record).encode())
-    with Lease(folder, expiry=1):
-        assert storage.exists(f"{folder}/_lease/8") and not storage.exists(f"{folder}/_lease/7")
-    assert "until the lease expires" in capsys.readouterr().err
-
-
-def test_a_dead_process_on_this_machine_is_not_waited_for(tmp_path, capsys):
-    code = "import os, sys; from morphtok_core.lease import Lease\n"
-    code += "with Lease(sys.argv[1]): os._exit(0)"
-    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
-    with Lease(tmp_path):
-        assert (tmp_path / "_lease" / "2").exists()
-    assert capsys.readouterr().err == ""
+def test_only_the_object_with_a_given_etag_is_read(s3):
+    url = f"{s3}/file"
+    storage.write_bytes(url, b"planned")
+    filesystem, path = storage.locate(url)
+    etag = filesystem.info(path)["ETag"]
+    for spelling in (etag, etag.strip('"')):
+        assert storage.read_bytes(url, 1, 4, etag=spelling) == b"lan"
+        with storage.open_reader(url, etag=spelling) as file:
+            assert file.read() == b"planned"
+    with storage.open_reader(url, etag=etag) as opened_before:
+        storage.write_bytes(url, b"swapped")
+        for read in (
+            opened_before.read,
+            lambda: storage.open_reader(url, etag=etag),
+            lambda: storage.read_bytes(url, etag=etag),
+            lambda: storage.read_bytes(url, 1, 4, etag=etag),
+        ):
+            with pytest.raises(storage.ChangedError, match="file: was replaced"):
+                read()
