@@ -1,1 +1,39 @@
-"""The languages: each is a generator of an index, and its tables."""
+"""The languages that have a grammar.
+
+A language is one folder in this package and one line in `FOLDERS`. The folder's `build.py` defines
+`LANGUAGE`, a `Language` whose `build` function does three things:
+
+1. It lists a `morphology.readings.Reading` for every analysis of every word, the likelier ones
+   first. Users' rows come from `morphology.user_tables.read_user_table`, and win over the rest.
+2. It reads its rules for all other words with `morphology.runtime.read_rules`.
+3. It returns `morphology.dictionary.Dictionary.from_readings` of both.
+
+The result is cached until a file in that folder, the engine or one of its `word_lists` changes. So
+a language imports nothing from another, and gives the same bytes on every run.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+from morphtok_core.morphology.dictionary import Dictionary
+from morphtok_core.morphology.options import IndexOptions
+
+FOLDERS = {
+    "es": "spanish",
+    "en": "english",
+}
+DEFAULT_LANGUAGE = "es"
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str  # As messages call it: `Spanish`.
+    build: Callable[[IndexOptions], Dictionary]
+    word_lists: tuple[str, ...]  # The installed distributions whose data `build` reads.
+    options: tuple[str, ...] = ()  # The fields of `IndexOptions` that it obeys, beside `lexicons`.
+
+
+def load_language(code: str) -> Language:
+    language: Language = import_module(f"{__name__}.{FOLDERS[code]}.build").LANGUAGE
+    return language

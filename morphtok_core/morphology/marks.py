@@ -19,7 +19,6 @@ TYPES = {
 }
 MARKS = "".join(TYPES)
 _MARK = re.compile(f"[{re.escape(MARKS)}]")
-_AFTER_THEME_VOWEL = re.compile(r"(:i?[aeiáéí])[-.]")
 _UNACCENT = str.maketrans("áéíóú", "aeiou")
 _LETTERS = "[a-zß-öø-ÿ]+"
 WORD = re.compile(_LETTERS)
@@ -53,11 +52,6 @@ def types(analysis: str) -> list[str]:
         "prefix" if after == "+" else TYPES[before]
         for before, after in zip(["=", *marks], [*marks, ""], strict=True)
     ]
-
-
-def join_theme_vowels(analysis: str) -> str:
-    """`join_theme_vowels("habit:a-ción")` is `"habit:ación"`."""
-    return _AFTER_THEME_VOWEL.sub(r"\1", analysis)
 
 
 def unaccent(word: str) -> str:

@@ -13,8 +13,9 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation import morphology
 from morphtok_core.evaluation.gold import read_gold
 from morphtok_core.evaluation.subjects import Subject, load_subject
-from morphtok_core.languages.spanish.build import Dictionary, build_dictionary
+from morphtok_core.languages.spanish.build import build_dictionary
 from morphtok_core.languages.spanish.lexicon import Lemma
+from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 from morphtok_jobs.cli.morphology import evaluate, segment
 

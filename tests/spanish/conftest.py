@@ -1,6 +1,6 @@
 import pytest
 
-from morphtok_core.languages.spanish.build import load_dictionary
+from morphtok_core.languages.indexes import load_dictionary
 from morphtok_core.morphology.segmenter import segment
 
 

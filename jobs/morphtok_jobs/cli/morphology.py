@@ -11,7 +11,7 @@ import click
 from morphtok_core.errors import MorphtokError
 
 if TYPE_CHECKING:
-    from morphtok_core.languages.spanish.build import Dictionary
+    from morphtok_core.morphology.dictionary import Dictionary
     from morphtok_core.morphology.index import Index
     from morphtok_core.morphology.segmenter import Segmentation
 
@@ -96,18 +96,16 @@ def index(
       morphtok index --lexicon medicine.tsv --out my-index
       morphtok segment --index my-index cardiopatías
     """
-    from morphtok_core.languages.spanish.build import (
-        IndexOptions,
-        check_destination,
-        load_dictionary,
-    )
+    from morphtok_core.languages.indexes import load_dictionary
+    from morphtok_core.morphology.dictionary import check_destination
+    from morphtok_core.morphology.options import IndexOptions
 
     options = IndexOptions(priority, theme_vowel, oversegment, lexicon)
     if out:
         check_destination(out)
     elif options != IndexOptions():
         raise click.UsageError("These options make an index of your own: give --out DIR for it.")
-    dictionary = load_dictionary(options)
+    dictionary = load_dictionary(None, options)
     if out:
         dictionary.save(out)
     for category, forms in [*dictionary.forms.items(), ("distinct forms", len(dictionary.index))]:
@@ -179,9 +177,9 @@ def evaluate(
 
 
 def _dictionary(url: str | None) -> "Dictionary":
-    from morphtok_core.languages.spanish.build import Dictionary, load_dictionary
+    from morphtok_core.languages.indexes import choose_dictionary
 
-    return Dictionary.read(url) if url else load_dictionary()
+    return choose_dictionary(None, (), url)
 
 
 def _index_of(url: str) -> "Index":

@@ -18,7 +18,7 @@ from morphtok_core.evaluation.assessment import (
     assess_sample,
     find_commonest,
 )
-from morphtok_core.languages.spanish.build import load_index, read_index
+from morphtok_core.languages.indexes import choose_index
 from morphtok_core.morphology.index import Index
 from morphtok_core.shards.manifest import InputEntry
 from morphtok_core.tokenizer import building
@@ -57,7 +57,7 @@ class Recipe:
         spec = _spec(settings)
         if settings.kind != "morph":
             return cls(spec, None)
-        return cls(spec, read_index(settings.index) if settings.index else load_index())
+        return cls(spec, choose_index(None, (), settings.index))
 
     def fingerprint(self, settings: Settings, plan: Plan) -> str:
         """Changes with anything that could change the tokenizer."""
@@ -74,7 +74,7 @@ def check_vocabulary(settings: Settings) -> str:
             f"{storage.redact(settings.out)} is a rebuild store. Give it as --tokenizer, and "
             "choose another --out."
         )
-    index = read_index(settings.index).hash if settings.index else ""
+    index = choose_index(None, (), settings.index).hash if settings.index else ""
     return digest(seed_words, index) if seed_words or index else ""
 
 

@@ -1,5 +1,6 @@
 """The inventory of prefixes, suffixes and bound roots, and where each may attach."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.tables import read_table
+
+_AFTER_THEME_VOWEL = re.compile(r"(:i?[aeiáéí])[-.]")
 
 _VERBS = ("ar", "er", "ir")
 _KINDS = ("noun", "adjective", "verb")
@@ -129,3 +132,8 @@ class Affixes:
                 written = written.removesuffix("o")
             pieces += filter(None, marks.split(written))
         return self.prefixes() + ["##" + piece for piece in pieces]
+
+
+def join_theme_vowels(analysis: str) -> str:
+    """`join_theme_vowels("habit:a-ción")` is `"habit:ación"`."""
+    return _AFTER_THEME_VOWEL.sub(r"\1", analysis)

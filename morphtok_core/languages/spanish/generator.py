@@ -1,43 +1,26 @@
 """The index generator (§3.3.4): every analysis of every form, and the choice of one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from morphtok_core.languages.spanish import DATA
-from morphtok_core.languages.spanish.affixes import Affixes
+from morphtok_core.languages.spanish.affixes import Affixes, join_theme_vowels
 from morphtok_core.languages.spanish.conjugation import Conjugator, Slot
 from morphtok_core.languages.spanish.derivation import Deriver
 from morphtok_core.languages.spanish.inflection import Inflector
 from morphtok_core.languages.spanish.lexicon import NOTICE, Lemma, apply_tables
 from morphtok_core.languages.spanish.priority import Priority, Rank
-from morphtok_core.languages.spanish.runtime import WordClass, read_rules
 from morphtok_core.languages.spanish.user_lexicon import apply_user_lexicon
 from morphtok_core.morphology import marks
-from morphtok_core.morphology.index import MAX_WORD, Entry, Index, cuts_of
+from morphtok_core.morphology.dictionary import Dictionary
+from morphtok_core.morphology.index import MAX_WORD
+from morphtok_core.morphology.options import IndexOptions
+from morphtok_core.morphology.readings import Reading, morphemes_in, rank_morphemes
+from morphtok_core.morphology.runtime import WordClass, read_rules
 
 _INVARIABLE_CLASSES = {"adverb": WordClass.WORD | WordClass.ADVERB, "name": WordClass.NAME}
 _Place = tuple[str, int]  # A form's name in its paradigm (`plural`, `present.1s`) and its classes.
-
-
-@dataclass(frozen=True)
-class IndexOptions:
-    priority: Literal["likeliest", "paper"] = "likeliest"  # Which analysis of a homograph wins.
-    theme_vowel: Literal["apart", "suffix"] = "apart"  # `habit a ción` or `habit ación`.
-    oversegment: bool = False  # `cas a`, since other words share the root.
-    lexicons: tuple[str, ...] = ()  # Users' TSV files.
-
-
-class Reading(NamedTuple):
-    """One analysis of one word."""
-
-    word: str
-    analysis: str
-    lemma: Lemma
-    form: str
-    classes: int
 
 
 class Generator:
@@ -60,10 +43,10 @@ class Generator:
         slots = self._conjugator.slots
         self._verb_places = [(slot.name, _verb_classes(slot)) for slot in slots]
         self._priority = Priority(folder, slots, as_paper=options.priority == "paper")
-        self._rules = read_rules(folder, theme_vowel_apart=options.theme_vowel == "apart")
+        respell = join_theme_vowels if options.theme_vowel == "suffix" else str
+        self._rules = read_rules(folder, respell)
 
-    def generate(self) -> tuple[Index, list[Reading]]:
-        """Return the index and every reading, the likelier ones first."""
+    def generate(self) -> Dictionary:
         ranked: dict[Rank, list[Reading]] = defaultdict(list)
         holders: Counter[str] = Counter()
         # Few verbs are in -er or -ir, and they are the common ones: `creo` is from `creer`.
@@ -71,16 +54,16 @@ class Generator:
             forms, places = self._paradigm(lemma)
             text = " ".join(forms)
             if self._options.theme_vowel == "suffix":
-                text = marks.join_theme_vowels(text)
-            holders.update(set(" ##".join(marks.split(text)).split()))
+                text = join_theme_vowels(text)
+            holders.update(morphemes_in(text))
             words = marks.spell(text).split()
             ranks = self._priority.ranks(lemma, words)
             for word, analysis, place, rank in zip(words, text.split(), places, ranks, strict=True):
                 if len(word) <= MAX_WORD:
-                    ranked[rank].append(Reading(word, analysis, lemma, *place))
+                    ranked[rank].append(Reading(word, analysis, lemma.category, lemma.word, *place))
         readings = [reading for rank in sorted(ranked) for reading in ranked[rank]]
-        morphemes = self._morphemes(holders)
-        return Index.from_entries(_entries(readings), self._rules, morphemes, NOTICE), readings
+        morphemes = rank_morphemes(self._affixes.morphemes(), self._rules, holders)
+        return Dictionary.from_readings(readings, self._rules, morphemes, NOTICE)
 
     def _paradigm(self, lemma: Lemma) -> tuple[list[str], list[_Place]]:
         """Every form of a lemma with its marks, the lemma itself first."""
@@ -110,28 +93,8 @@ class Generator:
             return f"{analysis[:-1]}.{analysis[-1]}"
         return analysis
 
-    def _morphemes(self, holders: Counter[str]) -> list[str]:
-        """The grammar's own affixes, then the rest by the number of lemmas that hold them."""
-        inventory = self._affixes.morphemes()
-        for rule in self._rules:
-            if rule.side == "suffix":
-                inventory += ["##" + piece for piece in rule.affix.split("-")[1:]]
-        by_holders = sorted(holders, key=lambda name: (-holders[name], name))
-        return list(dict.fromkeys(inventory + by_holders))
-
 
 def _verb_classes(slot: Slot) -> int:
     classes = 0 if "rare" in slot.traits else WordClass.WORD | WordClass.VERB
     classes |= WordClass.HOST if "host" in slot.traits else 0
     return int(classes | (WordClass.LITERARY_HOST if "literary-host" in slot.traits else 0))
-
-
-def _entries(readings: list[Reading]) -> Iterator[Entry]:
-    """Each word has the cuts of its first reading and the classes of them all."""
-    chosen: dict[str, str] = {}
-    classes: dict[str, int] = defaultdict(int)
-    for word, analysis, _, _, bits in readings:
-        chosen.setdefault(word, analysis)
-        classes[word] |= bits
-    for word, analysis in chosen.items():
-        yield Entry(word, cuts_of(marks.split(analysis)), classes[word])

@@ -1,5 +1,6 @@
 """Compiling the table of run-time rules into the automaton that the segmenter interprets."""
 
+from collections.abc import Callable
 from enum import IntFlag
 from itertools import product
 from pathlib import Path
@@ -28,7 +29,8 @@ CLASSES = {name.lower().replace("_", "-"): bit for name, bit in WordClass.__memb
 _COLUMNS = ("states", "name", "affixes", "restore", "base", "accents", "stem", "then")
 
 
-def read_rules(folder: Path, *, theme_vowel_apart: bool = True) -> list[Rule]:
+def read_rules(folder: Path, respell: Callable[[str], str] = str) -> list[Rule]:
+    """Read a language's `runtime.tsv`. `respell` may change the marks of each affix."""
     rows = list(read_table(folder / "runtime.tsv", *_COLUMNS))
     states = list(dict.fromkeys(state for row in rows for state in row.items("states")))
     rules = []
@@ -44,7 +46,7 @@ def read_rules(folder: Path, *, theme_vowel_apart: bool = True) -> list[Rule]:
         for state, affix, restore in product(
             row.items("states"), row.analyses("affixes"), row.analyses("restore")
         ):
-            pieces = marks.split(affix if theme_vowel_apart else marks.join_theme_vowels(affix))
+            pieces = marks.split(respell(affix))
             rule = Rule(
                 name=row.text("name"),
                 side="prefix" if "+" in affix or "=" in affix else "suffix",

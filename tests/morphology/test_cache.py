@@ -8,7 +8,10 @@ import sys
 import pytest
 
 from morphtok_core.errors import MorphtokError
+from morphtok_core.languages.indexes import load_dictionary
 from morphtok_core.languages.spanish import build
+from morphtok_core.morphology.dictionary import Dictionary
+from morphtok_core.morphology.options import IndexOptions
 from morphtok_core.morphology.segmenter import segment
 
 
@@ -27,35 +30,38 @@ def builds(monkeypatch, tmp_path):
 
 
 def test_the_index_is_built_once(builds):
-    assert build.load_index().hash == build.load_index().hash
+    assert load_dictionary().index.hash == load_dictionary().index.hash
     assert len(builds) == 1
 
 
 def test_a_changed_lexicon_or_option_is_built_anew(builds, tmp_path):
-    options = build.IndexOptions(lexicons=(str(tmp_path / "mine.tsv"),))
+    options = IndexOptions(lexicons=(str(tmp_path / "mine.tsv"),))
     for segmentation in ("cas-a", "ca-sa"):
         (tmp_path / "mine.tsv").write_text(f"casa\t\t{segmentation}")
-        assert segment(build.load_index(options), "casa").pieces == segmentation.split("-")
-    build.load_index(build.IndexOptions(oversegment=True))
+        assert segment(load_dictionary("es", options).index, "casa").pieces == segmentation.split(
+            "-"
+        )
+    load_dictionary("es", IndexOptions(oversegment=True))
     assert len(builds) == 3
 
 
 def test_a_damaged_cache_is_rebuilt(builds, tmp_path):
-    whole = build.load_index().hash
+    whole = load_dictionary().index.hash
     (cuts,) = tmp_path.glob("cache/morphtok/*/index.cuts.npy")
     cuts.write_bytes(cuts.read_bytes()[:-1] + b"\x01")
-    assert [build.load_index().hash, build.load_index().hash] == [whole, whole]
+    assert [load_dictionary().index.hash, load_dictionary().index.hash] == [whole, whole]
     assert len(builds) == 2
 
 
-def test_a_cache_that_cannot_be_written_is_only_a_warning(tmp_path, capsys):
+def test_a_cache_that_cannot_be_written_is_only_a_warning(tmp_path, caplog):
     (tmp_path / "cache").write_text("a file where the folder should be")
-    assert segment(build.load_index(), "casas").pieces == ["casa", "s"]
-    assert "not cached" in capsys.readouterr().err
+    assert segment(load_dictionary().index, "casas").pieces == ["casa", "s"]
+    assert "not cached" in caplog.text
 
 
 def test_the_index_does_not_depend_on_the_order_of_sets():
-    code = "from morphtok_core.languages.spanish import build as b; print(b.build_dictionary([], {}).index.hash)"
+    code = "from morphtok_core.languages.spanish.build import build_dictionary as build\n"
+    code += "print(build([], {}).index.hash)"
     hashes = {
         subprocess.check_output(
             [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
@@ -83,8 +89,8 @@ def test_an_index_is_not_written_among_other_files(command, tmp_path):
 
 def test_a_missing_or_newer_folder_is_refused(tmp_path):
     with pytest.raises(MorphtokError, match="not a complete index folder"):
-        build.read_index(tmp_path / "i")
-    build.load_dictionary().save(tmp_path / "i")
-    (tmp_path / "i" / "morphtok-index.json").write_text(json.dumps({"format_version": 2}))
+        Dictionary.read(tmp_path / "i")
+    load_dictionary().save(tmp_path / "i")
+    (tmp_path / "i" / "morphtok-index.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(MorphtokError, match="newer"):
-        build.read_index(tmp_path / "i")
+        Dictionary.read(tmp_path / "i")
