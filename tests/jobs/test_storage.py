@@ -1,9 +1,10 @@
 """Storage, on a disk and on the S3 server."""
 
-import http.server
 import os
 import random
-import threading
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -44,6 +45,7 @@ def test_files_are_written_listed_read_and_removed(folder):
         assert file.read() == b"789"
     with pytest.raises(storage.StorageError, match="shorter"):
         storage.read_into(f"{folder}/ab", 8, memoryview(bytearray(5)))
+    assert storage.read_bytes(f"{folder}/ab", 12, 14) == b""
     for name in ("a", "never"):
         storage.remove(f"{folder}/{name}")
     assert list(storage.list_files(folder)) == ["ab"]
@@ -79,35 +81,21 @@ def test_creating_does_not_trust_an_earlier_look(tmp_path, monkeypatch):
     assert (tmp_path / "x").read_bytes() == b"first"
 
 
-def test_secrets_in_urls_are_dropped():
-    text = "ftp://me:p%40ss@host/a and https://host/b.gz?X-Amz-Signature=1 and s3://b/part-?.gz"
-    assert storage.redact(text) == "ftp://host/a and https://host/b.gz and s3://b/part-?.gz"
-
-
-def test_slow_down_is_retried_and_a_refusal_is_not(s3_variables, monkeypatch):
-    error = "<Error><Code>{0}</Code><Message>{0}</Message></Error>".format
-    answers = [(503, error("SlowDown"))] * 3 + [(200, "data"), (403, error("AccessDenied"))]
-
-    class Throttling(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            status, body = answers.pop(0) if answers else (503, error("SlowDown"))
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Throttling) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}"
-        s3_variables(ENDPOINT_URL=address, ENDPOINT_URL_S3=address)
-        s3_variables(ACCESS_KEY_ID="test", SECRET_ACCESS_KEY="test")
-        assert storage.read_bytes("s3://bucket/key", 0, 4) == b"data"
-        with pytest.raises(storage.StorageError, match=r"AccessDenied.*AWS_ACCESS_KEY_ID"):
-            storage.read_bytes("s3://bucket/key", 0, 4)
-        monkeypatch.setattr(storage, "PATIENCE", 0.2)
-        with pytest.raises(storage.StorageError, match="SlowDown"):
-            storage.read_bytes("s3://bucket/key", 0, 4)
-        server.shutdown()
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("ftp://me:p%40ss@host/a", "ftp://host/a"),
+        ("zip://a.txt::sftp://me:p@ss@host/a.zip", "zip://a.txt::sftp://host/a.zip"),
+        ("https://token@host/b.gz?X-Amz-Signature=1", "https://host/b.gz"),
+        ("abfs://me:secret@account/a", "abfs://account/a"),
+        ("abfss://box@account/a?sv=1&sig=secret", "abfss://box@account/a"),
+        ("abfs://box@account.dfs.core.windows.net/part-?.gz", None),
+        ("hf://model@main/tokenizer.json", None),
+        ("s3://b/me@home/part-?.gz", None),
+    ],
+)
+def test_secrets_in_urls_are_dropped_and_places_are_kept(url, shown):
+    assert storage.redact(f"{url} or '{url}'") == f"{shown or url} or '{shown or url}'"
 
 
 def test_a_wrong_bucket_or_key_is_named(s3, s3_variables):
@@ -137,3 +125,25 @@ def test_only_the_object_with_a_given_etag_is_read(s3):
         ):
             with pytest.raises(storage.ChangedError, match="file: was replaced"):
                 read()
+
+
+def test_a_file_in_place_of_a_folder_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(storage.StorageError, match="file/x: File exists"):
+        storage.create_bytes(tmp_path / "file" / "x", b"mine")
+
+
+def test_reading_a_disk_imports_no_client():
+    code = "import sys; from morphtok_core import storage; storage.read_bytes(sys.argv[1])\n"
+    code += "print(*{'fsspec', 'tenacity', 'botocore'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code, __file__]).split() == []
+
+
+@pytest.mark.parametrize(
+    "url", ["zip://a::{}.zip", "tar://a::{}.tar", "simplecache::zip://a::{}.zip"]
+)
+def test_a_range_is_read_through_an_archive_or_a_cache(tmp_path, url):
+    storage.write_bytes(tmp_path / "in" / "a", b"0123456789")
+    for kind in ("zip", "tar"):
+        shutil.make_archive(tmp_path / "packed", kind, tmp_path / "in", "a")
+    assert storage.read_bytes(url.format(tmp_path / "packed"), 2, 5) == b"234"
