@@ -16,9 +16,10 @@ COPY --from=spark /opt/entrypoint.sh /opt/decom.sh /opt/
 COPY pyproject.toml constraints.txt README.md LICENSE /opt/morphtok/
 COPY morphtok_core /opt/morphtok/morphtok_core
 COPY jobs /opt/morphtok/jobs
+# Before the installation, which takes the recipes from here.
+COPY conf /opt/morphtok/conf
 RUN pip install --no-cache-dir -c /opt/morphtok/constraints.txt /opt/morphtok \
     && ln -s /usr/local/lib/python3.11/site-packages/pyspark /opt/spark
-COPY conf /opt/morphtok/conf
 
 ENV JAVA_HOME=/opt/java \
     SPARK_HOME=/opt/spark \
