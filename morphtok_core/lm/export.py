@@ -1,4 +1,4 @@
-"""A tokenizer as other tools load it: transformers' `AutoTokenizer`, and Nanotron."""
+"""A tokenizer as a folder that transformers' `AutoTokenizer` loads."""
 
 import json
 import re
@@ -7,47 +7,16 @@ import zipfile
 from importlib import resources
 from pathlib import Path
 
-from tokenizers import Tokenizer as TableTokenizer
-from tokenizers.models import WordLevel
-from transformers import TokenizersBackend
-
 from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.lm.dataset import finished_output
+from morphtok_core.lm.nanotron import write_nanotron
 from morphtok_core.lm.tokenization_morphtok import CODE_FILE, MorphtokTokenizer
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_core.tokenizer.header import HEADER
 
+STOCK_FILE = "tokenizer.json"
+TURN_END = "<|im_end|>"  # ChatML's, at which a chat model must stop as at end-of-text.
 _IMPORT = re.compile(r"^from morphtok_core\.([\w.]+) import", re.MULTILINE)
-
-_TABLE_README = """\
-# {name}: an ID table, unfit for encoding
-
-Nanotron loads a tokenizer only to read its size and its end-of-text ID, and runs no code to do so.
-This folder gives it those. It cannot encode or decode text: use the one that `morphtok export`
-wrote beside it, with `trust_remote_code=True`.
-"""
-
-_NANOTRON_YAML = """\
-# Merge into Nanotron's YAML, and start Nanotron in this folder: the tokenizer's name below is both
-# what the shards' metadata must match and the relative path of the ID table.
-tokenizer:
-  tokenizer_name_or_path: {tokenizer.name}
-model:
-  model_config:
-    vocab_size: {tokenizer.vocab_size}
-    bos_token_id: {tokenizer.eos_id}
-    eos_token_id: {tokenizer.eos_id}
-data_stages:
-  - name: train
-    start_training_step: 1
-    data:
-      dataset:
-        dataset_folder:
-          - {folder}
-      num_loading_workers: 1
-      seed: 0
-"""
 
 
 def export_tokenizer(
@@ -58,21 +27,26 @@ def export_tokenizer(
     with tempfile.TemporaryDirectory() as draft:
         folder = Path(draft)
         tokenizer.save(folder)
-        _bundle_code(folder / CODE_FILE)
-        MorphtokTokenizer.from_pretrained(folder, local_files_only=True).save_pretrained(folder)
+        if STOCK_FILE not in tokenizer.to_files():
+            _bundle_code(folder / CODE_FILE)
+            MorphtokTokenizer.from_pretrained(folder, local_files_only=True).save_pretrained(folder)
         if shards:
-            _write_nanotron(tokenizer, shards, folder / "nanotron")
-        for name in storage.list_files(folder):
-            storage.write_bytes(storage.join(out, name), (folder / name).read_bytes())
+            write_nanotron(tokenizer, shards, folder / "nanotron")
+        # With the header first, an export that was cut short is not taken for another tokenizer.
+        for name in sorted(storage.list_files(folder), key=lambda name: name != HEADER):
+            target, content = storage.join(out, name), (folder / name).read_bytes()
+            # So the files that the tokenizer was read from stay untouched, even if they are here.
+            if not storage.exists(target) or storage.read_bytes(target) != content:
+                storage.write_bytes(target, content)
 
 
 def _refuse_another(tokenizer: Tokenizer, out: storage.Location) -> None:
     """A model's folder is useless without its own tokenizer, so never replace one."""
-    header, config = storage.join(out, HEADER), storage.join(out, "tokenizer_config.json")
-    if storage.exists(header):
+    if storage.exists(header := storage.join(out, HEADER)):
         taken = storage.read_bytes(header) != tokenizer.to_files()[HEADER]
     else:
-        taken = storage.exists(config)
+        names = ("tokenizer_config.json", STOCK_FILE)
+        taken = any(storage.exists(storage.join(out, name)) for name in names)
     if taken:
         raise MorphtokError(
             f"{storage.redact(out)}: holds another tokenizer. Remove it, or choose another --out."
@@ -95,27 +69,3 @@ def _bundle_code(archive: Path) -> None:
             # A bare ZipInfo has a fixed date, so equal code gives equal bytes.
             entry = zipfile.ZipInfo(f"{package}/{path}")
             bundle.writestr(entry, _IMPORT.sub(rf"from {package}.\1 import", source))
-
-
-def _write_nanotron(tokenizer: Tokenizer, shards: str, folder: Path) -> None:
-    manifest, _ = finished_output(shards, tokenizer)
-    if manifest.shard_format != "datatrove":
-        raise MorphtokError(
-            f"{storage.redact(shards)}: Nanotron reads datatrove shards. Write them again "
-            "without --shard-format megatron."
-        )
-    names = tokenizer.token_names
-    # With no unknown token, encoding a text fails instead of giving wrong IDs.
-    ids = WordLevel({name: number for number, name in enumerate(names)}, "unfit for encoding")
-    table = TokenizersBackend(  # type: ignore[no-untyped-call]
-        tokenizer_object=TableTokenizer(ids),
-        eos_token=names[tokenizer.eos_id],
-        pad_token=names[tokenizer.pad_id],
-        bos_token=names[tokenizer.bos_id],
-    )
-    table.save_pretrained(folder / tokenizer.name)
-    (folder / tokenizer.name / "README.md").write_text(_TABLE_README.format(name=tokenizer.name))
-    train = storage.redact(storage.join(storage.absolute(shards), "shards", "train"))
-    quoted = json.dumps(train, ensure_ascii=False)
-    text = _NANOTRON_YAML.format(tokenizer=tokenizer, folder=quoted)
-    (folder / "data.yaml").write_text(text, encoding="utf-8")

@@ -4,6 +4,7 @@ The encoder is morphtok's compiled one where that is installed. Elsewhere it is 
 in `morphtok_code.zip`, which gives the same IDs more slowly.
 """
 
+import contextlib
 import importlib
 import importlib.util
 import io
@@ -18,13 +19,15 @@ from typing import Any
 from transformers import PythonBackend
 
 CODE_FILE = "morphtok_code.zip"
-_SPECIAL_TOKENS = ("eos_token", "pad_token", "bos_token")
-_SPARES = slice(3, 19)
+_EOS, _PAD, _OTHER_SPECIALS = 0, 1, slice(2, 19)
 
 
 def _open(files: dict[str, bytes]) -> Any:
     if importlib.util.find_spec("morphtok_core"):
-        return importlib.import_module("morphtok_core").Tokenizer.from_files(files)
+        morphtok = importlib.import_module("morphtok_core")
+        # The installed release may be older than this folder.
+        with contextlib.suppress(morphtok.MorphtokError):
+            return morphtok.Tokenizer.from_files(files)
     # The bundled package is named after its contents, so two releases can share a process.
     package = zipfile.ZipFile(io.BytesIO(files[CODE_FILE])).namelist()[0].partition("/")[0]
     with tempfile.TemporaryDirectory() as folder:
@@ -65,11 +68,39 @@ class MorphtokTokenizer(PythonBackend):
         self._files = {name: Path(path).read_bytes() for name, path in paths.items() if path}
         self._names: list[str] = self._tokenizer.token_names
         self._ids = {name: number for number, name in enumerate(self._names)}
-        defaults: dict[str, Any] = dict(zip(_SPECIAL_TOKENS, self._names, strict=False))
-        defaults["extra_special_tokens"] = self._names[_SPARES]
-        defaults["split_special_tokens"] = True  # Text that spells a special token is plain text.
-        defaults["clean_up_tokenization_spaces"] = False
+        defaults: dict[str, Any] = {
+            "eos_token": self._names[_EOS],
+            "bos_token": self._names[_EOS],  # In the shards, a document follows an end-of-text.
+            "pad_token": self._names[_PAD],
+            "extra_special_tokens": self._names[_OTHER_SPECIALS],
+            "clean_up_tokenization_spaces": False,
+        }
+        added = {end: kwargs.pop(f"add_{end}_token", None) for end in ("bos", "eos")}
         super().__init__(**defaults | kwargs)  # type: ignore[no-untyped-call]
+        self._add_ends(**added)
+
+    @property
+    def add_bos_token(self) -> bool:
+        return self.special_tokens_pattern in ("bos", "bos_eos")
+
+    @add_bos_token.setter
+    def add_bos_token(self, value: bool) -> None:
+        self._add_ends(bos=value)
+
+    @property
+    def add_eos_token(self) -> bool:
+        return self.special_tokens_pattern in ("eos", "bos_eos")
+
+    @add_eos_token.setter
+    def add_eos_token(self, value: bool) -> None:
+        self._add_ends(eos=value)
+
+    def _add_ends(self, bos: bool | None = None, eos: bool | None = None) -> None:
+        """Keep both choices in the base class's pattern: `save_pretrained` drops the flags."""
+        bos = self.add_bos_token if bos is None else bos
+        eos = self.add_eos_token if eos is None else eos
+        pattern = "_".join(["bos"] * bos + ["eos"] * eos) or "none"
+        self.special_tokens_pattern = self.init_kwargs["special_tokens_pattern"] = pattern
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -103,6 +134,16 @@ class MorphtokTokenizer(PythonBackend):
             self._tokenizer.decode([self._ids[token] for token in run]) if ours else "".join(run)
             for ours, run in itertools.groupby(tokens, self._ids.__contains__)
         )
+
+    def _decode(
+        self, token_ids: Any, skip_special_tokens: bool = False, *args: Any, **kwargs: Any
+    ) -> str:
+        decode = super()._decode
+        if isinstance(token_ids, int) or not skip_special_tokens:
+            return decode(token_ids, skip_special_tokens, *args, **kwargs)
+        # What follows a special token starts a text, so each stretch is decoded alone.
+        stretches = itertools.groupby(map(int, token_ids), set(self.all_special_ids).__contains__)
+        return "".join(decode(list(ids), True, *args, **kwargs) for _, ids in stretches)
 
     def save_vocabulary(
         self, save_directory: str, filename_prefix: str | None = None

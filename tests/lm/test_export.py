@@ -1,14 +1,17 @@
 import json
 import os
 import pickle
+import shutil
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import pytest
 import yaml
 from transformers import AutoModelForCausalLM, AutoTokenizer, dynamic_module_utils
 
-from morphtok_core import Tokenizer
+from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.lm.export import export_tokenizer
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.sample import documents
@@ -24,6 +27,7 @@ TEXTS = [
     "",
     documents("en")[0],
 ]
+RELEASED = Path(__file__).parents[1] / "released" / "0.1.0"
 KINDS = ["morph", "word", "word-compact", "bpe"]
 
 WITHOUT_MORPHTOK = """
@@ -34,7 +38,7 @@ texts, results = json.load(sys.stdin), []
 for folder in sys.argv[1:]:
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=True)
     tokenizer = pickle.loads(pickle.dumps(tokenizer))
-    ids = tokenizer(texts).input_ids
+    ids = tokenizer(texts, split_special_tokens=True).input_ids
     results.append([ids, [tokenizer.decode(row) for row in ids]])
 json.dump(results, sys.stdout)
 """
@@ -67,7 +71,7 @@ def load(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         cache = str(tmp_path_factory.mktemp("modules"))
         patch.setattr(dynamic_module_utils, "HF_MODULES_CACHE", cache)
-        yield lambda folder: AutoTokenizer.from_pretrained(folder, trust_remote_code=True)
+        yield partial(AutoTokenizer.from_pretrained, trust_remote_code=True)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -75,7 +79,7 @@ def test_the_ids_are_ours_also_after_saving(tokenizers, exported, load, tmp_path
     ours, loaded = tokenizers[kind], load(exported / kind)
     loaded.save_pretrained(tmp_path)
     for theirs in (loaded, load(tmp_path), pickle.loads(pickle.dumps(loaded))):
-        ids = theirs(TEXTS).input_ids
+        ids = theirs(TEXTS, split_special_tokens=True).input_ids
         assert ids == [ours.encode(text) for text in TEXTS]
         assert [theirs.decode(row) for row in ids] == TEXTS
         assert len(theirs) == ours.vocab_size
@@ -84,14 +88,17 @@ def test_the_ids_are_ours_also_after_saving(tokenizers, exported, load, tmp_path
     assert (tmp_path / "NOTICE").read_text() == (exported / kind / "NOTICE").read_text()
 
 
-def test_the_folder_needs_no_morphtok(tokenizers, exported, tmp_path):
-    command = [sys.executable, "-c", WITHOUT_MORPHTOK, *(exported / kind for kind in KINDS)]
+def test_old_and_new_folders_need_no_morphtok(exported, tmp_path):
+    old = RELEASED / "training" / "step-000002"
+    export_tokenizer(Tokenizer.load(old), renewed := shutil.copytree(old, tmp_path / "renewed"))
+    folders = [*(exported / kind for kind in KINDS), old, renewed]
+    command = [sys.executable, "-c", WITHOUT_MORPHTOK, *folders]
     environment = os.environ | {"HF_MODULES_CACHE": str(tmp_path)}
     done = subprocess.run(
         command, input=json.dumps(TEXTS), env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    expected = [[[tokenizers[kind].encode(text) for text in TEXTS], TEXTS] for kind in KINDS]
+    expected = [[list(map(Tokenizer.load(folder).encode, TEXTS)), TEXTS] for folder in folders]
     assert json.loads(done.stdout) == expected
 
 
@@ -107,12 +114,55 @@ def test_padding_and_truncation(tokenizers, exported, load):
     assert left == [ours.pad_id] * (len(long) - 2) + short
 
 
-def test_special_and_added_tokens_are_parsed_on_request(tokenizers, exported, load):
+def test_special_and_added_tokens_are_parsed(tokenizers, exported, load):
     ours, theirs = tokenizers["morph"], load(exported / "morph")
     theirs.add_tokens(["<tool>"])
-    ids = theirs("<|user|>casa<tool>", split_special_tokens=False).input_ids
+    ids = theirs("<|user|>casa<tool>").input_ids
     assert ids == [3, *ours.encode("casa"), ours.vocab_size]
     assert theirs.decode(ids) == "<|user|>casa<tool>"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_text_can_be_ended_and_started_as_in_the_shards(
+    tokenizers, exported, load, tmp_path, kind
+):
+    ours, theirs = tokenizers[kind], load(exported / kind)
+    ids, eos = ours.encode("The water."), ours.eos_id
+    assert theirs.encode("The water.") == ids
+    assert theirs.encode("The water." + theirs.eos_token) == [*ids, eos]  # As TRL ends an example.
+    assert theirs.decode([*ids, eos, 2, *ids], skip_special_tokens=True) == "The water." * 2
+    assert theirs.bos_token_id == eos
+
+    closing = load(exported / kind, add_eos_token=True)
+    assert closing.encode("The water.") == [*ids, eos]
+    assert closing.encode("The water.", truncation=True, max_length=2) == [ids[0], eos]
+    assert closing.encode("The water.", add_special_tokens=False) == ids
+    closing.add_bos_token = True
+    closing.save_pretrained(tmp_path)
+    assert load(tmp_path).encode("The water.") == [eos, *ids, eos]
+    assert load(tmp_path, add_eos_token=False).encode("The water.") == [eos, *ids]
+
+
+def test_a_folder_newer_than_the_installed_release_uses_its_own_code(
+    tokenizers, exported, load, monkeypatch
+):
+    def refuse(files):
+        raise MorphtokError("Upgrade morphtok.")
+
+    monkeypatch.setattr(Tokenizer, "from_files", refuse)
+    assert load(exported / "morph").encode("Casitas") == tokenizers["morph"].encode("Casitas")
+
+
+def test_exporting_in_place_mends_an_old_checkpoint_and_rewrites_none_of_its_tokenizer(
+    command, load, tmp_path
+):
+    folder = shutil.copytree(RELEASED / "training" / "step-000002", tmp_path / "old")
+    read = [folder / name for name in Tokenizer.load(folder).to_files()]
+    inodes = [path.stat().st_ino for path in read]
+    assert len(load(folder).encode("<|endoftext|>")) > 1
+    assert command("export", "--tokenizer", folder, "--out", folder)[0] == 0
+    assert load(folder).encode("<|endoftext|>") == [load(folder).bos_token_id] == [0]
+    assert [path.stat().st_ino for path in read] == inodes
 
 
 def test_a_checkpoint_loads_and_generates(trained, load):
@@ -126,11 +176,18 @@ def test_a_checkpoint_loads_and_generates(trained, load):
 
 def test_nanotron_gets_the_name_and_size_that_the_shards_have(command, outputs, tmp_path):
     out, ours = outputs["word"], Tokenizer.load(outputs["word"])
-    assert command("export", "--tokenizer", out, "--out", tmp_path, "--nanotron", out)[0] == 0
+    code, _, stderr = command("export", "--tokenizer", out, "--out", tmp_path, "--nanotron", out)
+    assert (code, "that the shards are on S3" in stderr) == (0, True)
     section = yaml.safe_load((tmp_path / "nanotron" / "data.yaml").read_text())
     name = section["tokenizer"]["tokenizer_name_or_path"]
     train = out / "shards" / "train"
-    assert section["data_stages"][0]["data"]["dataset"]["dataset_folder"] == [str(train)]
+    assert section["data_stages"][0]["data"]["dataset"] == {
+        "dataset_folder": [str(train)],
+        "tokenizer_name": name,
+        "vocab_size": ours.vocab_size,
+        "token_size_in_bytes": 2,
+        "use_old_brrr_dataloader": True,
+    }
     assert next(train.glob("*.metadata")).read_text().startswith(f"{name}|2\n")
 
     folder = tmp_path / "nanotron" / name
