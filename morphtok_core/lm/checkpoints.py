@@ -20,6 +20,7 @@ from morphtok_core.versions import parse_versioned
 
 FORMAT_VERSION = 1
 FINAL = "final"
+PARTIAL = ".partial"
 _STATE = "training.json"
 _OPTIMIZER = "optimizer.safetensors"
 _SHARD_SIZE = "1000GB"  # Keeps the weights in one file.
@@ -41,7 +42,7 @@ def save_checkpoint(
     optimizer: torch.optim.Optimizer,
     tokenizer: Tokenizer,
 ) -> None:
-    partial = out / ".partial"
+    partial = out / PARTIAL
     shutil.rmtree(partial, ignore_errors=True)
     export_tokenizer(tokenizer, partial)
     model.save_pretrained(partial, max_shard_size=_SHARD_SIZE)
@@ -88,6 +89,13 @@ def resumable_step(checkpoint: Path, wanted: TrainingState) -> int:
             "Restore its data and settings to resume it, or choose another --out."
         )
     return saved.step
+
+
+def saved_init_std(checkpoint: Path) -> float:
+    try:
+        return float(json.loads((checkpoint / "config.json").read_bytes())["initializer_range"])
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise _damaged(checkpoint, error) from error
 
 
 def load_checkpoint(

@@ -1,7 +1,7 @@
 """Bits per byte on validation documents: the one loss that is comparable across tokenizers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,54 +10,94 @@ from numpy.typing import NDArray
 
 from morphtok_core import Tokenizer, storage
 from morphtok_core.lm.ranks import Rank
-from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.lm.training_log import Entry
+from morphtok_core.shards.manifest import Manifest, read_manifest
 from morphtok_core.shards.reader import ShardReader
 
 _NO_TARGET = -100
 _DOCUMENTS_A_READ = 1000
+_LEAST_SHARE = 0.1  # Of the limit, for each source.
 
 
 class HeldOutText:
     """An output's first validation documents, until they reach `limit` bytes of text.
 
     Their order does not depend on the tokenizer, so outputs of one corpus give the same text.
+    A source that is scarce among them gets later documents too, for its own figure alone.
     """
 
     def __init__(self, url: storage.Location, tokenizer: Tokenizer, limit: int) -> None:
-        documents = [np.array([tokenizer.eos_id])]  # What the first token is predicted from.
+        manifest = read_manifest(url)
         self.text_bytes = 0
-        for document in _documents(url):
-            if self.text_bytes >= limit:
-                break
+        self._source_names = manifest.sources
+        self._source_bytes = np.zeros(len(manifest.sources), np.int64)
+
+        def is_wanted(source: int) -> bool:
+            return self.text_bytes < limit or self._source_bytes[source] < limit * _LEAST_SHARE
+
+        documents, sources = [], []
+        self._first_tokens = 0
+        for source, document in validation_documents(url, manifest, is_wanted):
+            size = len(tokenizer.decode_bytes(document[:-1]))
+            if self.text_bytes < limit:
+                self.text_bytes += size
+                self._first_tokens += len(document)
+            self._source_bytes[source] += size
             documents.append(document)
-            self.text_bytes += len(tokenizer.decode_bytes(document[:-1]))
-        self._ids = torch.from_numpy(np.concatenate(documents).astype(np.int64))
+            sources.append(source)
+        # The first token is predicted from an end-of-text, as every later document's is.
+        ids = np.concatenate([[tokenizer.eos_id], *documents])
+        self._ids = torch.from_numpy(ids.astype(np.int64))
+        self._sources = np.repeat(np.array(sources, np.int32), list(map(len, documents)))
+
+    def measure(self, model: Any, context: int, batch_size: int, rank: Rank) -> Entry:
+        """Every token is predicted once, markers and end-of-text included. All ranks must call."""
+        bits = self._losses(model, context, batch_size, rank) / math.log(2)
+        by_source = np.bincount(self._sources, bits, len(self._source_names))
+        sums = torch.tensor([bits[: self._first_tokens].sum(), *by_source], device=rank.device)
+        total, *source_totals = rank.sum(sums).tolist()
+        sources = zip(self._source_names, source_totals, self._source_bytes.tolist(), strict=True)
+        return {
+            "bits_per_byte": total / self.text_bytes,
+            "source_bits_per_byte": {name: part / size for name, part, size in sources if size},
+        }
 
     @torch.no_grad()
-    def bits_per_byte(self, model: Any, context: int, batch_size: int, rank: Rank) -> float:
-        """Every token is predicted once, markers and end-of-text included. All ranks must call."""
-        padding = (0, -(len(self._ids) - 1) % context)
+    def _losses(self, model: Any, context: int, batch_size: int, rank: Rank) -> NDArray[np.float64]:
+        """Return each token's loss in nats, or 0 if its window is another rank's."""
+        tokens = len(self._ids) - 1
         inputs, targets = (
-            torch.nn.functional.pad(ids, padding, value=filler)
-            .view(-1, context)[rank.number :: rank.world_size]
-            .to(rank.device)
+            torch.nn.functional.pad(ids, (0, -tokens % context), value=filler).view(-1, context)
             for ids, filler in ((self._ids[:-1], 0), (self._ids[1:], _NO_TARGET))
         )
-        nats = torch.zeros((), dtype=torch.float64, device=rank.device)
-        for start in range(0, len(inputs), batch_size):
+        nats = np.zeros(targets.shape)
+        for start in range(rank.number * batch_size, len(inputs), rank.world_size * batch_size):
             batch = slice(start, start + batch_size)
-            logits = model(inputs[batch], use_cache=False).logits.flatten(0, 1).float()
-            nats += torch.nn.functional.cross_entropy(
-                logits, targets[batch].flatten(), ignore_index=_NO_TARGET, reduction="sum"
+            logits = model(inputs[batch].to(rank.device), use_cache=False).logits
+            losses = torch.nn.functional.cross_entropy(
+                logits.flatten(0, 1).float(),
+                targets[batch].flatten().to(rank.device),
+                ignore_index=_NO_TARGET,
+                reduction="none",
             )
-        return rank.sum(nats) / math.log(2) / self.text_bytes
+            nats[batch] = losses.view(-1, context).cpu().numpy()
+        return nats.ravel()[:tokens]
 
 
-def _documents(url: storage.Location) -> Iterator[NDArray[Any]]:
-    manifest = read_manifest(url)
+def validation_documents(
+    url: storage.Location, manifest: Manifest, is_wanted: Callable[[int], bool]
+) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Yield, in order, the source and the IDs of each document whose source is still wanted."""
+    source_of_file = np.array([entry.source for entry in manifest.inputs])
     for shard in manifest.val.shards:
+        if not any(map(is_wanted, np.flatnonzero(shard.source_tokens))):
+            continue
         reader = ShardReader(url, manifest, shard)
         bounds = np.concatenate([[0], reader.ends])
         for first in range(0, shard.documents, _DOCUMENTS_A_READ):
-            cuts = bounds[first : first + _DOCUMENTS_A_READ + 1]
-            yield from np.split(reader.ids(cuts[0], cuts[-1]), cuts[1:-1] - cuts[0])
+            files = reader.origins["file"][first : first + _DOCUMENTS_A_READ]
+            sources = source_of_file[files].tolist()
+            if any(map(is_wanted, set(sources))):
+                cuts = bounds[first : first + _DOCUMENTS_A_READ + 1]
+                documents = np.split(reader.ids(cuts[0], cuts[-1]), cuts[1:-1] - cuts[0])
+                yield from ((s, d) for s, d in zip(sources, documents, strict=True) if is_wanted(s))

@@ -1,8 +1,8 @@
 """Pretraining on an output's shards, on any number of ranks, from the last checkpoint on."""
 
 import contextlib
+import logging
 import math
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,16 +22,25 @@ from morphtok_core.lm.heldout import HeldOutText
 from morphtok_core.lm.ranks import Rank, join_ranks
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.trainer import Trainer
-from morphtok_core.lm.training_log import Entry, TrainingLog
+from morphtok_core.lm.training_log import LOG, PLOT, Entry, TrainingLog
+from morphtok_core.overlap import refuse_overlap
+
+_LOCK = ".lock"
+logger = logging.getLogger(__name__)
 
 
-def pretrain(recipe: Recipe) -> Path | None:
-    """Train, or carry on from the last checkpoint. The first rank returns the final one."""
+def pretrain(recipe: Recipe, config: str | None = None) -> Path | None:
+    """Train, or carry on from the last checkpoint. The first rank returns the final one.
+
+    `config` is the file that the recipe came from, which the run must not replace.
+    """
     if not storage.is_local(recipe.out):
         raise MorphtokError(
             f"{storage.redact(recipe.out)}: --out must be a folder, on a disk that all nodes share."
         )
     out = Path(recipe.out.removeprefix("file://")).expanduser()
+    replaced = [out / name for name in (LOG, PLOT, _LOCK, checkpoints.PARTIAL)]
+    refuse_overlap({"--data": [recipe.data], "--config": [config]}, replaced)
     # Before the ranks join: a download from S3 may outlast a collective's timeout.
     windows = TokenWindows(recipe.data, recipe.context)
     held_out = HeldOutText(recipe.data, windows.tokenizer, recipe.validation_bytes)
@@ -70,6 +79,13 @@ class _Run:
         if len(set(self._rank.gather(checkpoint and checkpoint.name))) > 1:
             raise MorphtokError(f"{self._out}: differs between nodes. Use a disk that they share.")
         done = checkpoints.resumable_step(checkpoint, self._state) if checkpoint else 0
+        if checkpoint and (init_std := checkpoints.saved_init_std(checkpoint)) != recipe.init_std:
+            self._say(
+                f"{checkpoint} comes from weights that started with init_std {init_std}, so "
+                f"{recipe.init_std} has no effect. To start afresh, choose another --out.",
+                logging.WARNING,
+            )
+            recipe = recipe.model_copy(update={"init_std": init_std})
         if done == self._total:
             self._say(f"{self._out} is already finished.")
             return
@@ -85,7 +101,7 @@ class _Run:
             entry = self._step(trainer, step, batches)
             if self._held_out.text_bytes and self._is_due(step, recipe.validate_every):
                 with trainer.autocast():
-                    entry["bits_per_byte"] = self._held_out.bits_per_byte(
+                    entry |= self._held_out.measure(
                         trainer.model, recipe.context, recipe.micro_batch_size, self._rank
                     )
             if log:
@@ -140,11 +156,13 @@ class _Run:
             f"{self._total:,} steps of {self._recipe.step_tokens:,} tokens, {epochs:.2f} epochs"
         )
         if self._recipe.validation_bytes and not self._held_out.text_bytes:
-            self._say("Warning: no validation documents, so no bits per byte. See --val-fraction.")
+            self._say(
+                "no validation documents, so no bits per byte. See --val-fraction.", logging.WARNING
+            )
 
-    def _say(self, message: str) -> None:
+    def _say(self, message: str, level: int = logging.INFO) -> None:
         if self._rank.is_first:
-            print(message, file=sys.stderr)
+            logger.log(level, message)
 
 
 @contextlib.contextmanager
@@ -152,7 +170,7 @@ def _claim(out: Path) -> Iterator[None]:
     """Hold the folder against a second run. The lock goes with the process, however it ends."""
     try:
         out.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / ".lock").acquire(blocking=False)
+        lock = FileLock(out / _LOCK).acquire(blocking=False)
     except Timeout as error:
         raise MorphtokError(f"{out}: another run is training here. Stop it first.") from error
     except OSError as error:

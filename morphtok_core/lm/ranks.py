@@ -22,10 +22,10 @@ class Rank:
     def is_first(self) -> bool:
         return self.number == 0
 
-    def sum(self, value: torch.Tensor) -> float:
+    def sum(self, values: torch.Tensor) -> torch.Tensor:
         if self.world_size > 1:
-            dist.all_reduce(value)
-        return value.item()
+            dist.all_reduce(values)
+        return values
 
     def gather(self, value: Any) -> list[Any]:
         values = [value] * self.world_size
@@ -41,10 +41,10 @@ def join_ranks() -> Iterator[Rank]:
         yield rank
         return
     dist.init_process_group("nccl" if rank.device.type == "cuda" else "gloo")
-    try:
-        yield rank
-    finally:
-        dist.destroy_process_group()
+    yield rank
+    # Only on success: under NCCL this blocks while other ranks wait in a collective, and the error
+    # would never be shown. A failed rank just exits, and torchrun stops the others.
+    dist.destroy_process_group()
 
 
 def _device() -> torch.device:

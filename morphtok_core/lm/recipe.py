@@ -1,4 +1,4 @@
-"""The settings of a pretraining run. The defaults are SmolLM-135M's."""
+"""The settings of a pretraining run. The defaults are SmolLM-135M's, but for `init_std`."""
 
 import math
 from typing import Any, Literal, Self
@@ -32,6 +32,7 @@ class Recipe(BaseModel):
     heads: PositiveInt = 9
     kv_heads: PositiveInt = 3
     context: PositiveInt = 2048
+    init_std: float = Field(0.02, gt=0)
 
     batch_size: PositiveInt = 512
     learning_rate: float = Field(3e-3, gt=0)
@@ -81,4 +82,5 @@ class Recipe(BaseModel):
 
     def fixed_settings(self) -> dict[str, Any]:
         """The settings that a resumed run must share with its checkpoint."""
-        return self.model_dump(exclude=_ADJUSTABLE)
+        # `init_std` is spent before the first step, and a checkpoint's config.json records it.
+        return self.model_dump(exclude={*_ADJUSTABLE, "init_std"})

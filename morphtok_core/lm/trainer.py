@@ -8,6 +8,8 @@ from torch.nn.parallel import DistributedDataParallel
 from transformers import LlamaConfig, LlamaForCausalLM
 
 from morphtok_core import Tokenizer
+from morphtok_core.lm.attention import use_window_attention
+from morphtok_core.lm.export import TURN_END
 from morphtok_core.lm.ranks import Rank
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.training_log import Entry
@@ -27,13 +29,19 @@ def build_model(recipe: Recipe, tokenizer: Tokenizer) -> LlamaForCausalLM:
         "rope_parameters": {"rope_type": "default", "rope_theta": 10_000.0},
         "rms_norm_eps": 1e-5,
         "tie_word_embeddings": True,
+        "initializer_range": recipe.init_std,
         # In the shards, what comes before a document is the end of the one before.
         "bos_token_id": tokenizer.eos_id,
         "eos_token_id": tokenizer.eos_id,
-        "pad_token_id": tokenizer.pad_id,
+        # The padding's embedding starts at zero and takes no gradient, which end-of-text needs.
+        "pad_token_id": None if tokenizer.pad_id == tokenizer.eos_id else tokenizer.pad_id,
     }
     torch.manual_seed(recipe.seed)
-    return LlamaForCausalLM(LlamaConfig(**settings))
+    model = LlamaForCausalLM(LlamaConfig(**settings))
+    turn_ends = [number for number, name in enumerate(tokenizer.token_names) if name == TURN_END]
+    if turn_ends not in ([], [tokenizer.eos_id]):  # A fine-tuned model inherits these.
+        model.generation_config.eos_token_id = [tokenizer.eos_id, *turn_ends]
+    return model
 
 
 class Trainer:
@@ -42,6 +50,7 @@ class Trainer:
     def __init__(self, recipe: Recipe, tokenizer: Tokenizer, rank: Rank) -> None:
         self._recipe, self._rank = recipe, rank
         self.model: Any = build_model(recipe, tokenizer)
+        use_window_attention(self.model)
         self.model.to(rank.device)
         parameters = list(self.model.parameters())
         groups: list[dict[str, Any]] = [
@@ -84,4 +93,4 @@ class Trainer:
             group["lr"] = rate
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return {"loss": self._rank.sum(mean_loss), "gradient_norm": norm.item()}
+        return {"loss": self._rank.sum(mean_loss).item(), "gradient_norm": norm.item()}

@@ -16,21 +16,31 @@ TRAINING = {"batch_size": 5, "tokens": 12 * 5 * 64, "checkpoint_every": 4, "vali
 
 
 @pytest.fixture(scope="session")
-def run_settings(tmp_path_factory):
-    corpus = write_sample(tmp_path_factory.mktemp("sample"))["en"]
-    return {"input": str(corpus), "vocab_size": 800, "val_fraction": 0.15, "shard_tokens": 4000}
+def sample(tmp_path_factory):
+    return write_sample(tmp_path_factory.mktemp("sample"))
 
 
 @pytest.fixture(scope="session")
-def outputs(tmp_path_factory, run_settings):
+def run_settings(sample):
+    return {
+        "input": str(sample["en"]),
+        "vocab_size": 800,
+        "val_fraction": 0.15,
+        "shard_tokens": 4000,
+    }
+
+
+@pytest.fixture(scope="session")
+def outputs(tmp_path_factory, sample, run_settings):
     """Laid out as scripts/compare_tokenizers.py lays them out, so that its test needs no Spark."""
     root = tmp_path_factory.mktemp("outputs")
     variants = {"word": {}, "word-compact": {"compact": True}, "bpe": {"kind": "bpe"}}
+    variants["mixed"] = {"input": [str(sample["en"]), str(sample["es"])], "shuffle": "none"}
     folders = {name: root / name / "data" for name in variants}
     with spark_context("local[2]"):
         for name, settings in variants.items():
             settings = {"kind": "word", "out": str(folders[name])} | settings
-            run_pipeline(Settings(**run_settings, **settings))
+            run_pipeline(Settings(**run_settings | settings))
     return folders
 
 

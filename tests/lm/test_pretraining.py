@@ -20,7 +20,8 @@ from morphtok_core.lm.pretraining import pretrain
 from morphtok_core.lm.ranks import Rank
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.trainer import build_model
-from morphtok_core.lm.training_log import read_log
+from morphtok_core.lm.training_log import draw_log, read_log
+from morphtok_core.shards.inspection import read_documents
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_jobs.cli.config import load_settings
 
@@ -130,7 +131,26 @@ def test_resuming_allows_other_hardware_but_not_another_run(interrupted, trained
     assert curve(interrupted) != pytest.approx(curve(trained), rel=1e-6)
 
 
-@pytest.mark.parametrize("name", ["training.json", "model.safetensors", "optimizer.safetensors"])
+def test_a_resumed_run_keeps_the_spread_that_it_started_with(interrupted, trained, config, command):
+    code, _, stderr = command("pretrain", "--config", config(init_std=0.0416))
+    assert code == 0
+    assert "started with init_std 0.02, so 0.0416 has no effect" in stderr
+    assert torch.equal(weights(interrupted), weights(trained))
+    for name in ("final/config.json", "final/training.json"):
+        assert (interrupted / name).read_bytes() == (trained / name).read_bytes()
+
+
+def test_nothing_that_is_read_is_replaced(config, command, outputs, tmp_path):
+    data = shutil.copytree(outputs["word"], tmp_path / "run" / ".partial")
+    assert "would replace" in command("pretrain", "--config", config(data=str(data)))[2]
+    assert (data / "manifest.json").exists()
+    recipe = config().rename(tmp_path / "run" / "training.png")
+    assert "would replace" in command("pretrain", "--config", recipe)[2]
+
+
+@pytest.mark.parametrize(
+    "name", ["training.json", "config.json", "model.safetensors", "optimizer.safetensors"]
+)
 def test_a_damaged_checkpoint_is_named(interrupted, recipe, name):
     path = interrupted / "step-000008" / name
     path.write_bytes(path.read_bytes()[:-9])
@@ -196,7 +216,8 @@ def test_every_recipe_but_the_tiny_one_is_smollm_135m(path, outputs):
         assert parameters < 1_000_000
     else:
         assert parameters == 106_203_456 + 576 * tokenizer.vocab_size
-        assert recipe == Recipe(data="a", out="b", tokens=2_700_000_000)
+        tokens = None if path.stem == "compare-135m" else 2_700_000_000
+        assert recipe == Recipe(data="a", out="b", tokens=tokens, init_std=0.0416)
 
 
 @pytest.mark.parametrize("name", ["word", "bpe"])
@@ -206,12 +227,54 @@ def test_bits_per_byte_counts_every_token_over_the_source_bytes(outputs, name):
     def uniform(ids, **_):
         return SimpleNamespace(logits=torch.zeros(*ids.shape, tokenizer.vocab_size))
 
-    measured = HeldOutText(outputs[name], tokenizer, 10**9).bits_per_byte(uniform, 37, 3, ALONE)
-    assert measured == pytest.approx(
+    measured = HeldOutText(outputs[name], tokenizer, 10**9).measure(uniform, 37, 3, ALONE)
+    assert measured["bits_per_byte"] == pytest.approx(
         part.tokens * math.log2(tokenizer.vocab_size) / part.text_bytes
     )
 
 
 def test_a_limit_picks_the_same_validation_text_for_every_tokenizer(outputs):
-    (size,) = {HeldOutText(out, Tokenizer.load(out), 300).text_bytes for out in outputs.values()}
+    folders = [outputs[name] for name in ("word", "word-compact", "bpe")]
+    (size,) = {HeldOutText(out, Tokenizer.load(out), 300).text_bytes for out in folders}
     assert 300 <= size < read_manifest(outputs["word"]).val.text_bytes
+
+
+def test_each_source_has_its_own_bits_per_byte(outputs):
+    out = outputs["mixed"]
+    tokenizer, manifest = Tokenizer.load(out), read_manifest(out)
+
+    def uniform(ids, **_):
+        return SimpleNamespace(logits=torch.zeros(*ids.shape, tokenizer.vocab_size))
+
+    expected = {}
+    for number, source in enumerate(manifest.sources):
+        size = sum(
+            len(document.text.encode())
+            for document in read_documents(out / "shards" / "val", 0, 10**6)
+            if document.file.startswith(source)
+        )
+        tokens = sum(shard.source_tokens[number] for shard in manifest.val.shards)
+        expected[source] = tokens * math.log2(tokenizer.vocab_size) / size
+    whole = HeldOutText(out, tokenizer, 10**9).measure(uniform, 37, 3, ALONE)
+    assert whole["source_bits_per_byte"] == pytest.approx(expected)
+
+    # The limit is reached before the second source begins. It is measured all the same.
+    first = HeldOutText(out, tokenizer, 10).measure(uniform, 37, 3, ALONE)
+    english, spanish = first["source_bits_per_byte"].values()
+    assert first["bits_per_byte"] == pytest.approx(english) != spanish
+
+
+def test_sources_are_logged_and_plotted_after_entries_that_lack_them(outputs, config, command):
+    path = config(data=str(outputs["mixed"]), tokens=1)
+    stderr, sources = (
+        command("pretrain", "--config", path)[2],
+        read_manifest(outputs["mixed"]).sources,
+    )
+    (entry,) = read_log(path.parent / "run")
+    older = read_log(ROOT / "tests" / "released" / "0.1.0" / "training")
+    figure = draw_log([*older, entry])
+    assert [text.get_text() for text in figure.legends[0].texts] == ["all sources", *sources]
+    for line, source in zip(figure.axes[1].lines[1:], sources, strict=True):
+        bits = entry["source_bits_per_byte"][source]
+        assert list(line.get_ydata()) == [bits]
+        assert f"{bits:.4f} bits per byte on {source}" in stderr
