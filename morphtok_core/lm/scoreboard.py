@@ -1,6 +1,5 @@
 """Scores of several models side by side: the word-level paper's Table 2 and Figure 2."""
 
-import io
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -10,10 +9,12 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from morphtok_core import storage
+from morphtok_core.lm.plots import plain_label, save_plot
 from morphtok_core.lm.questions import Question
 from morphtok_core.lm.scoring import Answer
 
 FORMAT_VERSION = 1
+SCORES, PLOT = "scores.json", "scores.png"
 _METRICS = ("acc", "acc_norm")
 
 
@@ -93,12 +94,14 @@ def score_rows(results: Sequence[Result]) -> list[dict[str, str]]:
     return rows
 
 
-def write_scores(results: Sequence[Result], out: str) -> None:
-    document = {"format_version": FORMAT_VERSION, "results": [asdict(r) for r in results]}
-    storage.write_bytes(storage.join(out, "scores.json"), json.dumps(document).encode())
-    image = io.BytesIO()
-    _plot(results).savefig(image, format="png", dpi=130)
-    storage.write_bytes(storage.join(out, "scores.png"), image.getvalue())
+def write_scores(results: Sequence[Result], prompt_words: Sequence[str], out: str) -> None:
+    document = {
+        "format_version": FORMAT_VERSION,
+        "prompt_words": prompt_words,
+        "results": [asdict(result) for result in results],
+    }
+    storage.write_bytes(storage.join(out, SCORES), json.dumps(document).encode())
+    save_plot(_plot(results), storage.join(out, PLOT))
 
 
 def _plot(results: Sequence[Result]) -> Figure:
@@ -112,8 +115,7 @@ def _plot(results: Sequence[Result]) -> Figure:
             task, model = tasks.index(result.task), models.index(result.model)
             y = (result.differences or result.scores)[metric]
             x = result.scores[metric].value - y.value if compared else model
-            # Between dollar signs, a name would be read as mathematics.
-            label = f"{result.model} on {result.task}".replace("$", r"\$")
+            label = plain_label(f"{result.model} on {result.task}")
             style = f"C{model % 10}{'os^Dv'[task % 5]}"
             axes.errorbar(x, y.value, y.stderr, fmt=style, capsize=3, label=label)
         if compared:

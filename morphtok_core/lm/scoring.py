@@ -1,37 +1,20 @@
 """Zero-shot multiple choice, scored as lm-evaluation-harness scores it."""
 
-import contextlib
 import itertools
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from morphtok_core.errors import MorphtokError
-from morphtok_core.lm.checkpoints import latest_checkpoint
+from morphtok_core.lm.models import LanguageModel
 from morphtok_core.lm.questions import Question
-from morphtok_core.lm.tokenization_morphtok import MorphtokTokenizer
-from morphtok_core.tokenizer.header import HEADER
-from morphtok_core.tokenizer.marked.vocabulary import Role, byte_role
 
 # Bounds the logits of one forward pass: 400 MB with 50,000 entries in the vocabulary.
 _BATCH_TOKENS = 2048
-_BYTE_TOKEN = re.compile(r"▁?<0x([0-9A-F]{2})>")
-
-
-@dataclass(frozen=True)
-class LanguageModel:
-    network: Any
-    encode: Callable[[str], list[int]]
-    byte_ids: frozenset[int]  # Empty if the tokenizer has no byte fallback.
 
 
 @dataclass(frozen=True)
@@ -46,45 +29,11 @@ class Answer:
     byte_tokens: int | None
 
 
-def check_model(name: str, trust_remote_code: bool = False) -> None:
-    """Fail at once on a wrong name, and not after the models before it have been scored."""
-    with _source(name) as source:
-        AutoConfig.from_pretrained(source, trust_remote_code=trust_remote_code)
-
-
-def load_model(name: str, trust_remote_code: bool = False) -> LanguageModel:
-    """Load a checkpoint, a run's latest one, or any Hugging Face causal model."""
-    cuda = torch.cuda.is_available()
-    with _source(name) as source:
-        network: Any = AutoModelForCausalLM.from_pretrained(
-            source, dtype="auto" if cuda else torch.float32, trust_remote_code=trust_remote_code
-        )
-        # Our own tokenizer is read as data, so a checkpoint needs no trust.
-        loader: Any = MorphtokTokenizer if Path(source, HEADER).is_file() else AutoTokenizer
-        tokenizer = loader.from_pretrained(source, trust_remote_code=trust_remote_code)
-    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
-        raise MorphtokError(f"{name}: has no tokenizer. Save the model's tokenizer there too.")
-    matches = ((_BYTE_TOKEN.fullmatch(token), id_) for token, id_ in tokenizer.get_vocab().items())
-    # A newline or a digit is one byte by nature, and not for want of a better token.
-    byte_ids = frozenset(id_ for m, id_ in matches if m and byte_role(int(m[1], 16)) == Role.BYTE)
-    return LanguageModel(network.to("cuda" if cuda else "cpu").eval(), tokenizer.encode, byte_ids)
-
-
-@contextlib.contextmanager
-def _source(name: str) -> Iterator[str]:
-    """Yield the name that transformers should load, and explain its failure to."""
-    try:
-        yield str(latest_checkpoint(Path(name)) or name)
-    except (OSError, ValueError, SafetensorError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise MorphtokError(
-            f"{name}: cannot be loaded: {reason}\nGive a checkpoint's folder, or the name of a "
-            "causal model on the hub. One that ships its own code needs --trust-remote-code."
-        ) from error
-
-
-def answer_questions(model: LanguageModel, questions: Sequence[Question]) -> list[Answer]:
-    encoded = [_encode(model, question) for question in questions]
+def answer_questions(
+    model: LanguageModel, questions: Sequence[Question], prompt_words: Sequence[str]
+) -> list[Answer]:
+    """`prompt_words` come before the question and before its answer, as `Question` and `Answer`."""
+    encoded = [_encode(model, question, prompt_words) for question in questions]
     pairs = [(prompt, choice) for prompt, choices in encoded for choice in choices]
     scores = iter(_log_likelihoods(model.network, pairs))
     answers = []
@@ -105,8 +54,11 @@ def answer_questions(model: LanguageModel, questions: Sequence[Question]) -> lis
     return answers
 
 
-def _encode(model: LanguageModel, question: Question) -> tuple[list[int], list[list[int]]]:
-    text = f"Question: {question.stem}\nAnswer:"
+def _encode(
+    model: LanguageModel, question: Question, prompt_words: Sequence[str]
+) -> tuple[list[int], list[list[int]]]:
+    asking, answering = (word.removesuffix(":") for word in prompt_words)
+    text = f"{asking}: {question.stem}\n{answering}:"
     prompt = model.encode(text)
     # A choice is encoded after its prompt: alone, it would be taken for the start of a line.
     return prompt, [model.encode(f"{text} {choice}")[len(prompt) :] for choice in question.choices]

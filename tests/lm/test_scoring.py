@@ -3,16 +3,21 @@ import shutil
 
 import pytest
 import torch
-from tokenizers import ByteLevelBPETokenizer
-from transformers import GPT2Config, GPT2LMHeadModel, TokenizersBackend
+from tokenizers import ByteLevelBPETokenizer, processors
+from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel, TokenizersBackend
 
 from morphtok_core import Tokenizer
 from morphtok_core.lm import scoring
+from morphtok_core.lm.models import load_model
 from morphtok_core.lm.questions import Question, read_questions
 from morphtok_core.lm.scoreboard import Estimate, summarise
-from morphtok_core.lm.scoring import Answer, answer_questions, load_model
+from morphtok_core.lm.scoring import Answer
 from morphtok_core.tokenizer.anatomy import token_roles
 from morphtok_core.tokenizer.marked.vocabulary import Role
+
+
+def answer_questions(model, questions):
+    return scoring.answer_questions(model, questions, ("Question", "Answer"))
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +115,37 @@ def test_what_is_not_a_whole_model_is_refused(command, gpt2, outputs, question_f
         code, stdout, stderr = command("score", "--model", folder, "--questions", question_file)
         assert (code, stdout) == (1, "")
         assert f"error: {folder}: " in stderr
+
+
+def test_the_prompts_words_can_be_chosen(command, trained, question_file, tmp_path):
+    flags = ["--model", trained, "--questions", question_file, "--out", tmp_path]
+    assert command("score", *flags, "--prompt-words", "Pregunta", "Respuesta:")[0] == 0
+    scores = json.loads((tmp_path / "scores.json").read_bytes())
+    first = "Pregunta: What do plants need?\nRespuesta: light a zeppelin sand"
+    assert scores["results"][0]["answers"][0]["tokens"] == len(
+        load_model(str(trained)).encode(first)
+    )
+    assert scores["prompt_words"] == ["Pregunta", "Respuesta:"]
+
+
+def test_a_question_is_plain_text_and_nothing_closes_it(trained, gpt2, tmp_path):
+    text = "Is <|endoftext|> a word?"
+    assert load_model(str(trained)).encode(text) == Tokenizer.load(trained / "final").encode(text)
+
+    theirs = AutoTokenizer.from_pretrained(shutil.copytree(gpt2, tmp_path / "framed"))
+    plain = theirs.encode(text)
+    theirs.add_special_tokens({"bos_token": "<s>", "eos_token": "<|endoftext|>"})
+    ends = [("<s>", theirs.bos_token_id), ("<|endoftext|>", theirs.eos_token_id)]
+    framing = processors.TemplateProcessing("<s> $A <|endoftext|>", special_tokens=ends)
+    theirs.backend_tokenizer.post_processor = framing
+    theirs.save_pretrained(tmp_path / "framed")
+    assert load_model(str(tmp_path / "framed")).encode(text) == [theirs.bos_token_id, *plain]
+
+
+def test_questions_are_never_replaced_by_their_scores(command, trained, question_file, tmp_path):
+    questions = question_file.rename(tmp_path / "scores.json")
+    code, _, stderr = command(
+        "score", "--model", trained, "--questions", questions, "--out", tmp_path
+    )
+    assert (code, "would replace" in stderr) == (1, True)
+    assert len(read_questions(str(questions))) == 4

@@ -9,10 +9,12 @@ import click
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
+from morphtok_core.overlap import refuse_overlap
 
 
-def _require_train_extra() -> None:
-    missing = [name for name in ("torch", "transformers") if not importlib.util.find_spec(name)]
+def _require_train_extra(*others: str) -> None:
+    packages = ("torch", "transformers", *others)
+    missing = [name for name in packages if not importlib.util.find_spec(name)]
     if missing:
         raise MorphtokError(
             f"This command needs {' and '.join(missing)}. In morphtok's source folder, run:\n"
@@ -24,26 +26,35 @@ def _require_train_extra() -> None:
 
 
 @click.command()
-@click.option("--tokenizer", required=True, help="A tokenizer's folder, or a run's output.")
-@click.option("--out", required=True, help="The folder to write.")
+@click.option("--tokenizer", help="A tokenizer's folder, or a run's output.")
+@click.option("--model", help="A checkpoint of `pretrain`, or a model fine-tuned from one.")
+@click.option("--out", required=True, help="The folder to write or, with --model, a .gguf file.")
 @click.option(
     "--nanotron",
     metavar="OUTPUT",
     help="Also write what Nanotron needs to train on the shards of this finished output.",
 )
-def export(tokenizer: str, out: str, nanotron: str | None) -> None:
-    """Write a tokenizer as a folder that transformers loads.
+def export(tokenizer: str | None, model: str | None, out: str, nanotron: str | None) -> None:
+    """Write a model for llama.cpp, or a tokenizer for transformers.
 
     \b
-    Example:
+    Examples:
+      morphtok export --model runs/tiny/final --out tiny.gguf
       morphtok export --tokenizer out/tokenizer --out exported
-      AutoTokenizer.from_pretrained("exported", trust_remote_code=True)
     """
-    _require_train_extra()
-    from morphtok_core import Tokenizer
-    from morphtok_core.lm.export import export_tokenizer
+    if model and not (tokenizer or nanotron):
+        _require_train_extra("gguf")
+        from morphtok_core.lm.gguf_model import export_gguf
 
-    export_tokenizer(Tokenizer.load(tokenizer), out, nanotron)
+        export_gguf(model, out)
+    elif tokenizer and not model:
+        _require_train_extra()
+        from morphtok_core import Tokenizer
+        from morphtok_core.lm.export import export_tokenizer
+
+        export_tokenizer(Tokenizer.load(tokenizer), out, nanotron)
+    else:
+        raise click.UsageError("Give either --model, or --tokenizer with or without --nanotron.")
     click.echo(storage.redact(out))
 
 
@@ -69,7 +80,7 @@ def pretrain(config: str | None, **flags: Any) -> None:
     recipe = load_settings(Recipe, config, flags)
     from morphtok_core.lm import pretraining
 
-    if final := pretraining.pretrain(recipe):
+    if final := pretraining.pretrain(recipe, config):
         click.echo(final)
 
 
@@ -94,6 +105,13 @@ def pretrain(config: str | None, **flags: Any) -> None:
     multiple=True,
     help="The model to compare with: one for all, or one for each --model, in order.",
 )
+@click.option(
+    "--prompt-words",
+    nargs=2,
+    default=("Question", "Answer"),
+    metavar="QUESTION ANSWER",
+    help="The words before a question and its answer. Default: Question Answer.",
+)
 @click.option("--limit", type=click.IntRange(min=1), help="Score only each file's first questions.")
 @click.option("--out", help="A folder for scores.json, with every answer, and scores.png.")
 @click.option("--trust-remote-code", is_flag=True, help="Run the code that a model ships with.")
@@ -101,6 +119,7 @@ def score(
     models: tuple[str, ...],
     files: tuple[str, ...],
     baselines: tuple[str, ...],
+    prompt_words: tuple[str, str],
     limit: int | None,
     out: str | None,
     trust_remote_code: bool,
@@ -115,11 +134,14 @@ def score(
     if len(baselines) not in (0, 1, len(models)):
         raise click.UsageError("Give one --baseline for all models, or one for each --model.")
     _require_train_extra()
+    from morphtok_core.layout import format_table
+    from morphtok_core.lm.models import check_model, load_model
     from morphtok_core.lm.questions import read_questions
-    from morphtok_core.lm.scoreboard import score_rows, summarise, write_scores
-    from morphtok_core.lm.scoring import Answer, answer_questions, check_model, load_model
-    from morphtok_core.lm.tables import format_table
+    from morphtok_core.lm.scoreboard import PLOT, SCORES, score_rows, summarise, write_scores
+    from morphtok_core.lm.scoring import Answer, answer_questions
 
+    if out:
+        refuse_overlap({"--questions": files}, [storage.join(out, name) for name in (SCORES, PLOT)])
     tasks = {name: read_questions(url)[:limit] for url, name in _task_names(files).items()}
     answers: dict[str, dict[str, list[Answer]]] = {task: {} for task in tasks}
     names = list(dict.fromkeys(models + baselines))
@@ -129,15 +151,15 @@ def score(
         model = load_model(name, trust_remote_code)
         for task, questions in tasks.items():
             click.echo(f"Scoring {name} on {task}", err=True)
-            answers[task][name] = answer_questions(model, questions)
+            answers[task][name] = answer_questions(model, questions, prompt_words)
     pairs = zip(models, baselines * len(models), strict=False)
     against = {name: baseline for name, baseline in pairs if name != baseline}
     results = [
         row for task in tasks for row in summarise(task, tasks[task], answers[task], against)
     ]
-    click.echo(format_table(score_rows(results)))
+    click.echo(format_table(score_rows(results), markdown=True))
     if out:
-        write_scores(results, out)
+        write_scores(results, prompt_words, out)
 
 
 def _task_names(urls: Sequence[str]) -> dict[str, str]:
