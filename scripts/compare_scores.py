@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+_LARGEST_GAP = 1e-3
 # The harness's own arc_easy task, reading a local file instead of the hub.
 _TASK = {
     "task": "local_arc",
@@ -31,7 +32,7 @@ def _harness(lm_eval: str, model: str, questions: Path, limit: int, work: Path) 
     command = [lm_eval, "--model", "hf", "--model_args", f"pretrained={model},dtype=float32"]
     command += ["--include_path", str(work), "--tasks", "local_arc", "--limit", str(limit)]
     command += ["--device", "cpu", "--batch_size", "16", "--log_samples", "-o", str(work)]
-    subprocess.run(command, check=True)
+    subprocess.run(command, check=True, stdout=sys.stderr)
     (samples,) = work.rglob("samples_*.jsonl")
     return [json.loads(line) for line in samples.read_bytes().splitlines()]
 
@@ -39,7 +40,7 @@ def _harness(lm_eval: str, model: str, questions: Path, limit: int, work: Path) 
 def _ours(model: str, questions: Path, limit: int, work: Path) -> list[Any]:
     command = [sys.executable, "-m", "morphtok_jobs", "score", "--model", model]
     command += ["--questions", str(questions), "--limit", str(limit), "--out", str(work)]
-    subprocess.run(command, check=True)
+    subprocess.run(command, check=True, stdout=sys.stderr)
     (result,) = json.loads((work / "scores.json").read_bytes())["results"]
     return list(result["answers"])
 
@@ -68,7 +69,7 @@ def main(lm_eval: str, questions: Path, model: str, limit: int) -> None:
     )
     print(f"{agreed} of {len(samples)} questions agree on both acc and acc_norm.")
     print(f"The largest difference in a choice's log-likelihood is {gap:.1e}.")
-    sys.exit(agreed != len(samples))
+    sys.exit(agreed != len(samples) or gap > _LARGEST_GAP)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,38 @@
-"""Train equal models on the same text with three tokenizers, and print one table.
+"""Train equal models on the same text with several tokenizers and seeds, and compare them.
 
-Each of KIND, KIND --compact and bpe gets its own vocabulary and shards, and a model that reads
-them once. Options that are not listed here go to `morphtok run`. Repeat the command to resume.
+Each tokenizer gets its own shards, and for each seed a model that reads them once. Options that
+are not listed here go to `morphtok run`. Repeat the command to resume, or to add tokenizers and
+seeds: finished models are kept.
 
 \b
-python scripts/compare_tokenizers.py --kind morph --out compare --input CORPUS --vocab-size 8000
+python scripts/compare_tokenizers.py --out compare --input CORPUS --vocab-size 8000 \\
+    --tokenizer bpe --tokenizer "word --portable" --tokenizer "morph --portable" --seeds 0,1,2
 """
 
 import json
+import os
+import re
+import shlex
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
-from safetensors import safe_open
 
 from morphtok_core.errors import MorphtokError
+from morphtok_core.layout import format_table
+from morphtok_core.lm.comparison import Trial, Trials, difference_rows, draw_trials, tokenizer_rows
+from morphtok_core.lm.plots import save_plot
 from morphtok_core.lm.recipe import Recipe
-from morphtok_core.lm.tables import format_table
-from morphtok_core.lm.training_log import read_log
+from morphtok_core.lm.scoreboard import SCORES
 from morphtok_core.shards.manifest import Manifest, read_manifest
 from morphtok_jobs.cli.config import load_settings
 
 _TINY = Path(__file__).parents[1] / "conf" / "train" / "tiny.toml"
+_KINDS = ("morph", "word", "bpe")
 
 
 def _morphtok(*arguments: object, ranks: int = 1) -> None:
@@ -33,81 +43,130 @@ def _morphtok(*arguments: object, ranks: int = 1) -> None:
         sys.exit(code)
 
 
-def _check_same_text(manifests: list[Manifest]) -> None:
-    amounts = {tuple((p.documents, p.text_bytes) for p in (m.train, m.val)) for m in manifests}
-    if len(amounts) > 1:
-        raise MorphtokError("The outputs hold different text. Use --weight, not --token-budget.")
-    if not manifests[0].val.documents:
+def _run_flags(tokenizer: str) -> list[str]:
+    is_kind = tokenizer.partition(" ")[0] in _KINDS
+    return ["--kind" if is_kind else "--tokenizer", *shlex.split(tokenizer)]
+
+
+def _check_same_text(manifests: Mapping[str, Manifest]) -> None:
+    parts = [(manifest.train, manifest.val) for manifest in manifests.values()]
+    if len({tuple((part.documents, part.text_bytes) for part in pair) for pair in parts}) > 1:
+        raise MorphtokError(
+            "The outputs hold different text. Use --weight, not --token-budget or --share."
+        )
+    if not parts[0][1].documents:
         raise MorphtokError("No document was held out. Raise --val-fraction, with a new --out.")
 
 
-def _row(name: str, manifest: Manifest, recipe: Recipe, run: Path) -> dict[str, str]:
-    log = read_log(run)
-    tokens = log[-1]["tokens"]
-    with safe_open(run / "final" / "model.safetensors", "numpy") as weights:
-        parameters = sum(weights.get_tensor(key).size for key in weights.keys())  # noqa: SIM118
-    # Forward and backward: six operations for each weight, and attention's over a whole window.
-    flops = tokens * (6 * parameters + 12 * recipe.layers * recipe.width * recipe.context)
-    return {
-        "tokenizer": name,
-        "vocabulary": f"{manifest.tokenizer.vocab_size:,}",
-        "parameters": f"{parameters:,}",
-        "text, MB": f"{manifest.train.text_bytes / 1e6:.2f}",
-        "tokens": f"{tokens:,}",
-        "TFLOP": f"{flops / 1e12:,.1f}",
-        "CPU s, rank 0": f"{sum(entry['cpu_seconds'] for entry in log):,.0f}",
-        "bits per byte": f"{log[-1]['bits_per_byte']:.4f}",
-    }
+@dataclass(frozen=True)
+class _Comparison:
+    tokenizers: Sequence[str]
+    seeds: Sequence[int]
+    out: Path
+    recipe_file: str
+
+    def folder(self, tokenizer: str) -> Path:
+        return self.out / "-".join(re.findall(r"\w+", tokenizer))
+
+    def run(self, tokenizer: str, seed: int) -> Path:
+        return self.folder(tokenizer) / (f"run-{seed}" if seed else "run")
+
+    def checked_recipe(self) -> Recipe:
+        if len({self.folder(name) for name in self.tokenizers}) < max(2, len(self.tokenizers)):
+            raise MorphtokError("Give --tokenizer twice or more, differing in letters or digits.")
+        recipe = load_settings(Recipe, self.recipe_file, {"data": "unused", "out": "unused"})
+        if recipe.tokens or not recipe.validation_bytes:
+            raise MorphtokError(
+                f"{self.recipe_file}: remove `tokens`, so that each model reads the same text "
+                "once, and leave `validation_bytes` above 0."
+            )
+        return recipe
+
+    def write_shards(self, run_options: Sequence[str]) -> dict[str, Manifest]:
+        for name in self.tokenizers:
+            _morphtok("run", *run_options, "--out", self.folder(name) / "data", *_run_flags(name))
+        manifests = {name: read_manifest(self.folder(name) / "data") for name in self.tokenizers}
+        _check_same_text(manifests)
+        return manifests
+
+    def train(self, ranks: int, at_once: int) -> None:
+        def pretrain(name: str, seed: int) -> None:
+            places = ["--data", self.folder(name) / "data", "--out", self.run(name, seed)]
+            _morphtok(
+                "pretrain", "--config", self.recipe_file, "--seed", seed, *places, ranks=ranks
+            )
+
+        if at_once > 1:
+            os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // at_once)))
+        # Seed by seed, so that a comparison that is cut short can be read with fewer --seeds.
+        models = [(name, seed) for seed in self.seeds for name in self.tokenizers]
+        with ThreadPoolExecutor(at_once) as pool:
+            list(pool.map(lambda model: pretrain(*model), models))
+
+    def score(self, questions: Sequence[str], trials: Trials) -> None:
+        by_run = {
+            str(self.run(name, seed)): trial
+            for name in self.tokenizers
+            for seed, trial in zip(self.seeds, trials[name], strict=True)
+        }
+        flags = [f"--model={run}" for run in by_run] + [f"--questions={q}" for q in questions]
+        _morphtok("score", *flags, "--out", self.out)
+        for result in json.loads((self.out / SCORES).read_bytes())["results"]:
+            score = result["scores"]["acc_norm"]["value"]
+            by_run[result["model"]].others[f"{result['task']} acc_norm"] = score
 
 
-def _compare(
-    kind: str, out: Path, config: str, ranks: int, questions: list[str], run_options: list[str]
-) -> list[dict[str, str]]:
-    recipe = load_settings(Recipe, config, {"data": str(out), "out": str(out)})
-    if recipe.tokens or not recipe.validation_bytes:
-        raise MorphtokError(
-            f"{config}: remove `tokens`, so that each model reads the same text once, and leave "
-            "`validation_bytes` above 0."
-        )
-    variants = {kind: [kind], f"{kind}-compact": [kind, "--compact"], "bpe": ["bpe"]}
-    for name, flags in variants.items():
-        _morphtok("run", *run_options, "--out", out / name / "data", "--kind", *flags)
-    manifests = {name: read_manifest(out / name / "data") for name in variants}
-    _check_same_text(list(manifests.values()))
-
-    runs = {name: out / name / "run" for name in variants}
-    for name, run in runs.items():
-        flags = ["--config", config, "--data", str(out / name / "data"), "--out", str(run)]
-        _morphtok("pretrain", *flags, ranks=ranks)
-    rows = {str(run): _row(name, manifests[name], recipe, run) for name, run in runs.items()}
-
-    if questions:
-        flags = [f"--model={run}" for run in runs.values()] + [
-            f"--questions={q}" for q in questions
-        ]
-        _morphtok("score", *flags, "--baseline", runs["bpe"], "--out", out)
-        for result in json.loads((out / "scores.json").read_bytes())["results"]:
-            score = "{value:.3f} ± {stderr:.3f}".format(**result["scores"]["acc_norm"])
-            rows[result["model"]][f"{result['task']} acc_norm"] = score
-    return list(rows.values())
+def _seeds(text: str) -> list[int]:
+    return list(dict.fromkeys(map(int, text.split(","))))
 
 
 @click.command(help=__doc__, context_settings={"ignore_unknown_options": True})
-@click.option("--kind", required=True, type=click.Choice(["morph", "word"]))
+@click.option(
+    "--tokenizer",
+    "tokenizers",
+    multiple=True,
+    help='A kind with its flags, as "morph --portable", or a name or path. Repeatable.',
+)
+@click.option("--kind", type=click.Choice(_KINDS[:2]), help="Short for KIND, KIND --compact, bpe.")
+@click.option("--seeds", type=_seeds, default="0", metavar="N,N", help="The models'. Default: 0.")
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
 @click.option("--recipe", default=str(_TINY), help="For `pretrain`. Default: conf/train/tiny.toml.")
 @click.option("--ranks", default=1, help="Processes that train each model: one for each GPU.")
+@click.option("--at-once", type=click.IntRange(1), default=1, help="Models that share the CPU.")
 @click.option("--questions", multiple=True, help="Also score the models on this file. Repeatable.")
 @click.argument("run_options", nargs=-1, type=click.UNPROCESSED)
 def main(
-    kind: str, out: Path, recipe: str, ranks: int, questions: list[str], run_options: list[str]
+    tokenizers: tuple[str, ...],
+    kind: str | None,
+    seeds: list[int],
+    out: Path,
+    recipe: str,
+    ranks: int,
+    at_once: int,
+    questions: list[str],
+    run_options: list[str],
 ) -> None:
+    names = [*([kind, f"{kind} --compact", "bpe"] if kind else []), *tokenizers]
+    comparison = _Comparison(names, seeds, out, recipe)
     try:
-        table = format_table(_compare(kind, out, recipe, ranks, questions, run_options))
+        shape = comparison.checked_recipe()
+        manifests = comparison.write_shards(run_options)
+        comparison.train(ranks, at_once)
+        trials = {
+            name: [Trial.read(comparison.run(name, seed), manifest, shape) for seed in seeds]
+            for name, manifest in manifests.items()
+        }
+        if questions:
+            comparison.score(questions, trials)
     except MorphtokError as error:
         raise click.ClickException(str(error)) from error
-    (out / "comparison.md").write_text(table + "\n", encoding="utf-8")
-    click.echo(table)
+    tables = (
+        format_table(rows(trials), markdown=True) for rows in (tokenizer_rows, difference_rows)
+    )
+    text = "\n\n".join(tables)
+    (out / "comparison.md").write_text(text + "\n", encoding="utf-8")
+    save_plot(draw_trials(trials), out / "comparison.png")
+    click.echo(text)
 
 
 if __name__ == "__main__":
