@@ -10,11 +10,12 @@ from typing import Self
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.morphology.index import Index, Rule
+from morphtok_core.morphology.index import FORMAT_VERSION, Index, Rule
+from morphtok_core.morphology.letters import LATIN_1, LetterTable
+from morphtok_core.morphology.likeness import DEFAULT_LIKENESS, Likeness, learn_grams
 from morphtok_core.morphology.readings import Reading, entries_of
 from morphtok_core.versions import parse_versioned
 
-FORMAT_VERSION = 1
 _MANIFEST = "morphtok-index.json"
 _ANALYSES = "analyses.tsv.gz"
 
@@ -34,6 +35,9 @@ class Dictionary:
         rules: Iterable[Rule],
         morphemes: Iterable[str],
         notice: str,
+        *,
+        table: LetterTable = LATIN_1,
+        likeness: Likeness = DEFAULT_LIKENESS,
     ) -> Self:
         """`readings` come likeliest first, and `morphemes` from `readings.rank_morphemes`."""
         text = "".join(
@@ -44,8 +48,9 @@ class Dictionary:
             (word, "infinitive" if form == "infinitive" else category)
             for word, _, category, _, form, _ in readings
         }
+        index = Index.from_entries(entries_of(readings), rules, morphemes, notice, table)
         return cls(
-            Index.from_entries(entries_of(readings), rules, morphemes, notice),
+            learn_grams(index, likeness),
             gzip.compress(text.encode(), compresslevel=1, mtime=0),
             dict(sorted(Counter(kind for _, kind in kinds).items())),
         )
@@ -57,7 +62,7 @@ class Dictionary:
         for name, content in files.items():
             storage.write_bytes(storage.join(url, name), content)
         manifest = {
-            "format_version": FORMAT_VERSION,
+            "format_version": self.index.format_version,
             "forms": self.forms,
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
         }

@@ -15,7 +15,7 @@ class Analysis(NamedTuple):
     form: str
 
     def __str__(self) -> str:
-        return f"{self.lemma}, {self.category} {self.form}".strip()
+        return f"{self.lemma}, {self.category} {self.form}".strip(", ")
 
 
 class Explainer:
@@ -32,7 +32,8 @@ class Explainer:
         """Return what there is to say of a segmentation, under headings."""
         if found.source == "fallback":
             return {"source": f"fallback: no entry or rule knows `{''.join(found.pieces)}`"}
-        analyses = self.analyses(found.base)
+        guessed = any(rule.guesses for rule in found.rules)
+        analyses = [Analysis(found.base, "", "", "")] if guessed else self.analyses(found.base)
         if any(rule.name == "clitic" for rule in found.rules):
             analyses.sort(key=lambda analysis: analysis.category != "verb")
         chosen, *others = analyses
@@ -40,7 +41,7 @@ class Explainer:
         rules = ", ".join(dict.fromkeys(rule.name for rule in found.rules))
         lines = {
             "pieces": ", ".join(f"{piece} ({name})" for piece, name in types),
-            "lemma": str(chosen),
+            "lemma": "unknown; the base is only spelt like a word" if guessed else str(chosen),
             "source": f"rule ({rules}) on {found.base}" if found.rules else "index",
         }
         if others and not found.rules:

@@ -1,8 +1,11 @@
 """The word-to-morphemes index and its run-time rules, as flat arrays.
 
 Pieces always join to the word as written, so a segmentation is only a set of cuts: bit `i` of a
-cut mask means "cut before character `i`". Words are lower-case Latin-1, one byte a character,
+cut mask means "cut before character `i`". Words are in lower case, one byte a character,
 which lets an accent move without moving any cut.
+
+Format version 2 adds a letter table other than Latin-1, and the last three fields of `Rule`. An
+index that uses none of these is written as version 1.
 """
 
 import hashlib
@@ -10,7 +13,7 @@ import io
 import json
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple, Self
@@ -18,10 +21,14 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from morphtok_core.morphology.letters import LATIN_1, LetterTable
+
+FORMAT_VERSION = 2
 MAX_WORD = 48  # Characters: the chunker's cap, and a cut mask fits 64 bits.
 MAX_DEPTH = 6  # Rules stacked on one word.
+MAX_GRAM = 5  # Letters in a run: with 16 class bits they fit a signed 64-bit key.
 _MAX_STATES = 1024
-UNACCENT = bytes.maketrans("áéíóú".encode("latin-1"), b"aeiou")
+_ADDED_IN_2 = ("begins", "guesses", "requires")
 _ARRAYS = ("letters", "offsets", "cuts", "classes")
 
 
@@ -48,16 +55,19 @@ class Rule:
     then: int = -1  # The state in which the base is analysed further; -1 for none.
     any_accents: bool = False  # Whether the base may carry its acute accents elsewhere.
     min_stem: int = 2  # Characters that must remain once the affix is stripped.
+    begins: bool = False  # Whether a word starts again in this state if lower ones have failed.
+    guesses: bool = False  # Whether the base need only be spelt like the words that it accepts.
+    requires: int = 0  # The base must also have all of these class bits, which name its language.
 
     def __post_init__(self) -> None:
         # The compiled segmenter checks no bounds, and relies on these.
         if not (
             self.side in ("prefix", "suffix")
-            and max(len(self.letters.encode("latin-1")), len(self.restore)) <= MAX_WORD
-            and max(self.restore, default="") <= "\xff"
+            and max(len(self.letters), len(self.restore)) <= MAX_WORD
             and 0 <= self.state < _MAX_STATES
             and -1 <= self.then < _MAX_STATES
             and 0 <= self.accepts < 1 << 16
+            and 0 <= self.requires < 1 << 16
             and 1 <= self.min_stem <= MAX_WORD
         ):
             raise ValueError(f"the rule for {self.affix!r} is out of range")
@@ -65,6 +75,11 @@ class Rule:
     @cached_property
     def letters(self) -> str:
         return self.affix.replace("-", "")
+
+    @property
+    def gram_set(self) -> int:
+        """The key in `Index.grams` of the runs of letters by which this rule guesses."""
+        return self.accepts | self.requires
 
     @cached_property
     def cuts(self) -> int:
@@ -91,6 +106,12 @@ def pieces_of(word: str, cuts: int) -> list[str]:
     return [word[start:end] for start, end in pairwise(edges)]
 
 
+def grams_of(word: str, length: int) -> list[str]:
+    """`grams_of("sol", 3)` is `["  s", " so", "sol", "ol "]`."""
+    padded = " " * (length - 1) + word + " "
+    return [padded[start : start + length] for start in range(len(word) + 1)]
+
+
 @dataclass(frozen=True, eq=False)
 class Index:
     """Entries sorted by their unaccented spelling, the preferred one first among equals."""
@@ -103,6 +124,9 @@ class Index:
     # Morphemes (`carg`, `##carg`) by the number of dictionary lemmas that hold them, most first.
     morphemes: tuple[str, ...] = ()
     notice: str = ""  # Credits for the lexicon, copied into every saved tokenizer.
+    table: LetterTable = LATIN_1
+    # For each `Rule.gram_set`, the runs of letters that a guessed base may hold.
+    grams: Mapping[int, frozenset[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # The compiled segmenter checks no bounds, and relies on these.
@@ -114,6 +138,14 @@ class Index:
         lengths = np.diff(self.offsets)
         if self.offsets[0] or (rows and not 1 <= lengths.min() <= lengths.max() <= MAX_WORD):
             raise ValueError(f"the index has an empty word, or one of over {MAX_WORD} letters")
+        if not all(self.table.spells(rule.letters + rule.restore) for rule in self.rules):
+            raise ValueError("a rule has a letter that the index's table lacks")
+        for key, grams in self.grams.items():
+            sizes = set(map(len, grams))
+            if not (0 < key < 1 << 16 and len(sizes) <= 1 and sizes <= {*range(2, MAX_GRAM + 1)}):
+                raise ValueError(f"a set of runs must have one length, from 2 to {MAX_GRAM}")
+            if not self.table.spells("".join(grams).replace(" ", "")):
+                raise ValueError("a run has a letter that the index's table lacks")
 
     @classmethod
     def from_entries(
@@ -122,10 +154,11 @@ class Index:
         rules: Iterable[Rule],
         morphemes: Iterable[str] = (),
         notice: str = "",
+        table: LetterTable = LATIN_1,
     ) -> Self:
-        """Pack distinct words. Of those that differ only in accents, the first is preferred."""
-        rows = [(word.encode("latin-1"), cuts, classes) for word, cuts, classes in entries]
-        rows.sort(key=lambda row: row[0].translate(UNACCENT))
+        """Of words that are equal, or differ only in accents, the first is preferred."""
+        rows = [(table.encode(word), cuts, classes) for word, cuts, classes in entries]
+        rows.sort(key=lambda row: row[0].translate(table.unaccent))
         return cls(
             np.frombuffer(b"".join(row[0] for row in rows), np.uint8),
             np.cumsum([0, *(len(row[0]) for row in rows)], dtype=np.uint32),
@@ -134,27 +167,50 @@ class Index:
             tuple(rules),
             tuple(morphemes),
             notice,
+            table,
         )
 
     def __len__(self) -> int:
         return len(self.cuts)
 
     def __getitem__(self, row: int) -> Entry:
-        word = self._spelling(row).decode("latin-1")
+        word = self.table.decode(self._spelling(row))
         return Entry(word, int(self.cuts[row]), int(self.classes[row]))
+
+    def words(self) -> list[str]:
+        text = self.table.decode(self.letters.tobytes())
+        return [text[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    @cached_property
+    def first_states(self) -> list[int]:
+        """The states in which a word starts, one after another until one answers."""
+        return sorted({0, *(rule.state for rule in self.rules if rule.begins)})
+
+    @cached_property
+    def rules_by_state(self) -> dict[int, list[Rule]]:
+        states: dict[int, list[Rule]] = {}
+        for rule in self.rules:
+            states.setdefault(rule.state, []).append(rule)
+        return states
+
+    @cached_property
+    def format_version(self) -> int:
+        """The lowest version that can hold this index."""
+        new_rules = any(getattr(rule, name) for rule in self.rules for name in _ADDED_IN_2)
+        return 2 if new_rules or self.grams or self.table != LATIN_1 else 1
 
     def _spelling(self, row: int) -> bytes:
         return self.letters[self.offsets[row] : self.offsets[row + 1]].tobytes()
 
     def homographs(self, word: str) -> Iterator[Entry]:
-        """Yield the entries that spell `word` when acute accents are ignored."""
-        if max(word, default="") > "\xff":
+        """Yield the entries that spell `word` when accents are ignored."""
+        if not self.table.spells(word):
             return
 
         def bare(row: int) -> bytes:
-            return self._spelling(row).translate(UNACCENT)
+            return self._spelling(row).translate(self.table.unaccent)
 
-        key = word.encode("latin-1").translate(UNACCENT)
+        key = self.table.encode(word).translate(self.table.unaccent)
         row = bisect_left(range(len(self)), key, key=bare)
         while row < len(self) and bare(row) == key:
             yield self[row]
@@ -162,11 +218,17 @@ class Index:
 
     def to_files(self) -> dict[str, bytes]:
         """Return file names and contents. Nothing is pickled."""
-        header = {
-            "rules": [asdict(rule) for rule in self.rules],
+        left_out = _ADDED_IN_2 if self.format_version == 1 else ()
+        rules = [asdict(rule).items() for rule in self.rules]
+        header: dict[str, object] = {
+            "rules": [{key: value for key, value in rule if key not in left_out} for rule in rules],
             "morphemes": self.morphemes,
             "notice": self.notice,
         }
+        if self.format_version > 1:
+            header["format_version"] = self.format_version
+            header["table"] = asdict(self.table)
+            header["grams"] = {key: sorted(self.grams[key]) for key in sorted(self.grams)}
         files = {"index.json": json.dumps(header, ensure_ascii=False).encode()}
         for name in _ARRAYS:
             buffer = io.BytesIO()
@@ -177,12 +239,17 @@ class Index:
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> Self:
         header = json.loads(files["index.json"])
+        if header.get("format_version", 1) > FORMAT_VERSION:
+            raise ValueError("its index comes from a later release of morphtok")
         letters, offsets, cuts, classes = (
             np.load(io.BytesIO(files[f"index.{name}.npy"]), allow_pickle=False) for name in _ARRAYS
         )
         rules = tuple(Rule(**rule) for rule in header["rules"])
         morphemes = tuple(header["morphemes"])
-        return cls(letters, offsets, cuts, classes, rules, morphemes, header["notice"])
+        table = LetterTable(**header["table"]) if "table" in header else LATIN_1
+        grams = {int(key): frozenset(runs) for key, runs in header.get("grams", {}).items()}
+        notice = header["notice"]
+        return cls(letters, offsets, cuts, classes, rules, morphemes, notice, table, grams)
 
     @cached_property
     def hash(self) -> str:

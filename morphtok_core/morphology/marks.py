@@ -5,6 +5,7 @@ prefix; every other mark comes before the morpheme that it names.
 """
 
 import re
+import unicodedata
 from itertools import accumulate
 
 TYPES = {
@@ -20,9 +21,18 @@ TYPES = {
 MARKS = "".join(TYPES)
 _MARK = re.compile(f"[{re.escape(MARKS)}]")
 _UNACCENT = str.maketrans("áéíóú", "aeiou")
-_LETTERS = "[a-zß-öø-ÿ]+"
-WORD = re.compile(_LETTERS)
-ANALYSIS = re.compile(f"{_LETTERS}(?:{_MARK.pattern}{_LETTERS})*")
+WORD = re.compile("[a-zß-öø-ÿ]+")  # In lower-case Latin-1.
+
+
+def is_letter(character: str) -> bool:
+    """Combining marks count, as they do when text is cut into words."""
+    return character.isalpha() or unicodedata.category(character).startswith("M")
+
+
+def is_analysis(text: str) -> bool:
+    """Whether this is lower-case letters or apostrophes, with single marks between them."""
+    letters = spell(text).replace("'", "")
+    return all(split(text)) and all(map(is_letter, letters)) and letters == letters.lower()
 
 
 def spell(analysis: str) -> str:

@@ -6,13 +6,21 @@ knowledge goes into the index and the rules, which each tokenizer carries with i
 
 from typing import Literal, NamedTuple
 
-from morphtok_core.morphology.index import MAX_DEPTH, MAX_WORD, Entry, Index, Rule, pieces_of
+from morphtok_core.morphology.index import (
+    MAX_DEPTH,
+    MAX_WORD,
+    Entry,
+    Index,
+    Rule,
+    grams_of,
+    pieces_of,
+)
 
 
 class Segmentation(NamedTuple):
     pieces: list[str]
     source: Literal["index", "rule", "fallback"]
-    base: str = ""  # The index entry that answered.
+    base: str = ""  # The index entry that answered, or the base that the last rule guessed.
     rules: tuple[Rule, ...] = ()  # Outermost first.
 
 
@@ -29,23 +37,23 @@ def segment(index: Index, word: str) -> Segmentation:
     ['cas', 'it', 'a']
     """
     unknown = Segmentation(list(word), "fallback")
-    if not word or len(word) > MAX_WORD or max(word) > "\xff":
+    if not word or len(word) > MAX_WORD or not index.table.spells(word):
         return unknown
     for entry in index.homographs(word):
         if entry.word == word:
             return Segmentation(pieces_of(word, entry.cuts), "index", word)
-    found = _analyse(index, word, state=0, depth=1)
-    if found is None:
-        return unknown
-    return Segmentation(pieces_of(word, found.cuts), "rule", found.base, found.rules)
+    for state in index.first_states:
+        if found := _analyse(index, word, state, depth=1):
+            return Segmentation(pieces_of(word, found.cuts), "rule", found.base, found.rules)
+    return unknown
 
 
 def _analyse(index: Index, word: str, state: int, depth: int) -> _Analysis | None:
     """Try this state's rules in order; only if none finds its base, stack more rules on each."""
     steps = [
         (rule, base)
-        for rule in index.rules
-        if rule.state == state and (base := _strip(rule, word)) is not None
+        for rule in index.rules_by_state.get(state, ())
+        if (base := _strip(rule, word)) is not None
     ]
     for rule, base in steps:
         if entry := _look_up(index, rule, base):
@@ -70,9 +78,21 @@ def _look_up(index: Index, rule: Rule, base: str) -> Entry | None:
     """Prefer the exact spelling, then the first with other accents if the rule allows them."""
     if not rule.accepts:
         return None
-    entries = [entry for entry in index.homographs(base) if entry.classes & rule.accepts]
+    if rule.guesses:
+        return Entry(base, 0, 0) if _is_plausible(index, rule, base) else None
+    entries = [
+        entry
+        for entry in index.homographs(base)
+        if entry.classes & rule.accepts and entry.classes & rule.requires == rule.requires
+    ]
     exact = [entry for entry in entries if entry.word == base]
     return next(iter(exact or (entries if rule.any_accents else [])), None)
+
+
+def _is_plausible(index: Index, rule: Rule, base: str) -> bool:
+    if not (known := index.grams.get(rule.gram_set)):
+        return False
+    return known.issuperset(grams_of(base, len(next(iter(known)))))
 
 
 def _attach(rule: Rule, word: str, base_cuts: int) -> int:

@@ -48,7 +48,7 @@ class Row:
 
     def analysis(self, item: str) -> str:
         inner = item.removesuffix("+").removesuffix("=")
-        if item and not marks.ANALYSIS.fullmatch(inner[1:] if item[0] in marks.MARKS else inner):
+        if item and not marks.is_analysis(inner[1:] if item[0] in marks.MARKS else inner):
             raise self.error(
                 f"`{item}` must be lower-case letters, with one of {marks.MARKS} at each cut."
             )

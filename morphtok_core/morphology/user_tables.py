@@ -69,7 +69,7 @@ def _row(url: str, line: int, word: str, category: str, segmentation: str) -> Us
         )
     elif not category and not analysis:
         problem = f"`{word}` needs a category, a segmentation or both, after a tab."
-    elif analysis and not (marks.ANALYSIS.fullmatch(analysis) and marks.spell(analysis) == word):
+    elif analysis and not (marks.is_analysis(analysis) and marks.spell(analysis) == word):
         problem = f"`{segmentation}` does not spell `{word}`. Write the word with - at each cut."
     else:
         return UserRow(word, category, analysis, url, line)

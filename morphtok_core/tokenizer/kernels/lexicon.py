@@ -3,36 +3,28 @@
 `Index` checks on load that words and affixes are at most MAX_WORD long, which bounds every row.
 """
 
-from collections.abc import Sequence
 from functools import lru_cache
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from morphtok_core.morphology.index import MAX_DEPTH, MAX_WORD, UNACCENT, Index, Rule
+from morphtok_core.morphology.index import MAX_DEPTH, MAX_WORD, Index
 from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
+from morphtok_core.tokenizer.kernels.lexicon_tables import (
+    FILED,
+    GOLDEN,
+    HINTS,
+    compile_letters,
+    compile_rules,
+    gram_slots,
+)
 from morphtok_core.tokenizer.kernels.memory import load, prefetch, store
 
 BY_INDEX, BY_RULE, UNKNOWN = 0, 1, 2
 
 # A record is a word's length (1 byte), classes (2) and cuts (6), then its letters.
 _HEADER = 9
-_UNACCENT = np.frombuffer(UNACCENT, np.uint8)
-_RULE = np.dtype(
-    [
-        ("cuts", np.int64),
-        *((name, np.int32) for name in ("accepts", "then", "min_stem", "length", "restored")),
-        ("is_prefix", np.bool_),
-        ("any_accents", np.bool_),
-        ("letters", np.uint8, MAX_WORD),
-        ("restore", np.uint8, MAX_WORD),
-    ],
-    align=True,
-)
 _FRAME = np.dtype([(name, np.int64) for name in ("length", "state", "suffix", "prefix", "rule")])
-_END = np.iinfo(np.int32).max
-_LETTERS = 32  # Rules are filed by the low five bits of a letter, which tell a to z apart.
 
 
 class Lexicon(NamedTuple):
@@ -41,9 +33,12 @@ class Lexicon(NamedTuple):
     position_mask: int
     rules: Array
     # `candidates[heads[state, stacking, is_prefix, outer, inner]:]` lists the rules worth trying,
-    # up to an _END, on a word with those two letters at that end.
+    # up to an END, on a word with those two letters at that end.
     heads: Array
     candidates: Array
+    next_first: Array  # For each of `Index.first_states`, the one after it, or 0.
+    letters: Array  # One record, from `compile_letters`.
+    grams: Array  # The hash set of `gram_slots`.
 
 
 class Stack(NamedTuple):
@@ -64,56 +59,25 @@ def compile_lexicon(index: Index | None) -> Lexicon:
     records = np.empty(1 + _HEADER * len(index) + len(index.letters), np.uint8)
     slots = np.zeros(1 << (len(index) * 3 // 2 + 1).bit_length(), np.uint32)
     mask = (1 << len(records).bit_length()) - 1
+    tables = *compile_rules(index), compile_letters(index.table), gram_slots(index)
+    lexicon = Lexicon(slots, records, mask, *tables)
     if len(index):
         letters = np.require(index.letters, requirements="W")  # One type, so one compilation.
-        _fill(letters, index.offsets, index.cuts, index.classes, slots, records, mask)
-    return Lexicon(slots, records, mask, *_compile_rules(index.rules))
-
-
-def _compile_rules(rules: tuple[Rule, ...]) -> tuple[Array, Array, Array]:
-    table = np.zeros(len(rules), _RULE)
-    for number, rule in enumerate(rules):
-        letters, restore = rule.letters.encode("latin-1"), rule.restore.encode("latin-1")
-        table[number] = (
-            *(rule.cuts, rule.accepts, rule.then, rule.min_stem, len(letters), len(restore)),
-            *(rule.side == "prefix", rule.any_accents),
-            *(np.frombuffer(text.ljust(MAX_WORD), np.uint8) for text in (letters, restore)),
-        )
-    return table, *_file_rules(rules)
-
-
-def _file_rules(rules: tuple[Rule, ...]) -> tuple[Array, Array]:
-    """Return a Lexicon's `heads` and `candidates`."""
-    lists: dict[tuple[int, ...], list[int]] = {}
-    for number, rule in enumerate(rules):
-        is_prefix = rule.side == "prefix"
-        inwards = rule.letters if is_prefix else rule.letters[::-1]
-        letters: list[Sequence[int]] = [[ord(letter) % _LETTERS] for letter in inwards[:2]]
-        letters += [range(_LETTERS)] * (2 - len(letters))
-        passes = [0] * (rule.accepts != 0) + [1] * (rule.then >= 0)
-        for key in product([rule.state], passes, [int(is_prefix)], *letters):
-            lists.setdefault(key, []).append(number)
-    states = 1 + max((max(rule.state, rule.then) for rule in rules), default=0)
-    heads, candidates = np.zeros((states, 2, 2, _LETTERS, _LETTERS), np.int32), [_END]
-    places: dict[tuple[int, ...], int] = {}
-    for key, numbers in lists.items():
-        heads[key] = places.setdefault(tuple(numbers), len(candidates))
-        if heads[key] == len(candidates):
-            candidates += [*numbers, _END]
-    return heads, np.array(candidates, np.int32)
+        _fill(letters, index.offsets, index.cuts, index.classes, lexicon)
+    return lexicon
 
 
 @inline
 def _mix(value: Word, letter: int) -> Word:
-    """Accents are ignored, so that a word's homographs lie along one probe sequence."""
-    return (value + _UNACCENT[np.uint8(letter)]) * np.uint64(0x9E3779B97F4A7C15)
+    return (value + np.uint8(letter)) * np.uint64(GOLDEN)
 
 
 @inline
-def _hash(letters: Array, start: int, end: int) -> Word:
+def _hash(plain: Array, letters: Array, start: int, end: int) -> Word:
+    """Accents are ignored, so that a word's homographs lie along one probe sequence."""
     value = np.uint64(0)
     for position in range(np.uint64(start), np.uint64(end)):
-        value = _mix(value, letters[position])
+        value = _mix(value, plain[letters[position]])
     return value
 
 
@@ -131,11 +95,15 @@ def _tag(value: Word, position_mask: int) -> int:
 def prefetch_slot(lexicon: Lexicon, text: Array, start: int, end: int) -> Word:
     """Start fetching the slot of the word that `text[start:end]` probably folds to, and return
     its hash."""
-    value = np.uint64(0)
+    hints, value, before = lexicon.letters[0]["hints"], np.uint64(0), 0
     for position in range(np.uint64(start), np.uint64(end)):
-        byte = text[position]
-        mixed = _mix(value, byte | (0x20 if byte < 0x80 else 0x60))
-        value = mixed if (byte > 0x40) & (byte != 0xC3) else value
+        byte = text[position] + 0
+        # At a character's last byte, these are the low bits of its code point.
+        low_bits = byte if byte < 0x80 else (before << 6 | byte & 0x3F) & HINTS - 1
+        letter = hints[np.uint64(low_bits)]
+        mixed = _mix(value, letter)
+        value = mixed if (letter != 0) & (byte < 0xC0) else value
+        before = byte
     prefetch(lexicon.slots, _home(lexicon.slots, value))
     return value
 
@@ -151,15 +119,8 @@ def prefetch_record(lexicon: Lexicon, value: Word) -> None:
 
 
 @kernel
-def _fill(
-    letters: Array,
-    offsets: Array,
-    cuts: Array,
-    classes: Array,
-    slots: Array,
-    records: Array,
-    position_mask: int,
-) -> None:
+def _fill(letters: Array, offsets: Array, cuts: Array, classes: Array, lexicon: Lexicon) -> None:
+    slots, records, position_mask = lexicon.slots, lexicon.records, lexicon.position_mask
     position = 1  # 0 marks an empty slot.
     for row in range(len(cuts)):
         start, end = offsets[row] + 0, offsets[row + 1] + 0
@@ -167,7 +128,7 @@ def _fill(
         store(records, position + 1, cuts[row] << np.uint64(16) | classes[row])
         for letter in range(end - start):
             records[position + _HEADER + letter] = letters[start + letter]
-        value = _hash(letters, start, end)
+        value = _hash(lexicon.letters[0]["plain"], letters, start, end)
         slot = _home(slots, value)
         while slots[slot]:
             slot = slot + 1 & len(slots) - 1
@@ -176,10 +137,13 @@ def _fill(
 
 
 @inline
-def _look_up(lexicon: Lexicon, word: Array, length: int, accepts: int, any_accents: bool) -> int:
+def _look_up(
+    lexicon: Lexicon, word: Array, length: int, accepts: int, requires: int, any_accents: bool
+) -> int:
     """Return an entry's cuts above its 16 class bits, or -1. With `accepts` 0, any class does."""
     slots, records, mask = lexicon.slots, lexicon.records, lexicon.position_mask
-    value = _hash(word, 0, length)
+    plain = lexicon.letters[0]["plain"]
+    value = _hash(plain, word, 0, length)
     slot, tag = _home(slots, value), _tag(value, mask)
     found = -1
     while slots[slot]:
@@ -189,8 +153,9 @@ def _look_up(lexicon: Lexicon, word: Array, length: int, accepts: int, any_accen
             for letter in range(length):
                 stored = records[position + _HEADER + letter]
                 exact &= stored == word[letter]
-                alike &= _UNACCENT[stored] == _UNACCENT[word[letter]]
+                alike &= plain[stored] == plain[word[letter]]
             entry = load(records, position + 1)
+            alike &= np.int64(entry) & requires == requires
             if alike and (accepts == 0 or np.int64(entry) & accepts):
                 # No word has a cut before its first letter; dropping that bit frees the sign.
                 packed = int(np.int64(entry >> np.uint64(17)) << 16 | np.int64(entry) & 0xFFFF)
@@ -203,6 +168,33 @@ def _look_up(lexicon: Lexicon, word: Array, length: int, accepts: int, any_accen
 
 
 @inline
+def _is_plausible(grams: Array, word: Array, length: int, gram_set: int, gram_mask: int) -> bool:
+    """Whether the set holds every run of the word's letters. Byte 0 stands before and after it."""
+    gram = 0
+    for position in range(length + 1):
+        gram = (gram << 8 | (word[position] if position < length else 0)) & gram_mask
+        key = gram << 16 | gram_set
+        slot = _home(grams, np.uint64(key) * np.uint64(GOLDEN))
+        while grams[slot] != key:
+            if not grams[slot]:
+                return False
+            slot = slot + 1 & len(grams) - 1
+    return True
+
+
+@inline
+def _find_base(lexicon: Lexicon, stack: Stack, depth: int) -> int:
+    """As `_look_up`, for the base that the frame's rule has left. A guessed base has no cuts."""
+    rule = lexicon.rules[stack.frames[depth]["rule"]]
+    base, length = stack.words[depth + 1], stack.frames[depth + 1]["length"]
+    accepts, requires = rule["accepts"], rule["requires"]
+    if rule["guesses"]:
+        gram_set = accepts | requires
+        return 0 if _is_plausible(lexicon.grams, base, length, gram_set, rule["gram_mask"]) else -1
+    return _look_up(lexicon, base, length, accepts, requires, rule["any_accents"])
+
+
+@inline
 def _cuts(entry: int) -> int:
     return entry >> 16 << 1
 
@@ -211,7 +203,7 @@ def _cuts(entry: int) -> int:
 def _rewind(lexicon: Lexicon, stack: Stack, depth: int, stacking: int) -> None:
     """Point a frame at the first rules that its word might match."""
     frame, word = stack.frames[depth], stack.words[depth]
-    heads, last, low = lexicon.heads[frame["state"], stacking], frame["length"] - 1, _LETTERS - 1
+    heads, last, low = lexicon.heads[frame["state"], stacking], frame["length"] - 1, FILED - 1
     frame["suffix"] = heads[0, word[last] & low, word[last - (last > 0)] & low]
     frame["prefix"] = heads[1, word[0] & low, word[1] & low]
 
@@ -264,7 +256,7 @@ def _attach(lexicon: Lexicon, stack: Stack, depth: int, cuts: int) -> int:
 @inline
 def segment_word(lexicon: Lexicon, stack: Stack, length: int) -> tuple[int, int]:
     """Return what answered for the word in the stack's first row, and its cuts."""
-    entry = _look_up(lexicon, stack.words[0], length, 0, False)
+    entry = _look_up(lexicon, stack.words[0], length, 0, 0, False)
     if entry >= 0:
         return BY_INDEX, _cuts(entry)
     stack.frames[0]["length"], stack.frames[0]["state"] = length, 0
@@ -273,12 +265,14 @@ def segment_word(lexicon: Lexicon, stack: Stack, length: int) -> tuple[int, int]
         if entered:  # Look up each rule's base before stacking any further rule on it.
             _rewind(lexicon, stack, depth, 0)
             while _strip_next(lexicon, stack, depth):
-                rule = lexicon.rules[stack.frames[depth]["rule"]]
-                base, size = stack.words[depth + 1], stack.frames[depth + 1]["length"]
-                entry = _look_up(lexicon, base, size, rule["accepts"], rule["any_accents"])
+                entry = _find_base(lexicon, stack, depth)
                 if entry >= 0:
                     return BY_RULE, _attach(lexicon, stack, depth, _cuts(entry))
             _rewind(lexicon, stack, depth, 1)
         entered = depth + 1 < MAX_DEPTH and _strip_next(lexicon, stack, depth)
         depth += 1 if entered else -1
+        if depth < 0:
+            stack.frames[0]["state"] = lexicon.next_first[stack.frames[0]["state"]]
+            entered = stack.frames[0]["state"] != 0
+            depth += entered
     return UNKNOWN, 0

@@ -59,11 +59,12 @@ def _fold_run(speller: Speller, text: Array, position: int, end: int) -> tuple[i
 
 @section
 def _segment_run(speller: Speller, length: int) -> tuple[int, int]:
-    widest = 0
+    byte_of, spelt = speller.lexicon.letters[0]["byte_of"], True
     for letter in range(length):
-        speller.stack.words[0, letter] = speller.codes[letter] & 0xFF
-        widest |= speller.codes[letter]
-    if widest > 0xFF or len(speller.lexicon.records) == 1:
+        byte = byte_of[np.uint32(speller.codes[letter])]
+        speller.stack.words[0, letter] = byte
+        spelt &= byte != 0
+    if not spelt or len(speller.lexicon.records) == 1:
         return UNKNOWN, 0
     return segment_word(speller.lexicon, speller.stack, length)
 
