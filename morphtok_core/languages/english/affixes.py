@@ -1,0 +1,109 @@
+"""The tables of affixes, and the bases that each affix could have left in a word."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from morphtok_core.languages.english.lexicon import CATEGORIES
+from morphtok_core.languages.english.spelling import Respeller, Spelling
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.tables import Row, read_table
+
+_KINDS = (*CATEGORIES, "participle")
+_SHORTEST_STEM = 2
+
+
+class Affix(NamedTuple):
+    analysis: str  # With its marks: `-ness`, `un+`.
+    bases: frozenset[str]
+    makes: frozenset[str]  # Empty for the categories of the base.
+    trust: int | None
+    form: str = ""  # Of an inflection.
+
+
+class _Ending(NamedTuple):
+    affix: Affix
+    after: re.Pattern[str]
+    respeller: Respeller
+
+
+class Suffixes:
+    """The inflections, or the derivational suffixes."""
+
+    def __init__(self, endings: Iterable[_Ending]) -> None:
+        self._by_letters: dict[str, list[_Ending]] = defaultdict(list)
+        for ending in endings:
+            self._by_letters[marks.spell(ending.affix.analysis)].append(ending)
+        self._longest = max(map(len, self._by_letters), default=0)
+
+    def morphemes(self) -> list[str]:
+        analyses = (end.affix.analysis for ends in self._by_letters.values() for end in ends)
+        return ["##" + piece for analysis in analyses for piece in marks.split(analysis)[1:]]
+
+    def strip(self, word: str) -> Iterator[tuple[str, str, Affix]]:
+        """Yield each stem, base and suffix: `happi`, `happy`, `-ness`. The base may be no word."""
+        for cut in reversed(range(max(len(word) - self._longest, _SHORTEST_STEM), len(word))):
+            stem = word[:cut]
+            for affix, after, respeller in self._by_letters.get(word[cut:], ()):
+                if after.search(stem):
+                    for base in respeller.bases(stem):
+                        yield stem, base, affix
+
+
+class Prefixes:
+    def __init__(self, folder: Path) -> None:
+        self._by_letters: dict[str, list[tuple[Affix, re.Pattern[str]]]] = defaultdict(list)
+        columns = ("prefixes", "base", "makes", "before", "trust")
+        for row in read_table(folder / "prefixes.tsv", *columns):
+            for analysis in row.analyses("prefixes"):
+                if not analysis.endswith("+"):
+                    raise row.error(f"`{analysis}` must end in +.")
+                affix = Affix(
+                    analysis, _kinds(row, "base"), _kinds(row, "makes"), row.number("trust")
+                )
+                self._by_letters[marks.spell(analysis)].append((affix, row.pattern("before")))
+        self._longest = max(map(len, self._by_letters), default=0)
+
+    def morphemes(self) -> list[str]:
+        return list(self._by_letters)
+
+    def strip(self, word: str) -> Iterator[tuple[str, Affix]]:
+        """Yield each base and prefix. The base may be no word."""
+        for cut in range(1, self._longest + 1):
+            for affix, before in self._by_letters.get(word[:cut], ()):
+                if before.match(word[cut:]):
+                    yield word[cut:], affix
+
+
+def read_inflections(folder: Path) -> Suffixes:
+    spelling, endings = Spelling(folder), []
+    columns = ("endings", "form", "base", "after", "replaces", "trust")
+    for row in read_table(folder / "inflection.tsv", *columns):
+        bases = _kinds(row, "base")
+        for analysis in _marked_suffixes(row, "endings"):
+            affix = Affix(analysis, bases, frozenset(), row.number("trust"), row.text("form"))
+            endings.append(_Ending(affix, row.pattern("after"), spelling.before(analysis, row)))
+    return Suffixes(endings)
+
+
+def read_suffixes(folder: Path) -> Suffixes:
+    spelling, endings = Spelling(folder), []
+    columns = ("suffixes", "makes", "base", "replaces", "trust")
+    for row in read_table(folder / "suffixes.tsv", *columns):
+        for analysis in _marked_suffixes(row, "suffixes"):
+            affix = Affix(analysis, _kinds(row, "base"), _kinds(row, "makes"), row.number("trust"))
+            endings.append(_Ending(affix, re.compile(""), spelling.before(analysis, row)))
+    return Suffixes(endings)
+
+
+def _marked_suffixes(row: Row, column: str) -> list[str]:
+    for analysis in (analyses := row.analyses(column)):
+        if not analysis.startswith(("-", ".")):
+            raise row.error(f"`{analysis}` must begin with its mark, - or a full stop.")
+    return analyses
+
+
+def _kinds(row: Row, column: str) -> frozenset[str]:
+    return frozenset(row.choices(column, _KINDS))

@@ -1,0 +1,67 @@
+"""Undoing the changes that a suffix makes to its base: `runn` is `run`, and `decis` is `decide`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from morphtok_core.morphology import marks
+from morphtok_core.morphology.tables import Row, read_table
+
+_PAIR = re.compile(r"(?:([a-z]+)>)?([a-z]+)")
+_Pair = tuple[str, str]  # The end of a stem, and the end of its base.
+_Change = tuple[re.Pattern[str], str]
+
+
+class Respeller:
+    """The changes that one suffix allows."""
+
+    def __init__(self, changes: Sequence[_Change], pairs: Iterable[_Pair]) -> None:
+        self._changes = changes
+        self._base_ends: dict[str, list[str]] = defaultdict(list)
+        for stem_end, base_end in pairs:
+            self._base_ends[stem_end].append(base_end)
+        self._lengths = sorted({len(stem_end) for stem_end in self._base_ends})
+
+    def bases(self, stem: str) -> Iterator[str]:
+        for pattern, replacement in self._changes:
+            if pattern.search(stem):
+                yield pattern.sub(replacement, stem, count=1)
+        for cut in (len(stem) - length for length in self._lengths if length <= len(stem)):
+            for base_end in self._base_ends.get(stem[cut:], ()):
+                yield stem[:cut] + base_end
+
+
+class Spelling:
+    def __init__(self, folder: Path) -> None:
+        self._changes = [
+            (row.pattern("before"), _change(row))
+            for row in read_table(folder / "spelling.tsv", "before", "stem", "word")
+        ]
+        rows = read_table(folder / "stems.tsv", "pairs")
+        self._latin = [_pair(row, item) for row in rows for item in row.items("pairs")]
+
+    def before(self, suffix: str, row: Row) -> Respeller:
+        """The changes before a suffix, with those in the `replaces` column of its row."""
+        items = row.text("replaces").split()
+        pairs = [_pair(row, item) for item in items if item not in ("only", "latin")]
+        letters = marks.spell(suffix)
+        regular = [change for before, change in self._changes if before.match(letters)]
+        return Respeller(
+            [] if "only" in items else regular, pairs + self._latin if "latin" in items else pairs
+        )
+
+
+def _change(row: Row) -> _Change:
+    pattern, replacement = row.pattern("stem"), row.text("word")
+    try:
+        pattern.sub(replacement, "")
+    except re.error as error:
+        raise row.error(f"word does not fit stem: {error}.") from error
+    return pattern, replacement
+
+
+def _pair(row: Row, item: str) -> _Pair:
+    if not (found := _PAIR.fullmatch(item)):
+        raise row.error(f"`{item}` must be an ending, as `y`, or a pair of them, as `cept>ceive`.")
+    return found[1] or "", found[2]
