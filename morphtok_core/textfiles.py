@@ -1,5 +1,6 @@
 """Text files however they were saved: settings, word lists, lexicon tables, a corpus's head."""
 
+import codecs
 import re
 
 from morphtok_core import storage
@@ -18,16 +19,24 @@ _NOT_WESTERN = re.compile(
 )
 
 
-def unicode_encoding(head: bytes) -> str | None:
-    """Return the encoding that a byte-order mark, or UTF-16's zeros, give away."""
+def find_encoding(data: bytes) -> str | None:
+    """Return the encoding that a file, or its start, shows itself to be in. ASCII shows none.
+
+    Libraries that guess will not do: they take a short word list for Chinese or Urdu.
+    """
     for encoding in _MARKED:
-        if head.startswith("\ufeff".encode(encoding)):
+        if data.startswith("\ufeff".encode(encoding)):
             return encoding
-    head = head[:4096]
+    head = data[:4096]
     even, odd = (head[i::2].count(0) / max(1, len(head) // 2) for i in (0, 1))
     if max(even, odd) > _ZERO_SHARE and min(even, odd) < max(even, odd) / 10:
         return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+    text, size = codecs.utf_8_decode(data, "ignore")
+    valid = len(text.encode())
+    if not text.isascii():  # UTF-8 may have a few bad bytes, and others make a few good ones.
+        return "utf-8" if valid - len(text.encode("ascii", "ignore")) > 2 * (size - valid) else None
+    is_western = not data.isascii() and not _NOT_WESTERN.search(data.decode("cp1252", "replace"))
+    return "cp1252" if is_western else None
 
 
 def read_text(url: storage.Location) -> str:
@@ -37,16 +46,12 @@ def read_text(url: storage.Location) -> str:
 
 def decode_text(data: bytes, name: str) -> str:
     """As `read_text`, for bytes in hand. `name` is what an error calls them."""
-    marked = unicode_encoding(data)
+    encoding = find_encoding(data) or "utf-8"
     try:
-        text = data.decode(marked or "utf-8")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        text = data.decode("cp1252", "replace")
-        has_utf8 = not data.decode("utf-8", "ignore").isascii()
-        if marked or has_utf8 or _NOT_WESTERN.search(text):
-            line = data.count(b"\n", 0, error.start) + 1
-            raise MorphtokError(
-                f"{name}, line {line}: is not {(marked or 'utf-8').upper()} text. "
-                "Save the file as UTF-8."
-            ) from error
+        line = data.count(b"\n", 0, error.start) + 1
+        raise MorphtokError(
+            f"{name}, line {line}: is not {encoding.upper()} text. Save the file as UTF-8."
+        ) from error
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,7 +1,7 @@
 """Parquet and Arrow files."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -76,14 +76,16 @@ def _open_arrow(file: InputFile) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
     return reader.schema, reader
 
 
-def read_fields(file: InputFile) -> dict[FieldPath, pa.DataType]:
+def read_footer(file: InputFile) -> tuple[dict[FieldPath, pa.DataType], pq.FileMetaData | None]:
+    """Return the type of each field, and a Parquet file's description of its row groups."""
     with _damage_reported(file):
-        is_parquet = file.layout.format == "parquet"
-        schema = _open_parquet(file).schema_arrow if is_parquet else _open_arrow(file)[0]
-        return dict(schema_fields(schema))
+        if file.layout.format == "arrow":
+            return dict(schema_fields(_open_arrow(file)[0])), None
+        parquet = _open_parquet(file)
+        return dict(schema_fields(parquet.schema_arrow)), parquet.metadata
 
 
-def _group_sizes(
+def group_sizes(
     file: InputFile, metadata: pq.FileMetaData, groups: range
 ) -> Iterator[tuple[int, int]]:
     """Yield each row group's rows and bytes of text."""
@@ -93,14 +95,13 @@ def _group_sizes(
         yield group.num_rows, group.column(column).total_uncompressed_size
 
 
-def parquet_splits(file: InputFile, split_bytes: int, limit: int) -> list[Split]:
-    """Gather consecutive row groups into splits of about `split_bytes` of text."""
-    with _damage_reported(file):
-        metadata = _open_parquet(file).metadata
-    groups = range(metadata.num_row_groups)
+def parquet_splits(
+    file: InputFile, groups: Sequence[tuple[int, int]], split_bytes: int, limit: int
+) -> list[Split]:
+    """Gather consecutive row groups, as `group_sizes` gave them, into about `split_bytes` each."""
     splits = []
     start = size = first_row = next_row = 0
-    for end, (rows, text_bytes) in enumerate(_group_sizes(file, metadata, groups), 1):
+    for end, (rows, text_bytes) in enumerate(groups, 1):
         if text_bytes > rows * (limit + _PAGE_HEADER_BYTES) > 0:
             raise record_too_large(f"{file.name}, row group {end - 1}", limit)
         size, next_row = size + text_bytes, next_row + rows
@@ -113,7 +114,7 @@ def parquet_splits(file: InputFile, split_bytes: int, limit: int) -> list[Split]
 def _parquet_batches(split: Split) -> Iterator[pa.RecordBatch]:
     parquet = _open_parquet(split.file)
     groups = range(split.start, split.end)
-    group_rows, group_bytes = zip(*_group_sizes(split.file, parquet.metadata, groups), strict=True)
+    group_rows, group_bytes = zip(*group_sizes(split.file, parquet.metadata, groups), strict=True)
     target = _LARGE_GROUP_READ_BYTES if max(group_bytes) > _LARGE_GROUP_BYTES else BATCH_BYTES
     columns = [".".join(path) for path in split.file.layout.fields]
     rows, missing = _FIRST_READ_ROWS, sum(group_rows)

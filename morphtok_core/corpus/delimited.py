@@ -2,72 +2,52 @@
 
 import csv
 import io
-import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from morphtok_core.corpus import tally
+from morphtok_core.corpus import quoting, tally
 from morphtok_core.corpus.faults import DamagedFileError, record_too_large
 from morphtok_core.corpus.fields import find_text_field
 from morphtok_core.corpus.lines import read_blocks
 from morphtok_core.corpus.rows import BATCH_BYTES, Rows
-from morphtok_core.corpus.splits import FieldPath, Layout, Split
+from morphtok_core.corpus.splits import Layout, Split
+from morphtok_core.delimited import Dialect, Header, find_header
 
 _SEPARATORS = ",;\t|"
-# Spreadsheets put titles, export details and `sep=;` above the header.
-_HEADER_WITHIN_LINES = 20
-# Python's limit, 128 KB, is global and far too low; `read_rows` enforces the user's.
-_NO_FIELD_LIMIT = 2**31 - 1
+# While a file's way of quoting is open, it is judged on this much text ahead of the reader.
+_LOOKAHEAD_BYTES = 1 << 20
 
 
 def find_dialect(
     layout: Layout, head: str, whole: bool, text_field: str | None, tabs_first: bool
-) -> tuple[Layout, list[FieldPath]]:
-    """Return the layout with its separator and header line, and the columns' names.
+) -> tuple[Layout, list[str], list[list[str]]]:
+    """Return the layout with its separator and header line, the columns' names and some rows.
 
     `head` is the start of the file, or all of it if `whole`.
     """
+
+    def names_the_text(header: Header) -> bool:
+        return find_text_field([(cell,) for cell in header.cells], text_field) is not None
+
     separators = "\t" + _SEPARATORS if tabs_first else _SEPARATORS
-    lines = head.split("\n")
-    candidates: list[tuple[Layout, list[FieldPath]]] = []
-    for number, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
-        for separator in separators:
-            padded = separator != "\t" and line.count(f"{separator} ") == line.count(separator) > 0
-            dialect = replace(layout, separator=separator, header_line=number, padded=padded)
-            names = next(_reader([line.replace("\r", "")], dialect, strict=False), [])
-            candidates.append((dialect, [(name,) for name in names]))
-    headers = [pair for pair in candidates if find_text_field(pair[1], text_field)]
-    layout, columns = min(
-        headers or candidates, key=lambda pair: (pair[0].header_line, -len(pair[1]))
+    lines = head.replace("\r", "").split("\n")
+    header = find_header(lines, names_the_text, separators)
+    header = header or find_header(lines, lambda header: any(header.names), separators)
+    if header is None:
+        return layout, [], []
+    dialect, width = header.dialect, len(header.cells)
+    rest = [f"{line}\n" for line in lines[header.number : None if whole else -1]]
+    way = quoting.narrow(quoting.possible(dialect), rest, whole, dialect, width)[0]
+    layout = replace(
+        layout,
+        separator=dialect.separator,
+        header_line=header.number,
+        padded=dialect.padded,
+        quoted=way != "none",
     )
-    if layout.separator == "\t":
-        layout = replace(
-            layout, quoted=_is_quoted("\n".join(lines[layout.header_line :]), whole, layout)
-        )
-    return layout, columns
-
-
-def _is_quoted(head: str, whole: bool, layout: Layout) -> bool:
-    """Tell a TSV that quotes like CSV from one in which a quotation mark is only text."""
-    head = head.replace("\r", "")
-    rows = list(_reader(io.StringIO(head), layout, strict=False))
-    if not whole:
-        rows.pop()  # The head may end inside this row.
-    cells = islice((cell for row in rows for cell in row if '"' in cell or "\n" in cell), 200)
-    quoted_in_part = re.search(r'(?m)(^|\t)"[^"\t\n]*"[^"\t\n]', head)
-    return not quoted_in_part and all('"' + c.replace('"', '""') + '"' in head for c in cells)
-
-
-def _reader(lines: Iterable[str], layout: Layout, strict: bool = True) -> Iterator[list[str]]:
-    csv.field_size_limit(_NO_FIELD_LIMIT)
-    return csv.reader(
-        lines,
-        delimiter=layout.separator,
-        quoting=csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE,
-        skipinitialspace=layout.padded,
-        strict=strict,
-    )
+    return layout, header.cells, [row for row in header.below if len(row) == width]
 
 
 def read_rows(split: Split, limit: int) -> Iterator[Rows]:
@@ -103,22 +83,37 @@ def _record(row: list[str] | None, width: int, columns: list[int | None]) -> lis
 
 def _rows(split: Split, limit: int) -> Iterator[tuple[int, list[str] | None]]:
     """Yield each row from the header on, with its first line. None is a badly quoted row."""
-    file = split.file
-    first_line = next_line = file.layout.header_line
+    file, layout = split.file, split.file.layout
+    every = (line for block in read_blocks(split, limit) for line in io.BytesIO(block.data))
+    unread = islice(every, layout.header_line, None)
+    ahead: deque[bytes] = deque()
+    first_line = next_line = layout.header_line
     row_bytes = 0
 
     def lines() -> Iterator[str]:
         nonlocal next_line, row_bytes
-        every = (line for block in read_blocks(split, limit) for line in io.BytesIO(block.data))
-        for line in islice(every, file.layout.header_line, None):
+        while line := ahead.popleft() if ahead else next(unread, b""):
             next_line, row_bytes = next_line + 1, row_bytes + len(line)
             if row_bytes > limit:
                 raise record_too_large(f"{file.name}, line {first_line + 1}", limit)
             yield line.decode("utf-8", "surrogateescape")
 
-    reader = _reader(lines(), file.layout)
+    dialect = Dialect(layout.separator, layout.padded)
+    ways: list[quoting.Quoting] = (
+        quoting.possible(dialect, file.path) if layout.quoted else ["none"]
+    )
+    reader = quoting.reader(lines(), dialect, ways[0])
+    width = look_again = 0
     while True:
         first_line, row_bytes = next_line, 0
+        if len(ways) > 1 and next_line >= look_again:
+            whole = _fill(ahead, unread)
+            text = [line.decode("utf-8", "surrogateescape") for line in ahead]
+            width = width or len(next(dialect.reader(text), []))
+            ways = quoting.narrow(ways, text, whole, dialect, width)
+            reader = quoting.reader(lines(), dialect, ways[0])
+            # Before the end of what was judged, so that no row is judged only in part.
+            look_again = next_line + (len(ahead) if whole else len(ahead) * 3 // 4)
         try:
             row = next(reader)
         except StopIteration:
@@ -131,3 +126,12 @@ def _rows(split: Split, limit: int) -> Iterator[tuple[int, list[str] | None]]:
         else:
             if any(cell.strip() for cell in row):
                 yield first_line, row
+
+
+def _fill(ahead: deque[bytes], unread: Iterator[bytes]) -> bool:
+    """Read ahead, and return whether that reached the end of the file."""
+    size = sum(map(len, ahead))
+    while size < _LOOKAHEAD_BYTES and (line := next(unread, b"")):
+        ahead.append(line)
+        size += len(line)
+    return size < _LOOKAHEAD_BYTES

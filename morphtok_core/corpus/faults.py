@@ -21,6 +21,10 @@ class NotDataError(Exception):
     """Planning passes over this file, for the reason given."""
 
 
+def file_changed(name: str) -> MorphtokError:
+    return MorphtokError(f"{name}: changed or vanished after the job began. Run it again.")
+
+
 def record_too_large(place: str, limit: int) -> MorphtokError:
     return MorphtokError(
         f"{place}: a record is larger than the limit of {limit:,} bytes. "

@@ -53,6 +53,11 @@ def schema_fields(fields: Iterable[pa.Field]) -> Iterator[tuple[FieldPath, pa.Da
             yield (field.name,), field.type
 
 
+def holds_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return re.fullmatch(r"(large_)?(string|binary)(_view)?|null", str(kind)) is not None
+
+
 def object_value(value: object, path: FieldPath, exact: bool = False) -> object:
     """Return the value at `path` in a JSON object, or raise KeyError."""
     for key in path:

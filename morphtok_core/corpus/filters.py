@@ -1,34 +1,41 @@
 """Row filters on metadata: `int_score>=3`, `metadata.quality_warnings lacks tiny,noisy`."""
 
+import dataclasses
+import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from morphtok_core.errors import MorphtokError
 
-_COMPARISONS = {
-    "=": "equal",
-    "==": "equal",
-    "!=": "not_equal",
-    "<": "less",
-    "<=": "less_equal",
-    ">": "greater",
-    ">=": "greater_equal",
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
 }
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,9})?")
+BOOLEANS = {"true": True, "false": False}
+DATE_HINT = "Write dates as 2024-06-01, and times as 2024-06-01T06:00:00Z."
+
 _FORMS = (
     re.compile(r"([^<>=!]+?)\s*(<=|>=|==|!=|=|<|>)\s*([^<>=\s].*)"),
     re.compile(r"(.+?)\s+(has|lacks)\s+(.+)"),
     re.compile(r"(.+?)\s+(is empty)()"),
 )
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_BOOLEANS = {"true": True, "false": False}
+_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,6}0*)?)?)?(Z|[-+][\d:]+)?)?")
+_YEAR_LAST = re.compile(r"\d\d?([/.-])\d\d?\1\d{4}\b.*|\d\d?/\d\d?/\d\d|\d\d?/\d{4}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_LARGEST_EXACT_FLOAT = 2**53
 
-Value = float | bool | str | tuple[str, ...]
+Value = float | bool | str | datetime | tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -37,50 +44,76 @@ class Filter:
     field: str
     operator: str
     value: Value
+    """What the literal is taken for where the field has no type, as in JSON and CSV."""
+    literal: str = dataclasses.field(repr=False)
+    """The value as it was written, without quotation marks."""
+
+    @property
+    def is_ordering(self) -> bool:
+        return self.operator[0] in "<>"
 
     @property
     def type(self) -> pa.DataType:
-        """The type that the field is read as, which follows from the filter's value."""
+        """The type that a field without one is read as, which follows from the filter's value."""
+        if self._is_long_number:
+            return pa.string()
         types = {float: pa.float64(), bool: pa.bool_(), str: pa.string()}
+        types[datetime] = pa.timestamp("us", "UTC")
         return types.get(type(self.value), pa.list_(pa.string()))
 
+    @property
+    def _is_long_number(self) -> bool:
+        """Whether a float would confuse it with its neighbours, as it would 64-bit IDs."""
+        return isinstance(self.value, float) and abs(self.value) >= _LARGEST_EXACT_FLOAT
+
     def convert(self, value: object) -> object:
-        """Return a JSON value or CSV cell as the filter's type, or raise ValueError."""
+        """Return a JSON value, CSV cell or partition key as `type`, or raise ValueError."""
         match self.value, value:
             case _, None:
                 return None
-            case bool(), bool():
-                return value
             case str(), str(text):
                 return text.encode()
             case _, str(text) if not text.strip():
                 return None
-            case bool(), str(text) if text.strip().lower() in _BOOLEANS:
-                return _BOOLEANS[text.strip().lower()]
-            case float(), str(text):
-                return float(text.replace(",", "."))
-            case float(), int(number) | float(number):
-                return float(number)
-            case tuple(), list(labels) if all(isinstance(label, str | None) for label in labels):
-                return [label and label.encode() for label in labels]
+            case tuple(), list(labels) if not any(isinstance(x, dict | list) for x in labels):
+                return [None if label is None else str(label).encode() for label in labels]
+            case (), list(items):
+                return [None] * len(items)
+            case float(), str() | int() | float():
+                number = self._number(value)
+                if self._is_long_number:
+                    return str(value if NUMBER.fullmatch(str(value)) else number)
+                return number
+            case bool(), bool():
+                return value
+            case bool(), str(text) if text.strip().lower() in BOOLEANS:
+                return BOOLEANS[text.strip().lower()]
+            case datetime(), str(text):
+                time = datetime.fromisoformat(whole_date(text.strip().removesuffix(" UTC")))
+                return time if time.tzinfo else time.replace(tzinfo=UTC)
         raise ValueError(value)
 
-    def keeps(self, column: pa.Array) -> NDArray[np.bool_]:
-        """Return which rows pass. A null fails every comparison and counts as an empty list."""
-        if isinstance(self.value, tuple):
-            column = column.cast(self.type)
-            rows = pc.list_parent_indices(column)
-            if self.value:
-                rows = rows.filter(pc.is_in(pc.list_flatten(column), pa.array(self.value)))
-            found = np.zeros(len(column), np.bool_)
-            found[rows.to_numpy()] = True
-            return found if self.operator == "has" else ~found
-        # A float32 0.9 widens to less than 0.9, so compare in the column's own precision.
-        narrow = column.type == pa.float32() and isinstance(self.value, float)
-        common = column.type if narrow else self.type
-        operands = [column.cast(common, safe=False), pa.scalar(self.value, common)]
-        passes = pc.call_function(_COMPARISONS[self.operator], operands)
-        return np.asarray(passes.fill_null(False))
+    def _number(self, value: str | float) -> float:
+        if not isinstance(value, str):
+            return float(value)
+        number, passes = float(value.replace(",", ".")), COMPARISONS[self.operator]
+        # `1,234` is about one or about a thousand, which matters only if the filter lies between.
+        other = float(value.replace(",", "")) if _THOUSANDS.fullmatch(value.strip()) else number
+        if passes(number, self.value) != passes(other, self.value):
+            raise ValueError(value)
+        return number
+
+
+def whole_date(text: str) -> str:
+    """Return `2024` and `2024-06` as their first days, and anything else as it is."""
+    return (text + "-01-01")[:10] if re.fullmatch(r"\d{4}(-\d\d)?", text) else text
+
+
+def parse_time(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if _TIME.fullmatch(text) else None
+    except ValueError:
+        return None
 
 
 def parse_filters(texts: Iterable[str]) -> tuple[Filter, ...]:
@@ -95,14 +128,21 @@ def _parse(text: str) -> Filter:
             "'int_score>=3', 'language=en', 'metadata.quality_warnings lacks tiny,noisy' "
             "or 'metadata.quality_warnings is empty'."
         )
-    field, operator, operand = match.groups()
+    field, comparison, operand = match.groups()
+    literal, is_ordering = operand.strip("\"'"), comparison[0] in "<>"
     value: Value
-    if operator not in _COMPARISONS:
+    if comparison not in COMPARISONS:
         value = tuple(label.strip(" \"'") for label in operand.split(",") if label.strip())
-    elif _NUMBER.fullmatch(operand):
+    elif NUMBER.fullmatch(operand):
         value = float(operand)
-    elif _NUMBER.fullmatch(operand.replace(",", ".")):
+    elif NUMBER.fullmatch(operand.replace(",", ".")):
         raise MorphtokError(f"--filter '{text}': write the number with a decimal point, no commas.")
+    elif is_ordering and _YEAR_LAST.fullmatch(literal):
+        raise MorphtokError(f"--filter '{text}': the date {literal} is ambiguous. {DATE_HINT}")
+    elif (time := parse_time(operand)) and (is_ordering or ":" in operand):
+        value = time
+    elif is_ordering and re.fullmatch(r"\d{4}-\d\d?-\d\d?([T ].*)?", operand):
+        raise MorphtokError(f"--filter '{text}': {literal} is not a date. {DATE_HINT}")
     else:
-        value = _BOOLEANS.get(operand.lower(), operand.strip("\"'"))
-    return Filter(text, field, operator, value)
+        value = BOOLEANS.get(operand.lower(), literal)
+    return Filter(text, field, comparison, value, literal)

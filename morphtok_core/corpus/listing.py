@@ -1,24 +1,34 @@
 """Turn a source (a file, folder, glob or URL) into files, setting aside those that are not data."""
 
 import glob
+import os
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from morphtok_core import storage
+from morphtok_core.corpus.changes import VERSION_KEYS, file_info, remote_fingerprint
+from morphtok_core.corpus.folders import Tree, find_passed_over
 from morphtok_core.corpus.splits import InputFile
 from morphtok_core.errors import MorphtokError
 
 # Every folder that a job writes holds this file, so an output inside the input is never read.
 _OUTPUT_MARKER = ".morphtok"
+# Like Spark, take `_key=value` for a partition.
+_HIDDEN = re.compile(r"(^|/)(\.|_(?![^/]*=[^/]*/))")
 _NOT_DATA = {
-    "hidden": r"(.*/)?[._].*",
-    "a checksum file": r"(.*/)?(.*[._-])?((md5|sha\d+)(sums?)?|checksums?|crc)(\.txt)?",
-    "documentation": r"(.*/)?(readme|licen[cs]e|copying|notice|changelog|l[eé]ame|leeme)"
-    r"(([._-]\w+)?\.(md|txt|rst))?",
-    "an unfinished download or a backup": r".*(\.(part|crdownload|incomplete|tmp|aria2|bak)|~)",
-    "written by a file manager or editor": r"(.*/)?(thumbs\.db|desktop\.ini|~\$.*)",
+    "a checksum file": re.compile(r"(.*[._-])?((md5|sha\d+)(sums?)?|checksums?|crc)(\.txt)?"),
+    "documentation": re.compile(
+        r"(readme|licen[cs]e|copying|notice|changelog|l[eé]ame|leeme)(([._-]\w+)?\.(md|txt|rst))?"
+    ),
+    "an unfinished download or a backup": re.compile(
+        r".*(\.(part|crdownload|incomplete|tmp|aria2|bak|lock)|~)"
+    ),
+    "written by a file manager or editor": re.compile(r"thumbs\.db|desktop\.ini|~\$.*"),
+    "a description of the data set": re.compile(r"dataset_(infos?|dict)\.json"),
+    "a list of Common Crawl's files": re.compile(r"(warc|wet|wat)\.paths(\.gz)?"),
 }
 
 PassedOver = list[tuple[str, str]]
@@ -31,52 +41,46 @@ def list_source(
     """Return the source's files in order of path, and the others with the reason."""
     storage.check_reachable(source)
     filesystem, root = storage.locate(source)
-    info = _info(source, filesystem, root)
+    info, pattern = file_info(source), ""
     if info and info["type"] != "directory":
         name = storage.redact(source).partition("::")[0].rstrip("/").rpartition("/")[2]
         return [_input_file(number, name, storage.absolute(source), info)], []
     if info:
         found = _walk(source, filesystem, root)
     elif glob.has_magic(root):
-        root, matches = storage.retrying(source, lambda: _glob(source, filesystem, root))
-        found = {}
+        whole = root
+        root, matches = storage.retrying(source, lambda: _glob(source, filesystem, whole))
+        found, pattern = {}, whole.removeprefix(root)
         for path, entry in matches.items():
             is_folder = entry["type"] == "directory"
             found |= _walk(source, filesystem, path) if is_folder else {path: entry}
     else:
         raise MorphtokError(f"--input {storage.redact(source)}: no such file or folder.")
 
-    outputs = tuple(p.removesuffix(_OUTPUT_MARKER) for p in found if Path(p).name == _OUTPUT_MARKER)
+    marker = f"/{_OUTPUT_MARKER}"
+    outputs = tuple(path.removesuffix(_OUTPUT_MARKER) for path in found if path.endswith(marker))
     if exclude and (inside := storage.locate(exclude)[1].rstrip("/") + "/").startswith(root):
         outputs += (inside,)
-    files, passed_over = [], []
-    for path, entry in sorted(found.items()):
-        if path.startswith(outputs) or path.endswith("/"):
-            continue
-        relative, url = path.removeprefix(root).lstrip("/"), _url(source, path)
-        reasons = (why for why, names in _NOT_DATA.items() if re.fullmatch(names, relative, re.I))
-        if reason := next(reasons, None):
-            passed_over.append((storage.redact(url), reason))
-        else:
-            files.append(_input_file(number, relative, url, entry))
-    return files, passed_over
+    paths = [path for path in sorted(found) if not (path.startswith(outputs) or path.endswith("/"))]
+    relative = {path: path.removeprefix(root).lstrip("/") for path in paths}
+    reasons = {path: reason for path in paths if (reason := _why_not_data(relative[path]))}
+    tree = Tree(source, root, pattern, found)
+    reasons |= find_passed_over(tree, (path for path in paths if path not in reasons))
+    files = [
+        _input_file(number, relative[path], tree.url(path), found[path])
+        for path in paths
+        if path not in reasons
+    ]
+    return files, [(storage.redact(tree.url(path)), reasons[path]) for path in sorted(reasons)]
 
 
-def check_unchanged(file: InputFile) -> None:
-    """Refuse a file that is no longer the one that was planned."""
-    info = _info(file.url, *storage.locate(file.url))
-    now = info and _input_file(file.source, file.path, file.url, info)
-    # Only the size: each node of a cluster may hold its own copy, with its own time.
-    if not now or now.size != file.size:
-        raise MorphtokError(f"{file.name}: changed or vanished after the job began. Run it again.")
-
-
-def _info(url: str, filesystem: Any, path: str) -> dict[str, Any] | None:
-    try:
-        info: dict[str, Any] = storage.retrying(url, lambda: filesystem.info(path))
-    except storage.NotFoundError:
-        return None
-    return info
+def _why_not_data(path: str) -> str | None:
+    if _HIDDEN.search(path):
+        return "hidden"
+    if ".incomplete/" in path:
+        return "an unfinished download or a backup"
+    name = path.rpartition("/")[2].lower()
+    return next((why for why, names in _NOT_DATA.items() if names.fullmatch(name)), None)
 
 
 def _glob(source: str, filesystem: Any, pattern: str) -> tuple[str, _Entries]:
@@ -95,42 +99,29 @@ def _glob(source: str, filesystem: Any, pattern: str) -> tuple[str, _Entries]:
 
 def _walk(source: str, filesystem: Any, folder: str) -> _Entries:
     if storage.is_local(source):
-        return storage.retrying(source, lambda: {str(p): {} for p in _local_files(Path(folder))})
+        return storage.retrying(source, lambda: {path: {} for path in _local_files(folder)})
     return dict(storage.retrying(source, lambda: filesystem.find(folder, detail=True)))
 
 
-def _local_files(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if (real := folder.resolve()) in ancestors:
+def _local_files(folder: str, ancestors: tuple[str, ...] = ()) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) in ancestors:
         return
-    for path in folder.iterdir():
-        if path.is_dir() and not path.name.startswith("."):
-            yield from _local_files(path, (*ancestors, real))
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir() and not entry.name.startswith("."):
+            yield from _local_files(entry.path, (*ancestors, real))
         else:
-            yield path
-
-
-def _url(source: str, path: str) -> str:
-    if storage.is_local(source):
-        return path
-    outer, chain, inner = source.partition("::")
-    scheme, _, rest = outer.partition("://")
-    # HTTP paths are whole URLs, S3's begin with the bucket, and SFTP's leave out the host.
-    if "://" not in path:
-        host = rest.partition("/")[0] if path.startswith("/") and scheme != "memory" else ""
-        path = f"{scheme}://{host}{path}"
-    return path + chain + inner
+            yield entry.path
 
 
 def _input_file(number: int, path: str, url: str, info: dict[str, Any]) -> InputFile:
     if storage.is_local(url):
         status = storage.retrying(url, Path(url).stat)
-        if not Path(url).is_file():
+        if not stat.S_ISREG(status.st_mode):
             raise MorphtokError(f"{url}: is a pipe or a device. Save its content to a file first.")
         return InputFile(number, path, url, status.st_size, str(status.st_mtime_ns))
     if info.get("size") is None:  # A web server's index page has names only.
-        info = _info(url, *storage.locate(url)) or {}
+        info = file_info(url) or {}
     if info.get("size") is None:
         raise MorphtokError(f"{storage.redact(url)}: the server gives no size. Download it first.")
-    keys = ("ETag", "etag", "blob_id", "mtime", "LastModified", "Last-Modified", "created")
-    stamp = next((str(info[key]) for key in keys if info.get(key)), "")
-    return InputFile(number, path, url, info["size"], stamp.strip('"'))
+    stamp = next((str(info[key]) for key in VERSION_KEYS if info.get(key)), "").strip('"')
+    return InputFile(number, path, url, info["size"], stamp, fingerprint=remote_fingerprint(info))

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 
 from morphtok_core import storage
-from morphtok_core.corpus import columnar
+from morphtok_core.corpus import changes, columnar
+from morphtok_core.corpus.binding import bind_filters, check_fields_exist
 from morphtok_core.corpus.faults import DamagedFileError, NotDataError
-from morphtok_core.corpus.fields import field_names, find_field
-from morphtok_core.corpus.filters import Filter, parse_filters
+from morphtok_core.corpus.fields import field_names
+from morphtok_core.corpus.filters import parse_filters
 from morphtok_core.corpus.listing import PassedOver, list_source
 from morphtok_core.corpus.options import ReadOptions
-from morphtok_core.corpus.probing import Probe, probe_file
+from morphtok_core.corpus.probing import probe_file
+from morphtok_core.corpus.schemas import Probe
 from morphtok_core.corpus.splits import InputFile, Layout, Split
 from morphtok_core.errors import MorphtokError
 
@@ -56,24 +58,24 @@ def plan_corpus(
         for number, source in enumerate(sources)
     ]
     filters = parse_filters(options.filters)
-    every_field = [path for probes in probed for probe in probes for path in probe.fields]
-    for condition in filters:
-        if find_field(every_field, condition.field) is None:
-            raise MorphtokError(
-                f"--filter '{condition.text}': the input has no field {condition.field}. "
-                f"Found: {field_names(every_field)}."
-            )
+    check_fields_exist([probe for probes in probed for probe in probes], filters)
     seen = set()
     for source, probes in zip(sources, probed, strict=True):
-        for file in _with_filters(probes, filters, storage.redact(source), plan):
+        binding = bind_filters(probes, filters, storage.redact(source))
+        plan.passed_over += binding.passed_over
+        plan.notes += dict.fromkeys(binding.notes)
+        for file in binding.files:
             if file.url in seen:
                 plan.passed_over.append((file.name, "also in an earlier --input, so read once"))
             else:
                 seen.add(file.url)
                 plan.files.append(file)
-    with ThreadPoolExecutor(_PROBING_THREADS) as pool:
-        for splits in pool.map(lambda file: _split(file, split_bytes, options), plan.files):
-            plan.splits += splits
+    if sources and not plan.files:
+        name, reason = plan.passed_over[-1]
+        raise MorphtokError(f"--filter keeps no partition of the input. {name}: {reason}.")
+    groups = {probe.file.url: probe.row_groups for probes in probed for probe in probes}
+    for file in plan.files:
+        plan.splits += _split(file, groups[file.url], split_bytes, options)
     for layout, count in Counter(_describe(file.layout) for file in plan.files).items():
         plan.notes.append(f"Reading {count:,} file{'s' * (count > 1)} as {layout}.")
     return plan
@@ -82,8 +84,11 @@ def plan_corpus(
 def _probe_source(
     files: list[InputFile], passed_over: PassedOver, source: str, options: ReadOptions, plan: Plan
 ) -> list[Probe]:
+    whole = sum(file.size for file in files) <= changes.HASHED_WHOLE_BYTES
+    probe = partial(_probe, options=options, source=source, whole=whole)
+    is_small = storage.is_local(source) and whole  # Then threads would only wait for each other.
     with ThreadPoolExecutor(_PROBING_THREADS) as pool:
-        outcomes = list(pool.map(partial(_probe, options=options, source=source), files))
+        outcomes = list(map(probe, files) if is_small else pool.map(probe, files))
     probes = [outcome for outcome in outcomes if isinstance(outcome, Probe)]
     passed_over += [outcome for outcome in outcomes if not isinstance(outcome, Probe)]
     if not probes:
@@ -95,9 +100,11 @@ def _probe_source(
     return probes
 
 
-def _probe(file: InputFile, options: ReadOptions, source: str) -> Probe | tuple[str, str]:
+def _probe(
+    file: InputFile, options: ReadOptions, source: str, whole: bool
+) -> Probe | tuple[str, str]:
     try:
-        return probe_file(file, options, source)
+        return probe_file(changes.with_fingerprint(file, whole), options, source)
     except NotDataError as reason:
         return file.name, str(reason)
     except DamagedFileError as error:
@@ -106,39 +113,12 @@ def _probe(file: InputFile, options: ReadOptions, source: str) -> Probe | tuple[
         return file.name, f"damaged: {error.why}"
 
 
-def _with_filters(
-    probes: list[Probe], filters: Sequence[Filter], source: str, plan: Plan
-) -> list[InputFile]:
-    """Apply each filter to the sources that have its field, so that corpora can be mixed."""
-    known = list(dict.fromkeys(path for probe in probes for path in probe.fields))
-    applied = []
-    for condition in filters:
-        if path := find_field(known, condition.field):
-            applied.append((condition, path))
-        else:
-            plan.notes.append(
-                f"Not filtering {source} by '{condition.text}': it has no such field."
-            )
-    files = []
-    for probe in probes:
-        own = tuple((c, find_field(probe.fields, c.field) or path) for c, path in applied)
-        if own and not probe.fields:
-            plan.notes.append(f"Not filtering {probe.file.name}: plain text has no fields.")
-            own = ()
-        for condition, path in own:
-            if probe.is_list.get(path) == (not isinstance(condition.value, tuple)):
-                raise MorphtokError(
-                    f"--filter '{condition.text}' does not suit that field of {probe.file.name}. "
-                    "Use has, lacks or 'is empty' on lists, and comparisons on other fields."
-                )
-        files.append(replace(probe.file, layout=replace(probe.file.layout, filters=own)))
-    return files
-
-
-def _split(file: InputFile, split_bytes: int, options: ReadOptions) -> list[Split]:
+def _split(
+    file: InputFile, groups: Sequence[tuple[int, int]], split_bytes: int, options: ReadOptions
+) -> list[Split]:
     layout = file.layout
     if layout.format == "parquet":
-        return columnar.parquet_splits(file, split_bytes, options.max_record_bytes)
+        return columnar.parquet_splits(file, groups, split_bytes, options.max_record_bytes)
     as_stored = not layout.compression and layout.encoding == "utf-8" and not layout.mac_line_ends
     parts = round(file.size / split_bytes)
     if parts < 2 or not as_stored or layout.format not in ("jsonl", "paragraph", "line"):

@@ -9,16 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from morphtok_core.corpus import columnar, delimited, jsonarray, jsonlines, plaintext
+from morphtok_core.corpus import columnar, comparing, delimited, jsonarray, jsonlines, plaintext
+from morphtok_core.corpus.changes import unchanged
 from morphtok_core.corpus.faults import DamagedFileError, record_too_large
 from morphtok_core.corpus.filters import Filter
 from morphtok_core.corpus.lines import read_blocks
-from morphtok_core.corpus.listing import check_unchanged
 from morphtok_core.corpus.options import ReadOptions
 from morphtok_core.corpus.rows import Rows
 from morphtok_core.corpus.splits import Format, Split
 from morphtok_core.corpus.tally import EMPTY, INVALID_UTF8, NULL, SkippedRecord, Tally
-from morphtok_core.errors import MorphtokError
 
 _READERS: dict[Format, Callable[[Split, int], Iterator[Rows]]] = {
     "parquet": columnar.read_rows,
@@ -43,9 +42,13 @@ class Batch:
 
 def read_split(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch]:
     """Yield the split's documents in order, a few megabytes at a time."""
+    with unchanged(split.file):
+        yield from _batches(split, options, tally)
+
+
+def _batches(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch]:
     file, limit = split.file, options.max_record_bytes
     read_rows = _READERS[file.layout.format]
-    check_unchanged(file)
     if options.skip_damaged:
         # A checksum comes last, so nothing read before it can be trusted: rehearse first.
         try:
@@ -70,12 +73,13 @@ def read_split(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Bat
 def count_records(split: Split, options: ReadOptions) -> tuple[int, int]:
     """Return the records and lines of a split that needs numbering, without parsing it."""
     records = lines = 0
-    for block in read_blocks(split, options.max_record_bytes):
-        if split.file.layout.format == "paragraph":
-            records += int(np.count_nonzero(np.diff(block.lines, prepend=-2) > 1))
-        else:
-            records += len(block.lines)
-        lines = block.next_line
+    with unchanged(split.file):
+        for block in read_blocks(split, options.max_record_bytes):
+            if split.file.layout.format == "paragraph":
+                records += int(np.count_nonzero(np.diff(block.lines, prepend=-2) > 1))
+            else:
+                records += len(block.lines)
+            lines = block.next_line
     return records, lines
 
 
@@ -104,7 +108,7 @@ def _sift(
     keep = np.ones(len(rows.texts), np.bool_)
     keep[list(faults)] = False
     for condition, column in zip(filters, rows.columns, strict=True):
-        failed = keep & ~_passes(condition, column, name)
+        failed = keep & ~comparing.keeps(condition, column, name)
         if failed.any():
             tally.filtered[condition.text] += int(failed.sum())
             keep &= ~failed
@@ -128,12 +132,3 @@ def _sift(
     for row, reason in sorted(faults.items()):
         tally.skip(SkippedRecord(name, int(rows.lines[row]), reason))
     return texts, np.flatnonzero(keep)
-
-
-def _passes(condition: Filter, column: pa.Array, name: str) -> NDArray[np.bool_]:
-    try:
-        return condition.keeps(column)
-    except pa.ArrowException as error:
-        raise MorphtokError(
-            f"{name}: --filter '{condition.text}' does not suit the field's type, {column.type}."
-        ) from error

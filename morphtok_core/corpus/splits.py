@@ -1,8 +1,8 @@
 """Input files, and the splits of them that tasks read."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
 from morphtok_core import storage
 from morphtok_core.corpus.filters import Filter
@@ -34,6 +34,16 @@ class Layout:
         return [self.text_field, *(path for _, path in self.filters)]
 
 
+class Fingerprint(NamedTuple):
+    """What tells a file from another of its size, on any node."""
+
+    kind: str
+    """What was hashed of a file on a disk, `whole` or `parts`, or else the store's own key."""
+    value: str
+    host: str = ""
+    """The machine on whose disk the file's stamp was read."""
+
+
 @dataclass(frozen=True)
 class InputFile:
     source: int
@@ -44,10 +54,22 @@ class InputFile:
     stamp: str
     """Changes when the content does: the ETag or the modification time."""
     layout: Layout = Layout("file")
+    fingerprint: Fingerprint | None = field(default=None, repr=False, compare=False)
+    head: bytes = field(default=b"", repr=False, compare=False)
+    """Its first bytes, which planning holds while it looks at them in several ways."""
+
+    @property
+    def etag(self) -> str | None:
+        """The ETag that every read asks for, where the store can be asked."""
+        has_one = self.fingerprint and self.fingerprint.kind == "ETag"
+        return self.stamp if has_one and self.url.startswith(("s3://", "s3a://")) else None
 
     @property
     def name(self) -> str:
         return storage.redact(self.url)
+
+    def read_as(self, **changes: Any) -> Self:
+        return replace(self, layout=replace(self.layout, **changes))
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,9 @@ from typing import Any
 from isal import igzip_lib
 
 from morphtok_core import storage
-from morphtok_core.corpus.faults import DamagedFileError
+from morphtok_core.corpus.faults import DamagedFileError, file_changed
 from morphtok_core.corpus.rows import BATCH_BYTES
 from morphtok_core.corpus.splits import InputFile
-from morphtok_core.errors import MorphtokError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -23,7 +22,7 @@ else:
     from backports import zstd
 
 # Reads grow from the first size, which is all that planning needs, to the last.
-_FIRST_READ = 256 << 10
+FIRST_READ = 256 << 10
 _REMOTE_READ = 16 << 20
 
 _SIGNATURES = {
@@ -46,11 +45,13 @@ def read_range(file: InputFile, start: int, end: int) -> bytes:
     end = min(end, file.size)
     if start >= end:
         return b""
-    data = storage.read_bytes(file.url, start, end)
+    if end <= len(file.head):
+        return file.head[start:end]
+    data = storage.read_bytes(file.url, start, end, file.etag)
     if len(data) == file.size:  # Some web servers ignore ranges.
         return data[start:end]
     if len(data) != end - start:
-        raise MorphtokError(f"{file.name}: changed while it was being read. Run the job again.")
+        raise file_changed(file.name)
     return data
 
 
@@ -107,7 +108,7 @@ def utf8(file: InputFile, start: int = 0, end: int | None = None) -> Iterator[by
 
 
 def _stored(file: InputFile, start: int, end: int) -> Iterator[bytes]:
-    size = _FIRST_READ
+    size = FIRST_READ
     while start < end:
         yield read_range(file, start, min(start + size, end))
         start, size = start + size, min(4 * size, read_size(file))
