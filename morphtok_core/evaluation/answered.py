@@ -14,15 +14,29 @@ from morphtok_core.tokenizer.counting import ChunkCounter, Source, count_words, 
 
 def answered(index: Index, sources: Sequence[str]) -> dict[str, float]:
     """Names that the index holds whole are counted apart, since no morphology answers for them."""
-    names = {index[row].word for row in (index.classes == WordClass.NAME).nonzero()[0]}
+    apart = _counted_apart(index)
     totals = Counter({"index": 0, "rule": 0, "name": 0, "fallback": 0})
     for batch in map(count_words, _chunk_counts(sources)):
         found = word_sources(index, batch["word"]).tolist()
         for row, source in zip(batch.to_pylist(), found, strict=True):
-            totals["name" if row["word"] in names else Source(source).name.lower()] += row["count"]
+            word = row["word"].replace("’", "'")
+            totals[apart.get(word) or Source(source).name.lower()] += row["count"]
     if not (words := totals.total()):
         raise MorphtokError("The input holds no words.")
     return {"words": words} | {source: count / words for source, count in totals.items()}
+
+
+def _counted_apart(index: Index) -> dict[str, str]:
+    """The names, and the endings like `'s` that the index knows, which are chunks of their own."""
+    words = index.words()
+    # Of a word's entries in several languages, the first answers.
+    classes = dict(
+        zip(reversed(words), (index.classes[::-1] & sum(WordClass)).tolist(), strict=True)
+    )
+    apart = {word: "name" for word, bits in classes.items() if bits == WordClass.NAME}
+    for source, texts in (("index", words), ("rule", [rule.letters for rule in index.rules])):
+        apart |= {"'" + text.rpartition("'")[2]: source for text in texts if "'" in text}
+    return apart
 
 
 def _chunk_counts(sources: Sequence[str]) -> Iterator[pa.RecordBatch]:

@@ -1,7 +1,7 @@
 """The languages that have a grammar.
 
-A language is one folder in this package and one line in `FOLDERS`. The folder's `build.py` defines
-`LANGUAGE`, a `Language` whose `build` function does three things:
+A language is one folder in this package and one line in `FOLDERS`, under the code that `wordfreq`
+has for it. The folder's `build.py` defines `LANGUAGE`, a `Language` whose `build` does this:
 
 1. It lists a `morphology.readings.Reading` for every analysis of every word, the likelier ones
    first. Users' rows come from `morphology.user_tables.read_user_table`, and win over the rest.
@@ -24,6 +24,7 @@ FOLDERS = {
     "en": "english",
 }
 DEFAULT_LANGUAGE = "es"
+NO_LANGUAGE = "none"  # Only the rows of users' tables.
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """The index that `--language`, `--lexicon` and `--index` ask for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.languages import DEFAULT_LANGUAGE, FOLDERS, load_language
+from morphtok_core.languages import DEFAULT_LANGUAGE, FOLDERS, NO_LANGUAGE, load_language, mixture
 from morphtok_core.languages.cache import cached, fingerprint
 from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.morphology.index import Index
 from morphtok_core.morphology.options import DEFAULT_OPTIONS, IndexOptions
+from morphtok_core.morphology.user_index import build_user_dictionary
 from morphtok_core.textfiles import read_text
 
 
@@ -35,15 +36,44 @@ def choose_dictionary(
 def load_dictionary(
     language: str | None = None, options: IndexOptions = DEFAULT_OPTIONS
 ) -> Dictionary:
-    """Return a language's index with its analyses, built on first use and then cached."""
-    code = language or DEFAULT_LANGUAGE
-    if code not in FOLDERS:
-        raise MorphtokError(f"--language {code}: must be one of: {', '.join(FOLDERS)}.")
-    grammar = load_language(code)
-    key = fingerprint(
-        [Path(__file__).with_name(FOLDERS[code])],
-        grammar.word_lists,
-        repr(replace(options, lexicons=())),
-        *map(read_text, options.lexicons),
-    )
-    return cached(grammar.name, key, lambda: grammar.build(options))
+    """Return an index with its analyses, built on first use and then cached."""
+    codes = parse_languages(language)
+    grammars = {code: load_language(code) for code in codes}
+    obeyed = {name for grammar in grammars.values() for name in grammar.options}
+    for name in (field.name for field in fields(options) if field.name != "lexicons"):
+        if name not in obeyed and getattr(options, name) != getattr(DEFAULT_OPTIONS, name):
+            flag = "--" + name.replace("_", "-")
+            raise MorphtokError(f"{flag} has no meaning with --language {language}. Drop it.")
+    if not codes and not options.lexicons:
+        raise MorphtokError(f"--language {NO_LANGUAGE} needs a table of words: give --lexicon.")
+
+    def load_member(code: str) -> Dictionary:
+        own = {name: getattr(options, name) for name in grammars[code].options}
+        return load_dictionary(code, IndexOptions(**own))
+
+    def build() -> Dictionary:
+        if not codes:
+            return build_user_dictionary(options.lexicons)
+        if len(codes) > 1:
+            return mixture.build_mixture(codes, load_member, options.lexicons)
+        return grammars[codes[0]].build(options)
+
+    sources = [Path(__file__).with_name(FOLDERS[code]) for code in codes]
+    word_lists = [name for grammar in grammars.values() for name in grammar.word_lists]
+    if len(codes) > 1:
+        sources.append(Path(mixture.__file__))
+        word_lists += mixture.WORD_LISTS
+    settings = repr(replace(options, lexicons=())), *map(read_text, options.lexicons)
+    name = " and ".join(grammar.name for grammar in grammars.values()) or "table's"
+    return cached(name, fingerprint(sources, word_lists, *settings), build)
+
+
+def parse_languages(language: str | None) -> list[str]:
+    """`parse_languages("en,es")` is `["es", "en"]`: the order given never changes an index."""
+    given = {code.strip() for code in (language or DEFAULT_LANGUAGE).lower().split(",")}
+    if given != {NO_LANGUAGE} and not given <= FOLDERS.keys():
+        raise MorphtokError(
+            f"--language {language}: must be {', '.join(FOLDERS)}, several of them as in "
+            f"{','.join(FOLDERS)}, or {NO_LANGUAGE} for only the rows of --lexicon."
+        )
+    return [code for code in FOLDERS if code in given]

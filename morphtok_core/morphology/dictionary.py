@@ -14,6 +14,7 @@ from morphtok_core.morphology.index import FORMAT_VERSION, Index, Rule
 from morphtok_core.morphology.letters import LATIN_1, LetterTable
 from morphtok_core.morphology.likeness import DEFAULT_LIKENESS, Likeness, learn_grams
 from morphtok_core.morphology.readings import Reading, entries_of
+from morphtok_core.overlap import refuse_overlap
 from morphtok_core.versions import parse_versioned
 
 _MANIFEST = "morphtok-index.json"
@@ -40,10 +41,6 @@ class Dictionary:
         likeness: Likeness = DEFAULT_LIKENESS,
     ) -> Self:
         """`readings` come likeliest first, and `morphemes` from `readings.rank_morphemes`."""
-        text = "".join(
-            f"{word}\t{analysis}\t{category}\t{lemma}\t{form}\n"
-            for word, analysis, category, lemma, form, _ in readings
-        )
         kinds = {
             (word, "infinitive" if form == "infinitive" else category)
             for word, _, category, _, form, _ in readings
@@ -51,7 +48,7 @@ class Dictionary:
         index = Index.from_entries(entries_of(readings), rules, morphemes, notice, table)
         return cls(
             learn_grams(index, likeness),
-            gzip.compress(text.encode(), compresslevel=1, mtime=0),
+            format_analyses(readings),
             dict(sorted(Counter(kind for _, kind in kinds).items())),
         )
 
@@ -84,8 +81,18 @@ class Dictionary:
             raise MorphtokError(f"{name}: is not a complete index folder. {fix}") from error
 
 
-def check_destination(url: storage.Location) -> None:
+def format_analyses(readings: Iterable[Reading]) -> bytes:
+    text = "".join(
+        f"{word}\t{analysis}\t{category}\t{lemma}\t{form}\n"
+        for word, analysis, category, lemma, form, _ in readings
+    )
+    return gzip.compress(text.encode(), compresslevel=1, mtime=0)
+
+
+def check_destination(url: storage.Location, lexicons: Sequence[str]) -> None:
     """Refuse to write an index among other files: it would replace a tokenizer's, or a NOTICE."""
+    written = [*Index.from_entries([], []).to_files(), _ANALYSES, "NOTICE", _MANIFEST]
+    refuse_overlap({"--lexicon": lexicons}, [storage.join(url, name) for name in written])
     names = storage.list_files(url)
     ours = ("index.", ".", _ANALYSES, "NOTICE", _MANIFEST)
     if _MANIFEST not in names and any(not name.startswith(ours) for name in names):

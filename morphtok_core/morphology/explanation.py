@@ -13,9 +13,12 @@ class Analysis(NamedTuple):
     category: str
     lemma: str
     form: str
+    language: str = ""  # This and its class bit are given where an index has several.
+    bit: str = ""
 
     def __str__(self) -> str:
-        return f"{self.lemma}, {self.category} {self.form}".strip(", ")
+        parts = self.lemma, f"{self.category} {self.form}".strip(), self.language
+        return ", ".join(filter(None, parts))
 
 
 class Explainer:
@@ -32,16 +35,22 @@ class Explainer:
         """Return what there is to say of a segmentation, under headings."""
         if found.source == "fallback":
             return {"source": f"fallback: no entry or rule knows `{''.join(found.pieces)}`"}
-        guessed = any(rule.guesses for rule in found.rules)
-        analyses = [Analysis(found.base, "", "", "")] if guessed else self.analyses(found.base)
+        analyses = (
+            [Analysis(found.base, "", "", "")] if found.guessed else self.analyses(found.base)
+        )
         if any(rule.name == "clitic" for rule in found.rules):
             analyses.sort(key=lambda analysis: analysis.category != "verb")
+        if found.rules:
+            own = ("", str(found.rules[-1].requires))
+            analyses.sort(key=lambda analysis: analysis.bit not in own)
         chosen, *others = analyses
         types = zip(found.pieces, _types(found, chosen.marked), strict=True)
         rules = ", ".join(dict.fromkeys(rule.name for rule in found.rules))
         lines = {
             "pieces": ", ".join(f"{piece} ({name})" for piece, name in types),
-            "lemma": "unknown; the base is only spelt like a word" if guessed else str(chosen),
+            "lemma": "unknown; the base is only spelt like a word"
+            if found.guessed
+            else str(chosen),
             "source": f"rule ({rules}) on {found.base}" if found.rules else "index",
         }
         if others and not found.rules:
@@ -58,7 +67,8 @@ def _types(found: Segmentation, base: str) -> list[str]:
     by_start = {}
     for rule in found.rules:
         if rule.side == "prefix":
-            by_start[start] = rule.name
+            if rule.cuts:
+                by_start[start] = rule.name
             start += len(rule.letters) - len(rule.restore)
         else:
             stem = end - len(rule.letters)

@@ -17,11 +17,31 @@ TYPES = {
     ":": "theme vowel",
     ".": "inflection",
     "_": "clitic",
+    "/": "morpheme",  # Of a type that nobody has given.
 }
 MARKS = "".join(TYPES)
+UNTYPED = "/"
 _MARK = re.compile(f"[{re.escape(MARKS)}]")
 _UNACCENT = str.maketrans("áéíóú", "aeiou")
 WORD = re.compile("[a-zß-öø-ÿ]+")  # In lower-case Latin-1.
+
+
+class _Folding(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        letter = chr(code)
+        self[code] = letter.lower() if letter.lower().upper() == letter else letter
+        return self[code]
+
+
+_FOLDING = _Folding({ord("’"): "'"})
+
+
+def fold(word: str) -> str:
+    """Spell a word as an index does: with plain apostrophes, and lowered as a tokenizer lowers it.
+
+    That is letter by letter, and only where the capital can be restored: `İZMİR` gives `İzmİr`.
+    """
+    return word.translate(_FOLDING)
 
 
 def is_letter(character: str) -> bool:
@@ -60,7 +80,9 @@ def types(analysis: str) -> list[str]:
     marks = _MARK.findall(analysis)
     return [
         "prefix" if after == "+" else TYPES[before]
-        for before, after in zip(["=", *marks], [*marks, ""], strict=True)
+        for before, after in zip(
+            [UNTYPED if marks[:1] == [UNTYPED] else "=", *marks], [*marks, ""], strict=True
+        )
     ]
 
 

@@ -23,6 +23,10 @@ class Segmentation(NamedTuple):
     base: str = ""  # The index entry that answered, or the base that the last rule guessed.
     rules: tuple[Rule, ...] = ()  # Outermost first.
 
+    @property
+    def guessed(self) -> bool:
+        return any(rule.guesses for rule in self.rules)
+
 
 class _Analysis(NamedTuple):
     cuts: int

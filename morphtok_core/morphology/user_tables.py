@@ -1,25 +1,32 @@
 """A user's table of words, with their categories and their cuts."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
+from morphtok_core import storage
+from morphtok_core.delimited import read_table
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.index import MAX_WORD
-from morphtok_core.textfiles import read_text
 
+# Hyphens and zero-width joiners. Text is cut at them before any index is asked.
+JOINERS = "-\u2010\u2011\u200c\u200d"
+_JOINER = re.compile(f"[{JOINERS}]")
 _COLUMNS = ["word", "category", "segmentation"]
+_MARK = f"[{re.escape(marks.MARKS)}]"
+_SPACED_MARK = re.compile(rf"\s*({_MARK})\s*")
 _PRINTED_CUT = re.compile(r"\s*##|\s+")  # As `morphtok segment` prints it.
+_JOINT = re.compile(f"[{JOINERS}{re.escape(marks.MARKS)}]{{2,}}|[{JOINERS}]")
 
 
 class UserRow(NamedTuple):
     """A row has a category, an analysis or both. Its language checks the category."""
 
-    word: str  # In lower case.
+    word: str  # Folded by `marks.fold`.
     category: str
-    analysis: str  # The word with a mark at each cut.
+    analysis: str  # The word with a mark at each cut, and in place of each of its `JOINERS`.
     url: str
     line: int
 
@@ -27,50 +34,108 @@ class UserRow(NamedTuple):
         return MorphtokError(f"{self.url}, line {self.line}: {problem}")
 
 
-def read_user_table(url: str) -> list[UserRow]:
-    if not (rows := list(_read(url))):
-        raise MorphtokError(f"{url}: has no words. Write one a row: {', '.join(_COLUMNS)}.")
-    return rows
+def read_user_table(url: str, *, any_alphabet: bool = False) -> list[UserRow]:
+    """Words are Latin-1 letters, or with `any_alphabet` any letters, apostrophes and `JOINERS`."""
+    rows = list(_rows_as_written(url))
+    if not rows:
+        raise MorphtokError(
+            f"{storage.redact(url)}: has no words. Write one a row: {', '.join(_COLUMNS)}."
+        )
+    if not any(row.analysis for row in rows) and any(map(_has_cuts_for_category, rows)):
+        rows = [row._replace(category="", analysis=row.category) for row in rows]
+    return [_checked(row, any_alphabet) for row in rows]
 
 
-def _read(url: str) -> Iterator[UserRow]:
-    text = unicodedata.normalize("NFC", read_text(url)).lower()
-    text = re.sub(r"(?m)^\"?(#|sep=).*", "", text)
-    delimiter = next((mark for mark in "\t;," if mark in text), "\t")
-    # No cell can hold a delimiter, so a spreadsheet's quotes are only decoration.
-    rows = [
-        [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
-        for line in text.split("\n")
+def _rows_as_written(url: str) -> Iterator[UserRow]:
+    name = storage.redact(url)
+    table = read_table(url, lambda header: _is_header(header.names))
+    # Above a header stand titles, or the rows of another table that was joined to this one.
+    above = [
+        (line, cells)
+        for line, cells in table.above
+        if _is_word(cells[0]) and any(cells[1:]) and not re.search(r"\d", "".join(cells))
     ]
-    header = next((number for number, cells in enumerate(rows, 1) if _is_header(cells)), 0)
-    columns = _COLUMNS
-    for number, cells in enumerate(rows, 1):
-        is_title = number < header and sum(map(bool, cells)) == 1
-        if _is_header(cells):
-            columns = cells
-        elif any(cells) and not is_title:
-            where = f"{url}, line {number}"
+    below = table.header.names if table.header else _COLUMNS
+    for columns, rows in ((_COLUMNS, above), (below, table.rows)):
+        for line, cells in rows:
+            if _is_header(names := [cell.lower() for cell in cells]):
+                columns = names
+                continue
+            named = dict(zip(columns, cells, strict=False))
+            word, category, segmentation = (named.get(column, "") for column in _COLUMNS)
+            row = UserRow(word, category, segmentation, name, line)
             if any(cells[len(columns) :]):
-                raise MorphtokError(f"{where}: has more columns than {', '.join(columns)}.")
-            row = dict(zip(columns, cells, strict=False))
-            yield _row(url, number, *(row.get(name, "") for name in _COLUMNS))
+                raise row.error(f"has more columns than {', '.join(columns)}.")
+            yield row
 
 
-def _is_header(cells: list[str]) -> bool:
-    return "word" in cells and ("category" in cells or "segmentation" in cells)
+def _is_header(names: list[str]) -> bool:
+    return "word" in names and ("category" in names or "segmentation" in names)
 
 
-def _row(url: str, line: int, word: str, category: str, segmentation: str) -> UserRow:
-    analysis = _PRINTED_CUT.sub("-", segmentation)
-    if not marks.WORD.fullmatch(word) or len(word) > MAX_WORD:
+def _has_cuts_for_category(row: UserRow) -> bool:
+    """Whether the row has only two columns, as many analysers write: a word and its pieces."""
+    return len(row.category) > len(row.word) and bool(_analysis(row.word, row.category))
+
+
+def _checked(row: UserRow, any_alphabet: bool) -> UserRow:
+    word, category = marks.fold(row.word), " ".join(row.category.lower().split())
+    analysis = row.analysis and _analysis(row.word, row.analysis)
+    if len(word) > MAX_WORD or not _is_word(word):
         problem = (
-            f"`{word}` is not one word of at most {MAX_WORD} Latin letters. "
+            f"`{row.word}` is not one word of at most {MAX_WORD} letters. "
             f"A row is {', '.join(_COLUMNS)}, separated by tabs."
         )
-    elif not category and not analysis:
-        problem = f"`{word}` needs a category, a segmentation or both, after a tab."
-    elif analysis and not (marks.is_analysis(analysis) and marks.spell(analysis) == word):
-        problem = f"`{segmentation}` does not spell `{word}`. Write the word with - at each cut."
+    elif not any_alphabet and not marks.WORD.fullmatch(word):
+        problem = (
+            f"`{row.word}` is not one word of Latin-1 letters, as a grammar needs. "
+            "`--language none` takes any alphabet, apostrophes and hyphens."
+        )
+    elif not category and not row.analysis:
+        problem = f"`{row.word}` needs a category, a segmentation or both, after a tab."
+    elif not row.analysis and _has_cuts_for_category(row):
+        problem = f"`{row.category}` stands where the category goes. Put an empty cell before it."
+    elif row.analysis and not analysis:
+        problem = f"`{row.analysis}` does not spell `{row.word}`. Write it with - at each cut."
     else:
-        return UserRow(word, category, analysis, url, line)
-    raise MorphtokError(f"{url}, line {line}: {problem}")
+        return UserRow(word, category, analysis, row.url, row.line)
+    raise row.error(problem)
+
+
+def _is_word(text: str) -> bool:
+    if text.isalpha():
+        return True
+    parts = _JOINER.split(text)
+    return all(any(map(_is_letter, part)) for part in parts) and all(
+        _is_letter(character) or character in "'’" for part in parts for character in part
+    )
+
+
+_is_letter = cache(marks.is_letter)
+
+
+def _analysis(word: str, segmentation: str) -> str:
+    """Return the folded word with the segmentation's marks, or nothing if the two differ."""
+    marked = _PRINTED_CUT.sub("-", _SPACED_MARK.sub(r"\1", segmentation))
+    if _JOINER.search(word):
+        word, marked = _JOINER.sub("", word), _JOINT.sub("-", marked)
+    pieces = marks.split(marked)
+    spelt = "".join(pieces)
+    if not all(pieces) or len(spelt) != len(word):
+        return ""
+    if spelt == word:
+        return marks.fold(marked)
+    if not all(map(_same_letter, word, spelt)):
+        return ""
+    letters = iter(marks.fold(word))
+    return "".join(mark if mark in marks.MARKS else next(letters) for mark in marked)
+
+
+def _same_letter(first: str, second: str) -> bool:
+    """Whether they differ at most in case, which in Turkish pairs `I` with `ı` and `İ` with `i`."""
+    return (
+        marks.fold(first) == marks.fold(second)
+        or first.upper() == second
+        or second.upper() == first
+        or {first, second} == {"İ", "i"}
+    )

@@ -16,7 +16,7 @@ from morphtok_core.morphology.segmenter import segment
 
 
 @pytest.fixture(autouse=True)
-def builds(monkeypatch, tmp_path):
+def builds(monkeypatch):
     """A list that grows by one with each build."""
     calls = []
 
@@ -25,7 +25,6 @@ def builds(monkeypatch, tmp_path):
         return {"casa": "casa", "casas": "casa"}
 
     monkeypatch.setattr(build, "read_simplemma", word_list)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return calls
 
 

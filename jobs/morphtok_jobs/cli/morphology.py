@@ -1,9 +1,10 @@
-"""`segment`, `index` and `evaluate`: Spanish morphology on its own, without Spark."""
+"""`segment`, `index` and `evaluate`: morphology on its own, without Spark."""
 
 import json
 import sys
-import unicodedata
 from collections.abc import Iterator
+from functools import partial
+from string import whitespace
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -11,48 +12,67 @@ import click
 from morphtok_core.errors import MorphtokError
 
 if TYPE_CHECKING:
-    from morphtok_core.morphology.dictionary import Dictionary
     from morphtok_core.morphology.index import Index
-    from morphtok_core.morphology.segmenter import Segmentation
 
 _index_option = click.option(
     "--index", "index_url", metavar="DIR", help="An index from `morphtok index`, not the default."
+)
+_language_option = click.option(
+    "--language",
+    metavar="CODES",
+    help="Whose morphemes: es (the default), en, es,en, or none for only the rows of --lexicon.",
+)
+_lexicon_option = click.option(
+    "--lexicon",
+    multiple=True,
+    metavar="TSV",
+    help="Your own rows of word, category and segmentation. Repeatable.",
 )
 
 
 @click.command()
 @click.argument("words", nargs=-1)
 @click.option("--explain", is_flag=True, help="Add the pieces' types, the lemma and the source.")
+@_language_option
+@_lexicon_option
 @_index_option
 @click.option("--tokenizer", metavar="DIR", help="Use the index that this tokenizer carries.")
 def segment(
-    words: tuple[str, ...], explain: bool, index_url: str | None, tokenizer: str | None
+    words: tuple[str, ...],
+    explain: bool,
+    language: str | None,
+    lexicon: tuple[str, ...],
+    index_url: str | None,
+    tokenizer: str | None,
 ) -> None:
     """Cut WORDS, or each line of standard input, into morphemes.
 
-    Prints one line for each. What is not a Spanish word comes out as its characters.
+    Prints one line for each. A word that the language does not know comes out as its characters.
 
     \b
     Example:
       morphtok segment casita explicándoselas
+      morphtok segment --language en unhappiness
     """
+    from morphtok_core.evaluation.segmenting import segment_text
+    from morphtok_core.languages.indexes import choose_dictionary
     from morphtok_core.morphology.explanation import Explainer
     from morphtok_core.morphology.marks import with_hashes
 
-    if tokenizer and (explain or index_url):
+    if tokenizer and (explain or language or lexicon or index_url):
         raise click.UsageError(
             "A tokenizer carries its own index and no analyses. "
-            "Drop --tokenizer to use --explain or --index."
+            "Drop --tokenizer to use --explain, --language, --lexicon or --index."
         )
     explainer = None
     if tokenizer:
         chosen = _index_of(tokenizer)
     else:
-        dictionary = _dictionary(index_url)
+        dictionary = choose_dictionary(language, lexicon, index_url)
         chosen = dictionary.index
         explainer = Explainer(dictionary.analyses) if explain else None
     for line in words or _standard_input():
-        found = list(_segment_text(chosen, line))
+        found = [each for each in segment_text(chosen, line) if each.pieces[0] not in whitespace]
         click.echo(" ".join(piece for each in found for piece in with_hashes(each.pieces)))
         if explainer:
             for heading, text in (row for each in found for row in explainer.explain(each).items()):
@@ -61,12 +81,8 @@ def segment(
 
 @click.command()
 @click.option("--out", metavar="DIR", help="Write the index here, for --index.")
-@click.option(
-    "--lexicon",
-    multiple=True,
-    metavar="TSV",
-    help="Your own rows of word, category and segmentation. Repeatable.",
-)
+@_language_option
+@_lexicon_option
 @click.option(
     "--priority",
     type=click.Choice(["likeliest", "paper"]),
@@ -84,6 +100,7 @@ def segment(
 @click.option("--oversegment", is_flag=True, help="`cas ##a`, where other words share the root.")
 def index(
     out: str | None,
+    language: str | None,
     lexicon: tuple[str, ...],
     priority: Literal["likeliest", "paper"],
     theme_vowel: Literal["apart", "suffix"],
@@ -95,21 +112,24 @@ def index(
     Example:
       morphtok index --lexicon medicine.tsv --out my-index
       morphtok segment --index my-index cardiopatías
+      morphtok index --language none --lexicon turkish.tsv --out turkish-index
     """
-    from morphtok_core.languages.indexes import load_dictionary
+    from morphtok_core.languages.indexes import load_dictionary, parse_languages
+    from morphtok_core.layout import format_table
     from morphtok_core.morphology.dictionary import check_destination
     from morphtok_core.morphology.options import IndexOptions
 
     options = IndexOptions(priority, theme_vowel, oversegment, lexicon)
     if out:
-        check_destination(out)
-    elif options != IndexOptions():
+        check_destination(out, lexicon)
+    elif options != IndexOptions() and parse_languages(language):
         raise click.UsageError("These options make an index of your own: give --out DIR for it.")
-    dictionary = load_dictionary(None, options)
+    dictionary = load_dictionary(language, options)
     if out:
         dictionary.save(out)
-    for category, forms in [*dictionary.forms.items(), ("distinct forms", len(dictionary.index))]:
-        click.echo(f"{category:20}{forms:>9,}")
+    counts = [*dictionary.forms.items(), ("distinct forms", len(set(dictionary.index.words())))]
+    rows = [{"category": name or "(none)", "forms": f"{count:,}"} for name, count in counts]
+    click.echo(format_table(rows))
 
 
 @click.command()
@@ -121,6 +141,8 @@ def index(
     metavar="PATH",
     help="Also score this: a morphtok folder, a Hugging Face .json or a SentencePiece .model.",
 )
+@_language_option
+@_lexicon_option
 @_index_option
 @click.option(
     "--input",
@@ -134,6 +156,8 @@ def index(
 def evaluate(
     gold: tuple[str, ...],
     tokenizers: tuple[str, ...],
+    language: str | None,
+    lexicon: tuple[str, ...],
     index_url: str | None,
     inputs: tuple[str, ...],
     errors: bool,
@@ -147,18 +171,21 @@ def evaluate(
     \b
     Example:
       morphtok evaluate gold/ --tokenizer out/tokenizer --tokenizer beto/tokenizer.json
+      morphtok evaluate --language en english.tsv --input fineweb-edu/
     """
     if not gold and not inputs:
         raise click.UsageError("Give gold files to score, a corpus with --input, or both.")
     from morphtok_core.evaluation import morphology
     from morphtok_core.evaluation.gold import read_gold
     from morphtok_core.evaluation.scoreboard import format_results
+    from morphtok_core.evaluation.segmenting import cut_word
     from morphtok_core.evaluation.subjects import load_subject, segmenter_subject
+    from morphtok_core.languages.indexes import choose_index
 
     data = read_gold(gold)
     others = [load_subject(url) for url in tokenizers]
-    chosen = _dictionary(index_url).index
-    subjects = [segmenter_subject(chosen), *others]
+    chosen = choose_index(language, lexicon, index_url)
+    subjects = [segmenter_subject(chosen)._replace(cut=partial(cut_word, chosen)), *others]
     results: morphology.Scores = {
         "tokenizers": {subject.name: morphology.score(subject, data) for subject in subjects}
     }
@@ -176,12 +203,6 @@ def evaluate(
         click.echo(format_results(results, with_errors=errors))
 
 
-def _dictionary(url: str | None) -> "Dictionary":
-    from morphtok_core.languages.indexes import choose_dictionary
-
-    return choose_dictionary(None, (), url)
-
-
 def _index_of(url: str) -> "Index":
     from morphtok_core import Tokenizer
     from morphtok_core.tokenizer.anatomy import index_of
@@ -193,20 +214,6 @@ def _index_of(url: str) -> "Index":
             "See its tokens with `morphtok encode --tokens`."
         )
     return found
-
-
-def _segment_text(index: "Index", text: str) -> Iterator["Segmentation"]:
-    """Segment each chunk but whitespace. The pieces keep the text's own case."""
-    from morphtok_core.morphology.index import cuts_of, pieces_of
-    from morphtok_core.morphology.segmenter import segment as segment_word
-    from morphtok_core.tokenizer.alphabet import default_alphabet
-    from morphtok_core.tokenizer.chunking import Kind, chunks
-
-    text = unicodedata.normalize("NFC", text.encode(errors="replace").decode())
-    for chunk in chunks(text):
-        if chunk.kind != Kind.WHITESPACE:
-            found = segment_word(index, default_alphabet().fold(chunk.body))
-            yield found._replace(pieces=pieces_of(chunk.body, cuts_of(found.pieces)))
 
 
 def _standard_input() -> Iterator[str]:
