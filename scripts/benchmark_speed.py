@@ -23,7 +23,7 @@ from large_corpus import read_texts, write_parquet
 
 from morphtok_core import Tokenizer
 from morphtok_core.shards.validation import is_validation
-from morphtok_core.tokenizer.standalone import PortableTokenizer
+from morphtok_core.tokenizer.standalone import StandaloneTokenizer
 
 # datatrove needs an older tokenizers than the fast one, so there are two environments.
 PEERS = {
@@ -88,7 +88,7 @@ class Bench:
 def check_ids(folder: Path, texts: pa.Array) -> None:
     """No speed counts unless the compiled IDs are the readable encoder's."""
     tokenizer = Tokenizer.load(folder)
-    readable = PortableTokenizer(tokenizer.to_files())
+    readable = StandaloneTokenizer(tokenizer.to_files())
     ids, offsets = tokenizer.encode_batch(texts)
     for number, text in enumerate(texts.to_pylist()):
         if ids[offsets[number] : offsets[number + 1]].tolist() != readable.encode(text):

@@ -15,9 +15,9 @@ from morphtok_core import Tokenizer
 from morphtok_core.corpus import Plan, Tally, read_split
 from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.coverage import CountedText, count_chunks
+from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.morphology.index import Index
 from morphtok_core.shards.validation import is_validation
-from morphtok_core.tokenizer.anatomy import index_of, token_spans
 from morphtok_core.tokenizer.counting import word_pieces
 from morphtok_jobs.cli.flags import VOCABULARY, with_settings
 from morphtok_jobs.output import claim_output, plan_input, reopen
@@ -43,7 +43,7 @@ def main(settings: Settings) -> None:
             name: build_vocabulary(context, settings.model_copy(update=changes), plan)
             for name, changes in variants.items()
         }
-    print_comparison(tokenizers, texts, index_of(tokenizers[settings.kind]))
+    print_comparison(tokenizers, texts, tokenizers[settings.kind].encoding.index)
     print("\n| Entries | Word coverage | Tokens a word | Byte tokens |\n|---|---|---|---|")
     built = read_built(settings.out)
     for size, usage in built.assessment.curve.items() if built else ():
@@ -67,7 +67,7 @@ def print_comparison(
 ) -> None:
     chunks = count_chunks(texts)
     usages = {
-        name: CountedText(index_of(tokenizer), chunks).usage(
+        name: CountedText(tokenizer.encoding.index, chunks).usage(
             tokenizer, tokenizer.encode_batch(texts)[0]
         )
         for name, tokenizer in tokenizers.items()

@@ -7,7 +7,6 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from morphtok_core.evaluation.coverage import CountedText, Usage, Words, count_chunks, sum_counts
-from morphtok_core.tokenizer.anatomy import index_of, model_of
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 # Beyond this share of words spelt out, a source is probably in another language than the
@@ -27,6 +26,7 @@ class Commonest(BaseModel):
 
     morphemes: list[tuple[str, int]]
     unknown_words: list[tuple[str, int]]
+    subwords: bool = False  # Whether a word counts as known only if it is one token.
 
 
 class Assessment(BaseModel):
@@ -34,6 +34,7 @@ class Assessment(BaseModel):
     sources: list[SourceUsage]
     commonest: Commonest
     curve: dict[int, Usage] = {}  # plain vocabularies, by size
+    sampled: bool = False
 
     @property
     def held_out(self) -> bool:
@@ -43,21 +44,21 @@ class Assessment(BaseModel):
     def overall(self) -> Usage:
         return overall([s.usage for s in self.sources], [s.held_out for s in self.sources])
 
-    def summary(self, kind: str) -> str:
+    def summary(self, kind: str = "") -> str:
         usage, text = self.overall, "held-out" if self.held_out else "training"
-        covered = "are one token" if kind == "bpe" else "are covered"
+        covered = "are one token" if self.commonest.subwords else "are covered"
         return (
             f"On {usage.words:,} words of {text} text: {usage.tokens_per_word:.2f} tokens a word; "
             f"{usage.word_coverage:.1%} of words {covered}."
         )
 
     def warnings(self, tokenizer: Tokenizer) -> list[str]:
-        if (model := model_of(tokenizer)) is None:  # SentencePiece cuts words up by design
+        if (lookup := tokenizer.encoding.lookup) is None:  # it cuts words up by design
             return []
-        if model.compact:
+        if lookup.compact:
             fix = "They are cut into learnt pieces."
-        elif tokenizer.kind == "morph":
-            fix = "If it is not Spanish, set word_share or add --compact."
+        elif tokenizer.encoding.index is not None:
+            fix = "If it is in another language, set --language or word_share, or add --compact."
         else:
             fix = "Count more text, raise --vocab-size or add --compact."
         return [
@@ -76,7 +77,7 @@ def overall(usages: Iterable[Usage], held_out: Sequence[bool]) -> Usage:
 
 def find_commonest(tokenizer: Tokenizer, words: pa.Table) -> Commonest:
     """List the top of a table of (word, count) that is sorted by count."""
-    counted = Words(index_of(tokenizer), words)
+    counted = Words(tokenizer.encoding.index, words)
     covered = counted.covered(tokenizer)
     pieces = counted.pieces.filter(covered)
     counts = counted.counts[covered][pc.list_parent_indices(pieces).to_numpy()]
@@ -85,7 +86,8 @@ def find_commonest(tokenizer: Tokenizer, words: pa.Table) -> Commonest:
     def head(table: pa.Table) -> list[tuple[str, int]]:
         return list(zip(*table.slice(0, _LISTED).to_pydict().values(), strict=True))
 
-    return Commonest(morphemes=head(morphemes), unknown_words=head(words.filter(~covered)))
+    unknown, subwords = head(words.filter(~covered)), tokenizer.encoding.lookup is None
+    return Commonest(morphemes=head(morphemes), unknown_words=unknown, subwords=subwords)
 
 
 def assess_sample(
@@ -94,9 +96,9 @@ def assess_sample(
     """Assess any kind of tokenizer on some documents of each source."""
     sources, words = [], []
     for name, held, documents in zip(names, held_out, texts, strict=True):
-        text = CountedText(index_of(tokenizer), count_chunks(documents))
+        text = CountedText(tokenizer.encoding.index, count_chunks(documents))
         usage = text.usage(tokenizer, tokenizer.encode_batch(documents)[0])
         sources.append(SourceUsage(name=name, held_out=held, usage=usage))
         words.append(pa.table({"word": text.words.words, "count": text.words.counts}))
     commonest = find_commonest(tokenizer, sum_counts(pa.concat_tables(words)))
-    return Assessment(tokenizer=tokenizer.hash, sources=sources, commonest=commonest)
+    return Assessment(tokenizer=tokenizer.hash, sources=sources, commonest=commonest, sampled=True)

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.anatomy import encode_chunks, model_of, token_roles
 from morphtok_core.tokenizer.counting import (
     ChunkCounter,
     Source,
@@ -17,7 +16,7 @@ from morphtok_core.tokenizer.counting import (
     word_pieces,
     word_sources,
 )
-from morphtok_core.tokenizer.marked.vocabulary import Role
+from morphtok_core.tokenizer.encoding import Role
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 
@@ -84,14 +83,14 @@ class Words:
     def covered(self, tokenizer: Tokenizer) -> NDArray[np.bool_]:
         """Whether each word is an entry, or is cut into morphemes that all are.
 
-        SentencePiece has no notion of a word, so there it must come out as one token.
+        Where an encoding has no notion of a word, it must come out as one token.
         """
-        if (model := model_of(tokenizer)) is None:
+        if (lookup := tokenizer.encoding.lookup) is None:
             spaced = [f" {word}" for word in self.words.to_pylist()]
             return np.asarray(np.diff(tokenizer.encode_batch(spaced)[1]) == 1)
         entries = pa.array(tokenizer.token_names)
         covered = _all_in(self.pieces, entries)
-        if model.whole_words and model.index is not None:
+        if lookup.whole_words and tokenizer.encoding.index is not None:
             covered |= _all_in(word_pieces(None, self.words), entries)
         return covered
 
@@ -119,14 +118,14 @@ class CountedText:
 
     def measure(self, tokenizer: Tokenizer) -> Usage:
         """Exact for `morph` and `word`. Close for SentencePiece, whose tokens can join chunks."""
-        ids, offsets = encode_chunks(tokenizer, self.chunks["chunk"])
+        ids, offsets = tokenizer.encoding.encode_chunks(self.chunks["chunk"])
         return self.usage(tokenizer, ids, np.repeat(self.chunks["count"], np.diff(offsets)))
 
     def usage(
         self, tokenizer: Tokenizer, ids: NDArray[Any], repeats: NDArray[np.int64] | None = None
     ) -> Usage:
         """The usage of this text, given its IDs and how often each occurs."""
-        by_role = np.bincount(token_roles(tokenizer)[ids], repeats, minlength=len(Role))
+        by_role = np.bincount(tokenizer.encoding.roles[ids], repeats, minlength=len(Role))
         return self._analysed + Usage(
             covered_words=int(self.words.counts[self.words.covered(tokenizer)].sum()),
             tokens=int(by_role.sum()),

@@ -6,7 +6,6 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from morphtok_core.evaluation.coverage import CountedText, Usage
-from morphtok_core.tokenizer.anatomy import index_of
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 _EXAMPLES = 10
@@ -18,12 +17,14 @@ class Comparison(BaseModel):
     text: str
     before: Usage
     after: Usage
+    same_coverage: bool = True  # False if one counts words with entries, the other single tokens
 
     @property
     def loss(self) -> float:
         """The rise in tokens a word or the fall in word coverage, whichever is greater."""
         longer = self.after.tokens / self.before.tokens - 1 if self.before.tokens else 0.0
-        return max(longer, self.before.word_coverage - self.after.word_coverage)
+        fall = self.before.word_coverage - self.after.word_coverage
+        return max(longer, fall) if self.same_coverage else longer
 
     def __str__(self) -> str:
         before, after = self.before, self.after
@@ -62,14 +63,20 @@ def measure_drift(before: Tokenizer, after: Tokenizer, texts: Mapping[str, pa.Ta
     old, new = ({name: n for n, name in enumerate(t.token_names)} for t in (before, after))
 
     def usage(tokenizer: Tokenizer, chunks: pa.Table) -> Usage:
-        return CountedText(index_of(tokenizer), chunks).measure(tokenizer)
+        return CountedText(tokenizer.encoding.index, chunks).measure(tokenizer)
 
+    alike = (before.encoding.lookup is None) == (after.encoding.lookup is None)
     return Drift(
         tokens_in=[name for name in new if name not in old],
         tokens_out=[name for name in old if name not in new],
         ids_changed=sum(old[name] != new[name] for name in old.keys() & new.keys()),
         comparisons=[
-            Comparison(text=text, before=usage(before, chunks), after=usage(after, chunks))
+            Comparison(
+                text=text,
+                before=usage(before, chunks),
+                after=usage(after, chunks),
+                same_coverage=alike,
+            )
             for text, chunks in texts.items()
         ],
     )

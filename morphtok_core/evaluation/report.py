@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from morphtok_core import storage
 from morphtok_core.evaluation import charts
 from morphtok_core.evaluation.assessment import FALLBACK_WARNING, Assessment, assess_sample
+from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.evaluation.excerpts import read_excerpts, read_lengths, spread
 from morphtok_core.shards.manifest import Manifest
-from morphtok_core.tokenizer.anatomy import model_of, token_roles, token_spans
-from morphtok_core.tokenizer.marked.vocabulary import Role
+from morphtok_core.tokenizer.encoding import Role
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
@@ -59,7 +59,7 @@ def _gather(
 ) -> dict[str, Any]:
     source_tokens = np.sum([shard.source_tokens for shard in manifest.shards], axis=0).tolist()
     tokens = sum(source_tokens)
-    sampled = assessment is None or tokenizer.kind == "bpe"
+    encoding = tokenizer.encoding
     assessment = assessment or _assess_shards(out, tokenizer, manifest, source_tokens)
     records = manifest.records.model_dump(exclude={"passed_over"})
     records["skipped_records"] = spread(records["skipped_records"], _LISTED_RECORDS)
@@ -68,14 +68,17 @@ def _gather(
         "tokenizer": {
             "name": tokenizer.name,
             "kind": tokenizer.kind,
-            "compact": (model := model_of(tokenizer)) is not None and model.compact,
+            "compact": encoding.lookup is not None and encoding.lookup.compact,
+            "stock": encoding.stock,
+            "subwords": encoding.lookup is None,
+            "morphemes": encoding.index is not None,
             "vocab_size": tokenizer.vocab_size,
         },
         "warnings": assessment.warnings(tokenizer),
         "train": manifest.train.model_dump(exclude={"shards"}),
         "val": manifest.val.model_dump(exclude={"shards"}),
         "bytes_per_token": (manifest.train.text_bytes + manifest.val.text_bytes) / tokens,
-        "measured": {"held_out": assessment.held_out, "sampled": sampled}
+        "measured": {"held_out": assessment.held_out, "sampled": assessment.sampled}
         | assessment.overall.figures(),
         "sources": [
             {"name": source.name, "held_out": source.held_out, "share_of_tokens": written / tokens}
@@ -130,7 +133,7 @@ def _spans(tokenizer: Tokenizer, text: str) -> list[dict[str, str]]:
     start = text[:_SHOWN_CHARACTERS]
     if len(start) < len(text):  # half a word would be cut differently from the whole
         start = re.sub(r"\s+\S{0,40}\Z", "", start) or start
-    names, roles = tokenizer.token_names, token_roles(tokenizer)
+    names, roles = tokenizer.token_names, tokenizer.encoding.roles
     spans = [
         {"text": span, "token": names[token], "role": Role(roles[token]).name.lower()}
         for token, span in token_spans(tokenizer, start)

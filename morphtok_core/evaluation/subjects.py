@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+import tokenizers
+
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
+from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.morphology.index import Index
 from morphtok_core.morphology.segmenter import segment
 from morphtok_core.textfiles import read_text
-from morphtok_core.tokenizer.anatomy import token_spans
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 
@@ -42,15 +44,11 @@ def _morphtok(url: str) -> Subject:
         ends = accumulate(len(text) for _, text in token_spans(tokenizer, " " + word))
         return _pieces(word, (end - 1 for end in ends))
 
-    vocabulary = _hashed(names, "▁") if tokenizer.kind == "bpe" else frozenset(names)
+    vocabulary = frozenset(names) if tokenizer.encoding.lookup else _as_in_paper(names)
     return Subject(storage.redact(url), cut, vocabulary)
 
 
 def _hugging_face(url: str) -> Subject:
-    try:
-        import tokenizers
-    except ImportError as error:
-        raise MorphtokError(f"{url}: needs a library: pip install tokenizers") from error
     text = read_text(url)
     try:
         tokenizer = tokenizers.Tokenizer.from_str(text)
@@ -65,18 +63,7 @@ def _hugging_face(url: str) -> Subject:
             raise MorphtokError(f"{url}: cannot encode `{word}`: {error}") from error
         return _pieces(word, (end - 1 for _, end in offsets))
 
-    names = list(tokenizer.get_vocab())
-    if any(name.startswith("Ġ") for name in names):
-        decoder = tokenizers.decoders.ByteLevel()
-        vocabulary = _hashed((decoder.decode([name]) for name in names), " ")
-    elif any(name.startswith("▁") for name in names):
-        vocabulary = _hashed(names, "▁")
-    elif any(name.startswith("##") and name[2:].isalpha() for name in names):
-        vocabulary = frozenset(names)
-    else:  # Its tokens do not say where in a word they stand.
-        bare = [name.removesuffix("</w>") for name in names]
-        vocabulary = frozenset([*bare, *("##" + name for name in bare)])
-    return Subject(storage.redact(url), cut, vocabulary)
+    return Subject(storage.redact(url), cut, _as_in_paper(list(tokenizer.get_vocab())))
 
 
 def _sentencepiece(url: str) -> Subject:
@@ -96,6 +83,20 @@ def _sentencepiece(url: str) -> Subject:
 
     names = (model.id_to_piece(token) for token in range(model.get_piece_size()))
     return Subject(storage.redact(url), cut, _hashed(names, "▁"))
+
+
+def _as_in_paper(names: list[str]) -> frozenset[str]:
+    """Rename a subword vocabulary, whichever way it marks the start of a word."""
+    if any(name.startswith("Ġ") and len(name) > 1 for name in names):
+        decoder = tokenizers.decoders.ByteLevel()
+        return _hashed((decoder.decode([name]) for name in names), " ")
+    for space in " ▁":
+        if any(name.startswith(space) and name[1:].isalpha() for name in names):
+            return _hashed(names, space)
+    if any(name.startswith("##") and name[2:].isalpha() for name in names):
+        return frozenset(names)
+    bare = [name.removesuffix("</w>") for name in names]  # These do not say where they stand.
+    return frozenset([*bare, *("##" + name for name in bare)])
 
 
 def _hashed(names: Iterable[str], space: str) -> frozenset[str]:

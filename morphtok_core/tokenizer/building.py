@@ -10,7 +10,7 @@ import pyarrow as pa
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
-from morphtok_core.tokenizer.anatomy import model_of
+from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.vocabulary import (
     FIXED_TOKENS,
@@ -18,7 +18,7 @@ from morphtok_core.tokenizer.marked.vocabulary import (
     special_names,
     spelling_of,
 )
-from morphtok_core.tokenizer.sentencepiece import SentencePieceModel
+from morphtok_core.tokenizer.sentencepiece import SentencePieceEncoding
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 # How much of each table the driver collects. Rarer rows cannot earn an entry.
@@ -113,13 +113,14 @@ def build_tokenizer(
         entries = _keep_ids(entries, previous, spec)
     whole_words = index is None or spec.compact or spec.word_share > 0
     vocabulary = Vocabulary(entries, spec.special_tokens)
-    return Tokenizer(Model(vocabulary, default_alphabet(), index, whole_words, spec.compact))
+    model = Model(vocabulary, default_alphabet(), index, whole_words, spec.compact)
+    return Tokenizer(MarkedEncoding(model))
 
 
 def train_sentencepiece(spec: VocabularySpec, texts: Iterable[str]) -> Tokenizer:
     check_spec(spec)
     size = spec.size or 0
-    return Tokenizer(SentencePieceModel.train(texts, size, spec.bpe_model, spec.special_tokens))
+    return Tokenizer(SentencePieceEncoding.train(texts, size, spec.bpe_model, spec.special_tokens))
 
 
 def _compact_entries(spec: VocabularySpec, tables: CountTables, index: Index | None) -> list[bytes]:
@@ -139,9 +140,9 @@ def _compact_entries(spec: VocabularySpec, tables: CountTables, index: Index | N
 
 def _keep_ids(entries: list[bytes], previous: Tokenizer, spec: VocabularySpec) -> list[bytes]:
     """Put newcomers in the places of the tokens that left. Any left over keep their places."""
-    if (model := model_of(previous)) is None or previous.kind != spec.kind:
+    if not isinstance(previous.encoding, MarkedEncoding) or previous.kind != spec.kind:
         raise MorphtokError(f"A {spec.kind} vocabulary cannot keep the IDs of a {previous.kind}.")
-    old = model.vocabulary.entries
+    old = previous.encoding.model.vocabulary.entries
     if spec.size is not None and previous.vocab_size > spec.size:
         raise MorphtokError(
             f"IDs cannot be kept while the vocabulary shrinks from {previous.vocab_size} to "

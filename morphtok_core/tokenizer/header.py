@@ -7,14 +7,14 @@ from typing import Any
 
 from morphtok_core.versions import parse_versioned
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # The newest. A tokenizer that version 1 can describe is saved as version 1.
 HEADER = "morphtok.json"
 
 
 def seal(settings: Mapping[str, Any], files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Return `files` and their header. The header comes last, and is to be written last."""
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in sorted(files.items())}
-    header = {"format_version": FORMAT_VERSION, **settings, "files": digests}
+    header = {**settings, "files": digests}
     header["hash"] = _hash(header)
     return {**files, HEADER: json.dumps(header, indent=2).encode() + b"\n"}
 

@@ -3,30 +3,29 @@
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.errors import MorphtokError
+from morphtok_core.tokenizer.encoding import Encoding, Role, byte_role
 from morphtok_core.tokenizer.marked.vocabulary import (
     BOS_ID,
     EOS_ID,
     PAD_ID,
     SPECIAL_TOKENS,
-    Role,
-    byte_role,
     special_names,
 )
-from morphtok_core.tokenizer.strings import Texts, arrow_strings, utf8
+from morphtok_core.tokenizer.strings import utf8
 
 _SPACE = "▁"  # How SentencePiece writes a space.
 _LONGEST_LINE = 4000  # Characters. Its BPE trainer keeps positions in 16 bits.
 
 
-class SentencePieceModel:
-    """A trained model. It is its own vocabulary and its own codec."""
+class SentencePieceEncoding(Encoding):
+    kind = "bpe"
+    eos_id, pad_id, bos_id = EOS_ID, PAD_ID, BOS_ID
 
     def __init__(self, proto: bytes) -> None:
         import sentencepiece
@@ -74,15 +73,11 @@ class SentencePieceModel:
         return cls(proto.getvalue())
 
     def to_files(self) -> tuple[dict[str, Any], dict[str, bytes]]:
-        return {"kind": "bpe"}, {"sentencepiece.model": self._proto}
+        return {"format_version": 1, "kind": self.kind}, {"sentencepiece.model": self._proto}
 
     @classmethod
     def from_files(cls, settings: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
         return cls(files["sentencepiece.model"])
-
-    @property
-    def vocabulary(self) -> Self:
-        return self
 
     def __len__(self) -> int:
         return int(self._processor.get_piece_size())
@@ -116,11 +111,6 @@ class SentencePieceModel:
         for part in rest:
             ids += self._literal_space + self._processor.encode(part)
         return ids
-
-    def encode_batch(self, texts: Texts, add_eos: bool) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        rows = [self.encode(text) + [EOS_ID] * add_eos for text in arrow_strings(texts).to_pylist()]
-        offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
-        return np.fromiter(chain.from_iterable(rows), np.uint32, offsets[-1]), offsets
 
     def decode(self, ids: NDArray[np.uint32]) -> bytes:
         return b"".join(map(self._texts.__getitem__, ids.tolist()))

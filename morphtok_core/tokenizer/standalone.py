@@ -7,7 +7,7 @@ import numpy as np
 from morphtok_core.tokenizer.header import unseal
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.readable import ReadableEncoder
-from morphtok_core.tokenizer.sentencepiece import SentencePieceModel
+from morphtok_core.tokenizer.sentencepiece import SentencePieceEncoding
 
 
 class StandaloneTokenizer:
@@ -15,9 +15,9 @@ class StandaloneTokenizer:
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         header = unseal(files)
-        self._codec: ReadableEncoder | SentencePieceModel
+        self._codec: ReadableEncoder | SentencePieceEncoding
         if header["kind"] == "bpe":
-            self._codec = SentencePieceModel.from_files(header, files)
+            self._codec = SentencePieceEncoding.from_files(header, files)
             self.token_names = self._codec.names
         else:
             model = Model.from_files(header, files)

@@ -3,8 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +11,18 @@ from numpy.typing import NDArray
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer import folder
+from morphtok_core.tokenizer.encoding import Encoding, Role, id_type
 from morphtok_core.tokenizer.header import HEADER, seal, unseal
-from morphtok_core.tokenizer.marked.model import Model
-from morphtok_core.tokenizer.marked.vocabulary import BOS_ID, EOS_ID, PAD_ID, Role
-from morphtok_core.tokenizer.sentencepiece import SentencePieceModel
+from morphtok_core.tokenizer.listing import list_tokens
+from morphtok_core.tokenizer.loading import load_encoding
 from morphtok_core.tokenizer.strings import Texts
 from morphtok_core.versions import NewerFormatError
-
-if TYPE_CHECKING:
-    from morphtok_core.tokenizer.marked.compiled import CompiledCodec
 
 Ids = Iterable[int] | NDArray[np.integer[Any]]
 
 
 class Tokenizer:
-    """A lossless tokenizer of any kind. Threads may share one.
+    """A tokenizer of any kind. Threads may share one.
 
     >>> tok = Tokenizer.load("out/tokenizer")
     >>> tok.tokenize("Una casita")
@@ -35,21 +31,18 @@ class Tokenizer:
     'Una casita'
     """
 
-    eos_id = EOS_ID
-    pad_id = PAD_ID
-    bos_id = BOS_ID
+    # Those of `morph`, `word` and `bpe`. An instance has its encoding's.
+    eos_id, pad_id, bos_id = 0, 1, 2
 
-    def __init__(
-        self, model: Model | SentencePieceModel, files: Mapping[str, bytes] | None = None
-    ) -> None:
-        self._model = model
-        self._files = dict(files or seal(*model.to_files()))
-        header = json.loads(self._files[HEADER])
-        self.kind: str = header["kind"]
-        self.hash: str = header["hash"]
+    def __init__(self, encoding: Encoding, files: Mapping[str, bytes] | None = None) -> None:
+        self.encoding = encoding
+        self._files = dict(files or seal(*encoding.to_files()))
+        self.kind = encoding.kind
+        self.hash: str = json.loads(self._files[HEADER])["hash"]
         self.name = f"morphtok-{self.hash}"
-        self.vocab_size = len(model.vocabulary)
-        self.dtype = np.uint16 if self.vocab_size <= 1 << 16 else np.uint32
+        self.vocab_size = len(encoding)
+        self.dtype = id_type(self.vocab_size)
+        self.eos_id, self.pad_id, self.bos_id = encoding.eos_id, encoding.pad_id, encoding.bos_id
 
     @classmethod
     def load(cls, url: storage.Location) -> Self:
@@ -65,40 +58,32 @@ class Tokenizer:
 
     @classmethod
     def _from_files(cls, files: Mapping[str, bytes]) -> Self:
-        header = unseal(files)
-        kind = SentencePieceModel if header["kind"] == "bpe" else Model
-        tokenizer = cls(kind.from_files(header, files), files)
-        tokenizer._codec  # noqa: B018 - Builds the tables now, so that no batch waits for them.
-        return tokenizer
+        encoding = load_encoding(unseal(files), files)
+        encoding.prepare()
+        return cls(encoding, files)
 
     def to_files(self) -> dict[str, bytes]:
         """The files that decide the IDs, by name: what a Spark job broadcasts."""
         return dict(self._files)
 
     def save(self, url: storage.Location) -> None:
-        names = (name if name.isprintable() else ascii(name) for name in self.token_names)
-        roles = self._model.vocabulary.roles
-        rows = (
-            f"{token}\t{name}\t{Role(roles[token]).name.lower()}\n"
-            for token, name in enumerate(names)
-        )
-        notice = "This tokenizer was built with morphtok, under the Apache License 2.0.\n"
-        if isinstance(self._model, Model) and self._model.index is not None:
-            notice += f"\n{self._model.index.notice}"
-        for_people = {"vocab.tsv": "id\ttoken\trole\n" + "".join(rows), "NOTICE": notice}
-        files = {name: text.encode() for name, text in for_people.items()} | self._files
+        notice = "The morphtok library, under the Apache License 2.0, wrote this folder.\n"
+        notice += self.encoding.notice and f"\n{self.encoding.notice}"
+        others = {"vocab.tsv": list_tokens(self.encoding), "NOTICE": notice}
+        others |= self.encoding.companions()
+        files = {name: text.encode() for name, text in others.items()} | self._files
         for name in sorted(files, key=lambda name: name == HEADER):
             storage.write_bytes(storage.join(url, name), files[name])
 
     def encode(self, text: str) -> list[int]:
         """Return the IDs of `text`, with no end-of-text. A lone surrogate becomes U+FFFD."""
-        return self._codec.encode(text)
+        return self.encoding.encode(text)
 
     def encode_batch(
         self, texts: Texts, *, add_eos: bool = False
     ) -> tuple[NDArray[Any], NDArray[np.int64]]:
         """Encode a list or Arrow array of strings. Text `i` is `ids[offsets[i]:offsets[i+1]]`."""
-        ids, offsets = self._codec.encode_batch(texts, add_eos)
+        ids, offsets = self.encoding.encode_batch(texts, add_eos)
         return ids.astype(self.dtype, copy=False), offsets
 
     def decode(self, ids: Ids, *, skip_special: bool = False) -> str:
@@ -109,11 +94,11 @@ class Tokenizer:
         """Like `decode`, for IDs that may end inside a character."""
         array = self._checked(ids)
         if not skip_special:
-            return self._codec.decode(array)
+            return self.encoding.decode(array)
         # What follows a special token starts a text, so decode each stretch alone.
-        specials = np.flatnonzero(self._model.vocabulary.roles[array] == Role.SPECIAL)
+        specials = np.flatnonzero(self.encoding.roles[array] == Role.SPECIAL)
         first, *rest = np.split(array, specials)
-        return b"".join(map(self._codec.decode, [first, *(stretch[1:] for stretch in rest)]))
+        return b"".join(map(self.encoding.decode, [first, *(stretch[1:] for stretch in rest)]))
 
     def tokenize(self, text: str) -> list[str]:
         """Return the tokens' names, for people."""
@@ -122,23 +107,13 @@ class Tokenizer:
     @property
     def token_names(self) -> list[str]:
         """Every token's name, by ID."""
-        return self._model.vocabulary.names
+        return self.encoding.names
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_files, (self._files,)
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name}: {self.kind}, {self.vocab_size} tokens>"
-
-    @cached_property
-    def _codec(self) -> "CompiledCodec | SentencePieceModel":
-        if isinstance(self._model, SentencePieceModel):
-            return self._model
-        from morphtok_core.tokenizer.marked.compiled import (
-            CompiledCodec,  # Importing Numba takes a while.
-        )
-
-        return CompiledCodec(self._model, self.dtype)
 
     def _checked(self, ids: Ids) -> NDArray[np.uint32]:
         array = np.asarray(ids if hasattr(ids, "__array__") else list(ids))

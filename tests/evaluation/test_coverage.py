@@ -7,7 +7,6 @@ from morphtok_core.evaluation.assessment import assess_sample
 from morphtok_core.evaluation.coverage import CountedText, Usage, count_chunks
 from morphtok_core.evaluation.drift import measure_drift
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
-from morphtok_core.tokenizer.anatomy import index_of
 from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 
 INDEX = Index.from_entries(
@@ -23,7 +22,7 @@ def tokenizer(*pieces, index=None, words=()):
 
 
 def measure(tok, text):
-    return CountedText(index_of(tok), count_chunks([text])).measure(tok)
+    return CountedText(tok.encoding.index, count_chunks([text])).measure(tok)
 
 
 def test_words_outside_the_vocabulary_are_bytes():

@@ -1,5 +1,6 @@
 """Small tokenizers of every kind, over an index that a reader can check on paper."""
 
+from dataclasses import replace
 from itertools import islice, product
 from string import ascii_lowercase
 
@@ -8,7 +9,6 @@ import pytest
 
 from morphtok_core import Tokenizer
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
-from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.building import (
     CountTables,
     VocabularySpec,
@@ -22,7 +22,7 @@ from morphtok_core.tokenizer.counting import (
     count_words,
     word_sources,
 )
-from morphtok_core.tokenizer.marked.model import Model
+from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
 
 NOUN, VERB, OTHER = 1, 2, 4
@@ -98,15 +98,13 @@ def padded():
     """Grow a tokenizer to a size, with its own entries given the highest IDs."""
 
     def padded(tokenizer, size):
-        model = model_of(tokenizer)
+        model = tokenizer.encoding.model
         filler = (spelling_of("zz" + "".join(end)) for end in product(ascii_lowercase, repeat=4))
         entries = model.vocabulary.entries
         vocabulary = Vocabulary(
             [*islice(filler, size - FIXED_TOKENS - len(entries)), *entries[::-1]]
         )
-        return Tokenizer(
-            Model(vocabulary, model.alphabet, model.index, model.whole_words, model.compact)
-        )
+        return Tokenizer(MarkedEncoding(replace(model, vocabulary=vocabulary)))
 
     return padded
 

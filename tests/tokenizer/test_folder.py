@@ -1,11 +1,13 @@
+import ast
+import csv
 import io
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from morphtok_core import MorphtokError, Tokenizer
-from morphtok_core.tokenizer.anatomy import model_of
 from morphtok_core.tokenizer.header import HEADER, seal
 
 
@@ -18,6 +20,17 @@ def saved(tokenizers, tmp_path):
 def test_the_folder_has_a_listing_and_credits(saved):
     assert "\tcasa\tpiece\n" in (saved / "vocab.tsv").read_text()
     assert "Lexicon credits." in (saved / "NOTICE").read_text()
+
+
+@pytest.mark.parametrize("name", ["morph", "word-compact", "bpe"])
+def test_table_readers_get_every_token_and_no_formula(tokenizers, name, tmp_path):
+    tokenizers[name].save(tmp_path)
+    with (tmp_path / "vocab.tsv").open(encoding="utf-8", newline="") as file:
+        cells = [row["token"] for row in csv.DictReader(file, delimiter="\t")]
+    assert pd.read_csv(tmp_path / "vocab.tsv", sep="\t")["token"].tolist() == cells
+    assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
+    for cell, token in zip(cells, tokenizers[name].token_names, strict=True):
+        assert cell == token or ast.literal_eval(cell) == token
 
 
 def test_load_finds_a_runs_tokenizer_a_url_and_a_stores_latest(tokenizers, saved, tmp_path):
@@ -49,7 +62,7 @@ def test_damage_to_any_file_is_refused(tokenizers, saved, damage):
 
 
 def test_an_index_that_would_overrun_a_kernel_is_refused_despite_its_checksum(tokenizers):
-    settings, files = model_of(tokenizers["morph"]).to_files()
+    settings, files = tokenizers["morph"].encoding.model.to_files()
     offsets = np.load(io.BytesIO(files["index.offsets.npy"]))
     offsets[1] = 10**6
     np.save(buffer := io.BytesIO(), offsets)
@@ -59,8 +72,8 @@ def test_an_index_that_would_overrun_a_kernel_is_refused_despite_its_checksum(to
 
 def test_a_newer_format_is_refused(saved):
     header = json.loads((saved / HEADER).read_text())
-    (saved / HEADER).write_text(json.dumps(header | {"format_version": 2}))
-    with pytest.raises(MorphtokError, match=r"version 2.*Upgrade"):
+    (saved / HEADER).write_text(json.dumps(header | {"format_version": 3}))
+    with pytest.raises(MorphtokError, match=r"version 3.*Upgrade"):
         Tokenizer.load(saved)
 
 

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from morphtok_core import Tokenizer
 from morphtok_core.morphology.segmenter import segment
-from morphtok_core.tokenizer.anatomy import encode_chunks, model_of
 from morphtok_core.tokenizer.chunking import Kind, chunks
 from morphtok_core.tokenizer.counting import ChunkCounter, word_pieces
 from morphtok_core.tokenizer.marked.compiled import CompiledCodec
@@ -65,7 +64,9 @@ def test_every_code_point_round_trips(tokenizers, name):
 @pytest.mark.parametrize("name", OURS)
 @given(text=long_texts)
 def test_compiled_equals_readable(tokenizers, name, text):
-    assert tokenizers[name].encode(text) == ReadableEncoder(model_of(tokenizers[name])).encode(text)
+    assert tokenizers[name].encode(text) == ReadableEncoder(tokenizers[name].encoding.model).encode(
+        text
+    )
 
 
 @given(words=st.lists(st.lists(st.sampled_from(MORPHEMES.split()), min_size=1, max_size=8)))
@@ -99,26 +100,26 @@ def test_appending_a_word_keeps_earlier_ids(tokenizers, name, text):
 def test_save_then_load(tokenizers, name, tmp_path):
     tokenizers[name].save(tmp_path)
     loaded = Tokenizer.load(tmp_path)
-    portable = StandaloneTokenizer(loaded.to_files())
+    standalone = StandaloneTokenizer(loaded.to_files())
     assert (loaded.hash, loaded.vocab_size) == (tokenizers[name].hash, tokenizers[name].vocab_size)
     for text in jumble(1, documents=3):
-        assert loaded.encode(text) == portable.encode(text) == tokenizers[name].encode(text)
+        assert loaded.encode(text) == standalone.encode(text) == tokenizers[name].encode(text)
 
 
 @pytest.mark.parametrize("name", ["morph", "word-compact", "bpe"])
 def test_any_ids_decode_as_the_readable_decoder_says(tokenizers, name):
     tokenizer, rng = tokenizers[name], random.Random(2)
-    portable = StandaloneTokenizer(tokenizer.to_files())
+    standalone = StandaloneTokenizer(tokenizer.to_files())
     often = [*range(17, 23), *tokenizer.encode("¿É ñ'(\n")] * 20
     for _ in range(2000):
         ids = rng.choices([*range(tokenizer.vocab_size), *often], k=rng.randrange(12))
-        assert tokenizer.decode(ids) == portable.decode(ids)
+        assert tokenizer.decode(ids) == standalone.decode(ids)
 
 
 @pytest.mark.parametrize("name", ["morph", "word-compact", "word-65537"])
 def test_a_cache_that_overflows_changes_nothing(tokenizers, name):
-    model, documents = model_of(tokenizers[name]), jumble(3, documents=10) * 2
-    tiny, readable = CompiledCodec(model, tokenizers[name].dtype, 64), ReadableEncoder(model)
+    model, documents = tokenizers[name].encoding.model, jumble(3, documents=10) * 2
+    tiny, readable = CompiledCodec(model, 64), ReadableEncoder(model)
     assert rows(*tiny.encode_batch(documents, False)) == list(map(readable.encode, documents))
 
 
@@ -150,7 +151,7 @@ def test_counter_equals_the_readable_chunker(documents):
 def test_counts_give_the_token_total_even_when_the_table_overflows(tokenizers, name):
     documents = jumble(4)
     table = counted(documents, slots=1 << 13)
-    _, offsets = encode_chunks(tokenizers[name], table["chunk"])
+    _, offsets = tokenizers[name].encoding.encode_chunks(table["chunk"])
     total = np.diff(offsets) @ table["count"].to_numpy()
     assert total == len(tokenizers[name].encode_batch(documents)[0])
 

@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 from morphtok_core import MorphtokError
-from morphtok_core.tokenizer.anatomy import token_spans
+from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.tokenizer.chunking import chunks
 
 
@@ -102,9 +103,29 @@ def test_a_null_is_an_empty_text(tokenizers):
     assert offsets.tolist() == [0, 1, 1, 2]
 
 
-@pytest.mark.parametrize("texts", ["casa", [1], pa.array([1])])
+TABLE = {"text": ["una", "casa"]}
+NOT_TEXTS = [
+    *["casa", b"casa", None, 7, [1], [b"casa"], [["casa"]], ["casa", 1.5], pa.array([1])],
+    *[TABLE, pa.table(TABLE), pa.record_batch(TABLE), pd.DataFrame(TABLE), np.array([["a"]])],
+]
+
+
+@pytest.mark.parametrize("name", ["morph", "bpe"])
+@pytest.mark.parametrize("text", [b"casa", None, 7, ["casa"], TABLE])
+def test_a_text_must_be_a_string(tokenizers, name, text):
+    with pytest.raises(TypeError, match="expected a text"):
+        tokenizers[name].encode(text)
+
+
+def test_any_column_of_texts_is_a_batch(tokenizers):
+    texts, encode = TABLE["text"], tokenizers["morph"].encode_batch
+    for column in (tuple(texts), iter(texts), np.array(texts), pd.Series(texts)):
+        assert encode(column)[0].tolist() == encode(texts)[0].tolist()
+
+
+@pytest.mark.parametrize("texts", NOT_TEXTS, ids=lambda texts: type(texts).__name__)
 def test_a_batch_must_hold_strings(tokenizers, texts):
-    with pytest.raises(TypeError):
+    with pytest.raises(TypeError, match="expected"):
         tokenizers["morph"].encode_batch(texts)
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from morphtok_core.tokenizer.encoding import id_type
 from morphtok_core.tokenizer.kernels.decode import (
     join_spellings,
     obey_controls,
@@ -57,8 +58,8 @@ class _Workspace(NamedTuple):
 
 
 class CompiledCodec:
-    def __init__(self, model: Model, dtype: Any, cache_slots: int = CACHE_SLOTS) -> None:
-        self._model, self._dtype, self._cache_slots = model, dtype, cache_slots
+    def __init__(self, model: Model, cache_slots: int = CACHE_SLOTS) -> None:
+        self._model, self._cache_slots = model, cache_slots
         self._lexicon = compile_lexicon(model.index)
         self._trie = compile_trie(model.vocabulary)
         # A call takes a workspace and puts it back, so threads never share a cache.
@@ -119,7 +120,7 @@ class CompiledCodec:
             np.zeros(MAX_SPELLING, np.uint8),
             new_path(),
         )
-        ids = np.empty(BLOCK_ROOM, self._dtype)
+        ids = np.empty(BLOCK_ROOM, id_type(len(model.vocabulary)))
         workspace = _Workspace(encoder, new_block(), new_cache(self._cache_slots), ids)
         # The vocabulary's words are the likeliest, so they get the cache's first slots.
         words = b"".join(entry for entry in model.vocabulary.entries if entry[0] == OPEN)

@@ -36,13 +36,18 @@ class Model:
     compact: bool
 
     @property
+    def kind(self) -> str:
+        return "word" if self.index is None else "morph"
+
+    @property
     def unknown_edge(self) -> Edge:
         return Edge.LETTER if self.whole_words else Edge.CUT
 
     def to_files(self) -> tuple[dict[str, Any], dict[str, bytes]]:
         """Return the settings for the folder's header, and its other files."""
         settings = {
-            "kind": "word" if self.index is None else "morph",
+            "format_version": 1 if self.index is None else getattr(self.index, "format_version", 1),
+            "kind": self.kind,
             "compact": self.compact,
             "whole_words": self.whole_words,
             "special_tokens": self.vocabulary.named_spares,

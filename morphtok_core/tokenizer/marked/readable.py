@@ -18,6 +18,7 @@ from morphtok_core.tokenizer.marked.vocabulary import (
     SPACE,
     UPPER,
 )
+from morphtok_core.tokenizer.strings import replace_surrogates
 
 # A chunk is spelt as units, each a marker or one character (with OPEN, if it opens the word),
 # and each with the kind of edge before it.
@@ -146,8 +147,3 @@ def _units(pieces: list[str], inner: Edge, opens: bool) -> Iterator[Unit]:
         for position, character in enumerate(piece):
             yield (inner if position else Edge.CUT), prefix + character.encode()
             prefix = b""
-
-
-def replace_surrogates(text: str) -> str:
-    """Turn lone surrogates, which are not Unicode text and have no UTF-8, into U+FFFD."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -6,13 +6,12 @@ CAPITAL + OPEN + `el`. Decoding joins the spellings and obeys the control bytes.
 """
 
 from collections.abc import Sequence
-from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from morphtok_core.errors import MorphtokError
+from morphtok_core.tokenizer.encoding import SPARES, Role, byte_role, with_spares
 
 CAPITAL = 0xF8  # The next word starts with a capital.
 UPPER = 0xF9  # The next word is all capitals.
@@ -24,7 +23,6 @@ INVALID = 0xFF  # Stands in for the byte tokens whose value is a control byte.
 MARKERS = {CAPITAL: "<cap>", UPPER: "<upper>", NO_SPACE: "<nospace>", SPACE: "<space>"}
 
 EOS_ID, PAD_ID, BOS_ID = 0, 1, 2
-SPARES = 16
 SPECIAL_TOKENS = 3 + SPARES
 FIRST_BYTE_ID = SPECIAL_TOKENS + len(MARKERS)
 # Bytes that can start a word or a mark also have an opening token, so that the space before an
@@ -34,29 +32,8 @@ FIXED_TOKENS = FIRST_BYTE_ID + 256 + len(_OPENING_BYTES) + 1
 OPEN_ID = FIXED_TOKENS - 1  # A bare OPEN, for a control character after a space.
 
 
-class Role(IntEnum):
-    SPECIAL = 0
-    MARKER = 1
-    BYTE = 2  # Byte fallback: a letter or part of a character that has no entry.
-    SYMBOL = 3  # An ASCII mark, digit or whitespace character.
-    PIECE = 4
-    MERGE = 5  # A marker merged with what follows it.
-
-
 def special_names(named: Sequence[str]) -> list[str]:
-    """The names of the reserved IDs, with the first spares called as the user asked."""
-    names = ["<|endoftext|>", "<|pad|>", "<|startoftext|>", *named]
-    names += [f"<|spare_{number}|>" for number in range(len(named), SPARES)]
-    if len(named) > SPARES or len(set(names)) < len(names):
-        raise MorphtokError(f"special_tokens takes at most {SPARES} names, all new and different.")
-    for name in named:
-        if not (name.startswith("<|") and name.endswith("|>") and name.isprintable()):
-            raise MorphtokError(f"special_tokens: write {name!r} in the form <|name|>.")
-    return names
-
-
-def byte_role(byte: int) -> Role:
-    return Role.SYMBOL if byte < 0x80 and not chr(byte).isalpha() else Role.BYTE
+    return with_spares(["<|endoftext|>", "<|pad|>", "<|startoftext|>"], named)
 
 
 def spelling_of(piece: str) -> bytes:

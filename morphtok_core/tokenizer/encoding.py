@@ -1,0 +1,103 @@
+"""What every encoding offers. Only the code that loads or builds one knows which it is."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from itertools import chain
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morphtok_core.errors import MorphtokError
+from morphtok_core.morphology.index import Index
+from morphtok_core.tokenizer.strings import Texts, arrow_strings
+
+Encoded = tuple[NDArray[Any], NDArray[np.int64]]  # IDs back to back, and each text's offset.
+SPARES = 16  # Special tokens that the user may name.
+
+
+class Role(IntEnum):
+    SPECIAL = 0
+    MARKER = 1
+    BYTE = 2  # Byte fallback: a letter or part of a character that has no entry.
+    SYMBOL = 3  # An ASCII mark, digit or whitespace character.
+    PIECE = 4
+    MERGE = 5  # A marker merged with what follows it.
+
+
+class Lookup(NamedTuple):
+    """How an encoding that has entries for words or morphemes treats a word that has none."""
+
+    whole_words: bool  # Whether a word without an analysis is looked up before it is spelt out.
+    compact: bool  # Whether it is cut into learnt pieces.
+
+
+class Encoding(Protocol):
+    """A vocabulary and the way to use it. Subclass it to take the defaults."""
+
+    kind: str
+    eos_id: int
+    pad_id: int
+    bos_id: int
+    index: Index | None = None  # The morphemes that it needs in order to encode.
+    lookup: Lookup | None = None  # None if it cuts every word into learnt pieces.
+    stock: bool = False  # Whether transformers loads its folder with none of our code.
+    notice: str = ""  # Credits for what it was made from.
+
+    def __len__(self) -> int: ...
+
+    @property
+    def names(self) -> list[str]: ...
+
+    @property
+    def roles(self) -> NDArray[np.uint8]: ...
+
+    @property
+    def engine(self) -> str:
+        """The library that encodes, where there is a choice."""
+        return ""
+
+    def to_files(self) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """Return the settings for the folder's header, and the files that decide the IDs."""
+        ...
+
+    def companions(self) -> dict[str, str]:
+        """Return the files that only other programs read."""
+        return {}
+
+    def prepare(self) -> None:
+        """Build any tables now, so that no batch waits for them."""
+        return
+
+    def encode(self, text: str) -> list[int]: ...
+
+    def encode_batch(self, texts: Texts, add_eos: bool) -> Encoded:
+        end = [self.eos_id] * add_eos
+        rows = [self.encode(text) + end for text in arrow_strings(texts).to_pylist()]
+        offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+        return np.fromiter(chain.from_iterable(rows), np.uint32, offsets[-1]), offsets
+
+    def encode_chunks(self, chunks: Texts) -> Encoded:
+        """Encode the rows of a count table."""
+        return self.encode_batch(chunks, False)
+
+    def decode(self, ids: NDArray[np.uint32]) -> bytes: ...
+
+
+def id_type(size: int) -> type[np.uint16] | type[np.uint32]:
+    return np.uint16 if size <= 1 << 16 else np.uint32
+
+
+def byte_role(byte: int) -> Role:
+    return Role.SYMBOL if byte < 0x80 and not chr(byte).isalpha() else Role.BYTE
+
+
+def with_spares(reserved: Sequence[str], named: Sequence[str]) -> list[str]:
+    """Return `reserved` and then the spares, the first of them called as the user asked."""
+    names = [*reserved, *named, *(f"<|spare_{number}|>" for number in range(len(named), SPARES))]
+    if len(named) > SPARES or len(set(names)) < len(names):
+        raise MorphtokError(f"special_tokens takes at most {SPARES} names, all new and different.")
+    for name in named:
+        if not (name.startswith("<|") and name.endswith("|>") and name.isprintable()):
+            raise MorphtokError(f"special_tokens: write {name!r} in the form <|name|>.")
+    return names
