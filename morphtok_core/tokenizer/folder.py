@@ -9,6 +9,13 @@ LATEST = "latest"
 _POINTER_VERSION = 1
 
 
+def holds_tokenizer(url: storage.Location) -> bool:
+    """Whether `resolve` has something to go by."""
+    signs = (HEADER, f"tokenizer/{HEADER}", LATEST)
+    is_pointer = storage.join(url).rpartition("/")[2] == LATEST
+    return is_pointer or any(storage.exists(storage.join(url, sign)) for sign in signs)
+
+
 def resolve(url: storage.Location) -> str:
     """Find the tokenizer in its own folder, in a run's output or behind a store's `latest`."""
     folder = storage.join(url)

@@ -1,0 +1,1 @@
+"""Any Hugging Face tokenizer as an encoding."""

@@ -1,0 +1,101 @@
+"""From a Hugging Face name, folder or `tokenizer.json` to an encoding that needs no network."""
+
+import json
+import logging
+from typing import Any
+
+import huggingface_hub
+import tokenizers
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.textfiles import read_text
+from morphtok_core.tokenizer.huggingface.encoding import (
+    CONFIG,
+    MODEL,
+    HuggingFaceEncoding,
+    open_model,
+)
+
+_SPECIAL_TOKENS, _ARCHITECTURE = "special_tokens_map.json", "config.json"
+_TEMPLATE = "chat_template.jinja"
+_log = logging.getLogger(__name__)
+
+
+def download(name: str) -> str:
+    """Return a local folder with the tokenizer's files of the model `name` on the hub."""
+    wanted = [MODEL, CONFIG, _SPECIAL_TOKENS, _ARCHITECTURE, _TEMPLATE]
+    try:
+        with huggingface_hub.utils.disable_progress_bars():
+            return str(huggingface_hub.snapshot_download(name, allow_patterns=wanted))
+    except huggingface_hub.errors.GatedRepoError as error:
+        raise MorphtokError(
+            f"{name}: is a gated model. Accept its terms on Hugging Face, and set HF_TOKEN."
+        ) from error
+    except (OSError, ValueError, huggingface_hub.errors.HfHubHTTPError) as error:
+        cause = str(error).partition("\n")[0]
+        raise MorphtokError(
+            f"{name}: is no file or folder here, and Hugging Face did not give a model of that "
+            f"name ({cause}). Check the spelling and the network. A private model needs HF_TOKEN."
+        ) from error
+
+
+def read_encoding(url: str, name: str, eos_token: str | None) -> HuggingFaceEncoding:
+    """Open the `tokenizer.json` at `url`. The files beside it name its special tokens."""
+    source = read_text(url).encode()
+    try:
+        model = open_model(source)
+    except Exception as error:  # The library raises nothing narrower.
+        raise MorphtokError(f"{name}: is not a whole {MODEL}: {error}. Copy it again.") from error
+    folder, _, file = url.rpartition("/")
+    # Under another name, it may be one of many in a folder, and the others' files are not its own.
+    declared = _declared(folder, model) if file == MODEL else {}
+    if eos_token is not None:
+        declared["eos_token"] = eos_token
+    _check_end_of_text(declared.get("eos_token"), model, name)
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
+    text = json.dumps(config | declared, indent=2, sort_keys=True)
+    encoding = HuggingFaceEncoding({MODEL: source, CONFIG: f"{text}\n".encode()})
+    if encoding.eos_id in encoding.encode(end := declared["eos_token"]):
+        _log.warning(f"{name} encodes the text {end} as end-of-text, even inside a document.")
+    return encoding
+
+
+def _declared(folder: str, model: tokenizers.Tokenizer) -> dict[str, Any]:
+    """Return the special tokens and the chat template that the folder's other files give."""
+    config = _read_object(folder, _SPECIAL_TOKENS)
+    config |= {key: value for key, value in _read_object(folder, CONFIG).items() if value}
+    architecture, declared = _read_object(folder, _ARCHITECTURE), dict[str, Any]()
+    for role in ("eos_token", "pad_token", "bos_token", "unk_token"):
+        token, number = config.get(role), architecture.get(f"{role}_id")
+        if isinstance(token, dict):
+            token = token.get("content")
+        if token is None and type(number) is int and 0 <= number < 1 << 32:
+            token = model.id_to_token(number)
+        if isinstance(token, str) and (role == "eos_token" or model.token_to_id(token) is not None):
+            declared[role] = token
+    if storage.exists(template := storage.join(folder, _TEMPLATE)):
+        declared["chat_template"] = read_text(template)
+    elif "chat_template" in config:
+        declared["chat_template"] = config["chat_template"]
+    return declared
+
+
+def _read_object(folder: str, file: str) -> dict[str, Any]:
+    url = storage.join(folder, file)
+    try:
+        return dict(json.loads(read_text(url)))
+    except storage.NotFoundError:
+        return {}
+    except (ValueError, TypeError) as error:
+        raise MorphtokError(f"{storage.redact(url)}: is not a JSON object: {error}.") from error
+
+
+def _check_end_of_text(token: str | None, model: tokenizers.Tokenizer, name: str) -> None:
+    if token is not None and model.token_to_id(token) is not None:
+        return
+    problem = "does not say which token ends a text" if token is None else f"has no token {token!r}"
+    added = sorted(model.get_added_tokens_decoder().items())
+    special = [entry.content for _, entry in added if entry.special]
+    listed = f" Its special tokens include: {' '.join(special[:8])}" if special else ""
+    raise MorphtokError(f"{name}: {problem}. Name the one to use with --eos-token.{listed}")
