@@ -11,6 +11,7 @@ def token_spans(tokenizer: Tokenizer, text: str) -> list[tuple[int, str]]:
     ids = tokenizer.encode(text)
     whole = tokenizer.decode(ids)
     # IDs that end inside a character decode to U+FFFD, which is no part of the whole.
-    known = (commonprefix([tokenizer.decode(ids[:n]), whole]) for n in range(len(ids) + 1))
+    starts = (tokenizer.decode(ids[:n]) for n in range(len(ids) + 1))
+    known = (commonprefix([start, whole]) for start in starts)  # noqa: RUF071
     ends = list(accumulate(map(len, known), max))
     return [(token, whole[ends[n] : ends[n + 1]]) for n, token in enumerate(ids)]

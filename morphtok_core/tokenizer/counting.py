@@ -11,7 +11,7 @@ from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.chunking import Kind
 from morphtok_core.tokenizer.kernels import lexicon
-from morphtok_core.tokenizer.kernels.count import count_documents, drain_chunks, new_tally
+from morphtok_core.tokenizer.kernels.count import count_documents, drain_chunks, new_counts
 from morphtok_core.tokenizer.kernels.jit import Array
 from morphtok_core.tokenizer.kernels.spans import new_block
 from morphtok_core.tokenizer.kernels.spelling import new_speller, spell_all
@@ -34,10 +34,12 @@ class ChunkCounter:
     """Counts chunks in bounded memory, provided that it is drained whenever it is `full`.
 
     A chunk is counted as it would stand mid-line, so `Casa` at the start of a line is ` Casa`.
+    With `verbatim` it is counted as it is written, and marks stay with the marks and line ends
+    after them, as in `).\\n`. A portable vocabulary learns from those.
     """
 
-    def __init__(self, slots: int = COUNTER_SLOTS) -> None:
-        self._tally, self._block = new_tally(slots), new_block()
+    def __init__(self, slots: int = COUNTER_SLOTS, *, verbatim: bool = False) -> None:
+        self._counts, self._block = new_counts(slots, verbatim), new_block()
         self._alphabet = default_alphabet().table
         self._spilt: list[pa.RecordBatch] = []
 
@@ -50,22 +52,22 @@ class ChunkCounter:
         document, position = 0, int(offsets[0])
         while True:
             document, position = count_documents(
-                self._tally, self._block, self._alphabet, text, offsets, document, position
+                self._counts, self._block, self._alphabet, text, offsets, document, position
             )
             if document == len(offsets) - 1:
                 return
-            self._spilt.append(self._empty_tally())
+            self._spilt.append(self._empty_table())
 
     def drain(self) -> pa.RecordBatch:
         """Return the (chunk, count) rows so far, and start again."""
-        batches, self._spilt = [*self._spilt, self._empty_tally()], []
+        batches, self._spilt = [*self._spilt, self._empty_table()], []
         return _sum("chunk", pa.Table.from_batches(batches))
 
-    def _empty_tally(self) -> pa.RecordBatch:
-        size = 2 * int(self._tally.used[1])
+    def _empty_table(self) -> pa.RecordBatch:
+        size = 2 * int(self._counts.used[1])
         text, counts = np.empty(size, np.uint8), np.empty(size, np.int64)
         offsets = np.zeros(size + 1, np.int32)
-        rows = drain_chunks(self._tally, self._alphabet, text, offsets[1:], counts)
+        rows = drain_chunks(self._counts, self._alphabet, text, offsets[1:], counts)
         chunks = pa.StringArray.from_buffers(rows, pa.py_buffer(offsets), pa.py_buffer(text))
         return pa.record_batch({"chunk": chunks, "count": counts[:rows]})
 

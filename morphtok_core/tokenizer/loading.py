@@ -11,6 +11,7 @@ _ENCODINGS = {
     "morph": "marked.encoding:MarkedEncoding",
     "word": "marked.encoding:MarkedEncoding",
     "bpe": "sentencepiece:SentencePieceEncoding",
+    "portable": "portable.encoding:PortableEncoding",
     "huggingface": "huggingface.encoding:HuggingFaceEncoding",
 }
 

@@ -53,11 +53,11 @@ TEXTS = [
 ]
 
 
-def count_tables(texts, index):
+def count_tables(texts, index, verbatim=False):
     def ranked(batch, key):
         return pa.table(batch).sort_by([("count", "descending"), (key, "ascending")])
 
-    counter = ChunkCounter()
+    counter = ChunkCounter(verbatim=verbatim)
     counter.add(texts)
     chunks = counter.drain()
     words = count_words(chunks)
@@ -79,7 +79,10 @@ def index():
 
 @pytest.fixture(scope="session")
 def tables(index):
-    return lambda kind, texts=TEXTS: count_tables(texts, index if kind == "morph" else None)
+    def tables(kind, texts=TEXTS, verbatim=False):
+        return count_tables(texts, index if kind == "morph" else None, verbatim)
+
+    return tables
 
 
 @pytest.fixture(scope="session")
@@ -88,7 +91,7 @@ def build(index, tables):
         spec = VocabularySpec(kind, size, **settings)
         if kind == "bpe":
             return train_sentencepiece(spec, texts)
-        return build_tokenizer(spec, tables(kind, texts), index, previous)
+        return build_tokenizer(spec, tables(kind, texts, spec.portable), index, previous)
 
     return build
 
@@ -120,6 +123,7 @@ def tokenizers(build, padded):
         "word-compact": build("word", 500, compact=True),
         "morph-65537": padded(morph, 65_537),
         "word-65537": padded(word, 65_537),
+        "portable": build("morph", 450, portable=True),
         "bpe": build("bpe", 450),
         "unigram": build("bpe", 450, bpe_model="unigram"),
     }

@@ -5,9 +5,10 @@ from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
-from morphtok_core.tokenizer.building import CountTables, VocabularySpec, choose_pieces
+from morphtok_core.tokenizer.marked.building import choose_pieces
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
+from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
 
 
 def learnt(tokenizer):

@@ -57,7 +57,7 @@ class Accelerator:
         with self._lock:
             rows = self._backend.encode_batch(awkward.from_arrow(strings), parallel=False).layout
             doubtful = self._with_doubtful_characters(strings)
-        ids, offsets = np.asarray(rows.content), np.asarray(rows.offsets, np.int64)
+        ids, offsets = rows.content.data, rows.offsets.data
         invented = np.searchsorted(offsets, np.flatnonzero(ids >= self._size), "right") - 1
         if not len(redone := np.union1d(doubtful, invented)):
             return ids, offsets
@@ -87,7 +87,7 @@ class Accelerator:
 
 
 def _in_context(character: str) -> str:
-    return f"{character}'s  {character}1 a{character}A{character}a 12{character}345 .{character}\n\n{character} {character}{character}"
+    return "@'s  @1 a@A@a 12@345 .@\n\n@ @@".replace("@", character)
 
 
 def _adapted(model: tokenizers.Tokenizer, size: int) -> str:

@@ -41,6 +41,17 @@ def spelt_size(ids: Array, offsets: Array) -> int:
 
 
 @kernel
+def join_texts(ids: Array, spellings: Array, offsets: Array, joined: Array) -> None:
+    """Join tokens that are plain text. `spellings` and `joined` end with eight spare bytes."""
+    end = 0
+    for token in ids:
+        start, length = offsets[token], offsets[token + 1] - offsets[token]
+        for i in range(0, length, 8):
+            store(joined, end + i, load(spellings, start + i))
+        end += length
+
+
+@kernel
 def join_spellings(
     ids: Array, spellings: Array, offsets: Array, endings: Array, joined: Array
 ) -> None:

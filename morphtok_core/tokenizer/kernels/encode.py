@@ -1,30 +1,18 @@
-"""The encoder: split a block into spans, copy each one's IDs from a cache, work out the misses.
+"""The marked encoder: split a block into spans, copy their IDs from the cache, work out the rest."""
 
-The cache has buckets of two slots. A newcomer takes the second and moves to the first when it is
-seen again, so that words seen once never push out common ones and memory stays bounded. A slot's
-value is 14 bytes of IDs and their count, or SPILLED and a place in the arena.
-"""
+from typing import NamedTuple
 
-from typing import Any, NamedTuple
-
-import numpy as np
-
+from morphtok_core.tokenizer.kernels.cache import Cache, copy_cached, remember
 from morphtok_core.tokenizer.kernels.chunks import MAX_CHUNK_BYTES, ends_with_opener, next_chunk
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel, section
+from morphtok_core.tokenizer.kernels.jit import Array, inline, kernel, section
 from morphtok_core.tokenizer.kernels.lookahead import anticipate
-from morphtok_core.tokenizer.kernels.memory import load, store
 from morphtok_core.tokenizer.kernels.pieces import compactly, piece_by_piece
 from morphtok_core.tokenizer.kernels.spans import (
     AFTER_OPENER,
     BLOCK,
     LONGEST,
     MARGIN,
-    SHORT,
-    SLOT,
     Block,
-    key_length,
-    new_table,
-    same_bytes,
     split_block,
 )
 from morphtok_core.tokenizer.kernels.spelling import Speller, spell_chunk
@@ -34,9 +22,6 @@ from morphtok_core.tokenizer.marked.vocabulary import EOS_ID, FIRST_BYTE_ID
 # A byte gives at most four IDs (three markers and itself), and a copy overruns by 16 bytes.
 BLOCK_ROOM = 4 * BLOCK + 16
 _SPACE_ID = FIRST_BYTE_ID - 1
-_SPILLED = np.uint64(0xFFFF)
-_COUNT_SHIFT = np.uint64(48)
-_LARGEST_SPILL = LONGEST + 16 * LONGEST + 32
 
 
 class Encoder(NamedTuple):
@@ -49,15 +34,6 @@ class Encoder(NamedTuple):
     spelling: Array
     edges: Array
     path: Array
-
-
-class Cache(NamedTuple):
-    table: Array
-    arena: Array  # Its first eight bytes say how much is in use; then spans, each with its IDs.
-
-
-def new_cache(slots: int) -> Cache:
-    return Cache(new_table(slots), np.zeros(max(16 * slots, 2 * _LARGEST_SPILL), np.uint8))
 
 
 @inline
@@ -91,104 +67,11 @@ def _encode_chunks(
     return position, size
 
 
-@inline
-def _recall(cache: Cache, slot: int, text: Array, start: int, out: Array, size: int) -> int:
-    """Copy the IDs of a slot whose key matches. Return the new size, or -1 for another span."""
-    table, per_word = cache.table, 8 // out.itemsize
-    count = table[slot + 3] >> _COUNT_SHIFT
-    if count != _SPILLED:
-        store(out, size, table[slot + 2])
-        store(out, size + per_word, table[slot + 3])
-        return size + int(np.int64(count))
-    place, count = int(np.int64(table[slot + 2])), np.int64(table[slot + 3] & np.uint64(0xFFFF))
-    length = key_length(table[slot + 1])
-    if length > SHORT:
-        if not same_bytes(cache.arena, place, text, start, length):
-            return -1
-        place += length
-    for i in range(0, count, per_word):
-        store(out, size + i, load(cache.arena, place + i * out.itemsize))
-    return size + int(count)
-
-
-@inline
-def _remember(block: Block, cache: Cache, span: int, ids: Array, count: int) -> None:
-    low, high = block.keys[3 * span], block.keys[3 * span + 1]
-    table, arena, length = cache.table, cache.arena, key_length(high)
-    per_word = 8 // ids.itemsize
-    if length <= SHORT and count * ids.itemsize <= 14:
-        first = load(ids, 0)
-        second = load(ids, per_word) & np.uint64(2**48 - 1) | np.uint64(count) << _COUNT_SHIFT
-    else:
-        place = max(8, int(np.int64(load(arena, 0))))
-        if place + _LARGEST_SPILL > len(arena):
-            place = 8
-            for other in range(0, len(table), SLOT):
-                if table[other + 3] >> _COUNT_SHIFT == _SPILLED:
-                    table[other + 1] = 0
-        first, second = np.uint64(place), _SPILLED << _COUNT_SHIFT | np.uint64(count)
-        if length > SHORT:
-            for i in range(0, length, 8):
-                store(arena, place + i, load(block.text, block.starts[span] + i))
-            place += length
-        for i in range(0, count, per_word):
-            store(arena, place + i * ids.itemsize, load(ids, i))
-        store(arena, 0, np.uint64(place + count * ids.itemsize))
-    slot = int(np.int64(block.keys[3 * span + 2]))
-    slot += SLOT if table[slot + 1] else 0
-    table[slot], table[slot + 1], table[slot + 2], table[slot + 3] = low, high, first, second
-
-
-@inline
-def _copy_hits(block: Block, table: Array, span: int, count: int, out: Array, size: int) -> Word:
-    """The hot loop: copy IDs for as long as spans sit whole in their first slot."""
-    keys, one, two, three = block.keys, np.uint64(1), np.uint64(2), np.uint64(3)
-    key, last = np.uint64(3 * span), np.uint64(3 * count)
-    while key < last:
-        slot = keys[key + two]
-        tail = table[slot + three]
-        found = tail >> _COUNT_SHIFT
-        if (table[slot] ^ keys[key]) | (table[slot + one] ^ keys[key + one]) or found == _SPILLED:
-            break
-        # Storing the whole value and advancing by its count needs no branch on the count.
-        store(out, size, table[slot + two])
-        store(out, size + 8 // out.itemsize, tail)
-        size += int(np.int64(found))
-        key += three
-    return np.int64(key // three), size
-
-
-@inline
-def _look_further(block: Block, cache: Cache, span: int, out: Array, size: int) -> int:
-    """Try the arena and the second slot. Return the new size, or -1 on a miss."""
-    table, low, high = cache.table, block.keys[3 * span], block.keys[3 * span + 1]
-    first = int(np.int64(block.keys[3 * span + 2]))
-    if table[first + SLOT] == low and table[first + SLOT + 1] == high:
-        for word in range(first, first + SLOT):
-            table[word], table[word + SLOT] = table[word + SLOT], table[word]
-    if table[first] == low and table[first + 1] == high:
-        return _recall(cache, first, block.text, block.starts[span] + 0, out, size)
-    return -1
-
-
-@inline
-def _copy_cached(
-    block: Block, cache: Cache, span: int, count: int, out: Array, size: int
-) -> tuple[int, int]:
-    """Copy IDs from `span` on. Return the first span that is not cached, and the new size."""
-    while True:
-        span, size = _copy_hits(block, cache.table, span, count, out, size)
-        grown = _look_further(block, cache, span, out, size) if span < count else -1
-        if grown < 0:
-            return span, size
-        span, size = span + 1, grown
-
-
 @section
 def _encode_spans(
     encoder: Encoder, block: Block, cache: Cache, count: int, out: Array, size: int
 ) -> int:
-    span, size = _copy_cached(block, cache, 0, count, out, size)
+    span, size = copy_cached(block, cache, 0, count, out, size)
     if span < count:
         anticipate(encoder.speller.lexicon, encoder.trie.nodes, block, cache.table, span, count)
     while span < count:
@@ -196,8 +79,8 @@ def _encode_spans(
         after_opener = block.keys[3 * span + 1] >= AFTER_OPENER
         _, grown = _encode_chunks(encoder, block.text, start, stop, stop, after_opener, out, size)
         if stop - start <= LONGEST:
-            _remember(block, cache, span, out[size:], grown - size)
-        span, size = _copy_cached(block, cache, span + 1, count, out, grown)
+            remember(block, cache, span, out[size:], grown - size)
+        span, size = copy_cached(block, cache, span + 1, count, out, grown)
     return size
 
 
@@ -229,7 +112,7 @@ def encode_documents(
             document += 1
             continue
         opener = at_start if position == begin else ends_with_opener(text, begin, position)
-        count = split_block(block, text, position, end, opener, cache.table, 2)
+        count = split_block(block, text, position, end, opener, False, cache.table, 2)
         if count:
             size = _encode_spans(encoder, block, cache, count, out, size)
             position += block.starts[count] - MARGIN
@@ -238,16 +121,3 @@ def encode_documents(
             stop, size = _encode_chunks(encoder, block.text, MARGIN, sure, full, opener, out, size)
             position += stop - MARGIN
     return document, position, size
-
-
-@kernel
-def encode_cached(data: Any, out: Array, table: Array, arena: Array, *arrays: Array) -> int:
-    """Encode a `bytes` of length 1 to BLOCK if all of it is cached. Return the size, or -1.
-
-    Passing an Encoder from Python takes longer than encoding a sentence, and so does passing
-    any named tuple: `arrays` are the fields of a Block.
-    """
-    block = Block(*arrays)
-    count = split_block(block, data, 0, len(data), True, table, 2)
-    span, size = _copy_cached(block, Cache(table, arena), 0, count, out, 0)
-    return size if span == count else -1

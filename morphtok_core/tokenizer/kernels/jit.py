@@ -53,13 +53,8 @@ def _internal(function: F, **options: Any) -> F:
 
 def _checksum_sources() -> int:
     here = Path(__file__).parent
-    constants = (
-        "alphabet.py",
-        "chunking.py",
-        "model.py",
-        "vocabulary.py",
-        "../morphology/index.py",
-    )
+    constants = ["alphabet.py", "chunking.py", "marked/model.py", "../morphology/index.py"]
+    constants += ["encoding.py", "marked/vocabulary.py", "portable/vocabulary.py"]
     paths = [*sorted(here.glob("*.py")), *(here.parent / name for name in constants)]
     sources = b"".join(path.read_bytes() for path in paths if path.is_file())
     return zlib.crc32(sources, bool(numba.config.BOUNDSCHECK))

@@ -4,6 +4,8 @@ A span is one or more whole chunks: ` casa`, `,`, ` (casa`, `\\nLa`. It starts a
 that is no letter or digit, unless whitespace, an opener or the same byte comes just before. That
 test needs no Unicode table and no branch, and it leaves a span's IDs independent of its context.
 Only a block's first span can follow an opener, and its key says so.
+
+A portable vocabulary has tokens such as `).\\n` and no openers, so it has *verbatim* spans instead.
 """
 
 from typing import NamedTuple
@@ -86,6 +88,21 @@ def _flag_starts(text: Array, flags: Array, size: int) -> None:
 
 
 @inline
+def starts_verbatim_span(last: int, byte: int) -> bool:
+    """The portable vocabulary's CUT, but for `|>`, which no entry holds anyway."""
+    after_word = (np.uint8(last - 0x30) < 10) | (np.uint8((last | 0x20) - 0x61) < 26)
+    in_word = (np.uint8(byte - 0x30) < 10) | (np.uint8((byte | 0x20) - 0x61) < 26) | (byte >= 0x80)
+    spaced, new_line = (byte == 0x20) & (last > 0x20), (last == 0x0A) & (byte > 0x20)
+    return bool((after_word & ~in_word) | spaced | new_line)
+
+
+@step
+def _flag_verbatim_starts(text: Array, flags: Array, size: int) -> None:
+    for i in range(np.uint64(MARGIN), np.uint64(MARGIN + (size + 63 & ~63))):
+        flags[i] = starts_verbatim_span(text[i - np.uint64(1)], text[i])
+
+
+@inline
 def _collect_starts(flags: Array, size: int, starts: Array) -> int:
     count = 0
     for base in range(MARGIN, MARGIN + size, 64):
@@ -111,7 +128,14 @@ def _hash_long(text: Array, start: int, end: int) -> Word:
 
 @step
 def split_block(
-    block: Block, text: Array, position: int, end: int, after_opener: bool, table: Array, ways: int
+    block: Block,
+    text: Array,
+    position: int,
+    end: int,
+    after_opener: bool,
+    verbatim: bool,
+    table: Array,
+    ways: int,
 ) -> int:
     """Key the spans from `position` that end within one block, and start fetching their slots.
 
@@ -120,7 +144,10 @@ def split_block(
     size = min(BLOCK, end - position)
     for i in range(np.uint64(size)):
         block.text[i + np.uint64(MARGIN)] = text[i + np.uint64(position)]
-    _flag_starts(block.text, block.flags, size)
+    if verbatim:
+        _flag_verbatim_starts(block.text, block.flags, size)
+    else:
+        _flag_starts(block.text, block.flags, size)
     block.flags[MARGIN] = 1
     for i in range(np.uint64(MARGIN + size), np.uint64(MARGIN + size + 64)):
         block.flags[i] = 0

@@ -1,6 +1,6 @@
 """The vocabulary as a double-array trie: a node's child on `byte` is node `base + byte`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,15 +26,20 @@ def pack(spellings: Sequence[bytes]) -> tuple[Array, Array]:
 
 def compile_trie(vocabulary: Vocabulary) -> Trie:
     tokens = np.flatnonzero(vocabulary.searchable).tolist()
-    tokens.sort(key=vocabulary.spellings.__getitem__)
-    spellings, offsets = pack([vocabulary.spellings[token] for token in tokens])
+    return Trie(compile_nodes(vocabulary.spellings, tokens), vocabulary.opening_ids)
+
+
+def compile_nodes(by_id: Sequence[bytes], wanted: Iterable[int]) -> Array:
+    """Return the nodes that spell the `wanted` IDs."""
+    tokens = sorted(wanted, key=by_id.__getitem__)
+    spellings, offsets = pack([by_id[token] for token in tokens])
     pending = np.empty((len(tokens), 4), np.int64)
     size = len(spellings) + 1024
     while not _fill(
         np.array(tokens), spellings, offsets, pending, nodes := np.zeros((size, 3), "i4")
     ):
         size *= 2
-    return Trie(nodes, vocabulary.opening_ids)
+    return nodes
 
 
 @inline

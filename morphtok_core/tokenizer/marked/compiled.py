@@ -7,20 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.tokenizer.encoding import id_type
+from morphtok_core.tokenizer.kernels.cache import CACHE_SLOTS, Cache, encode_cached, new_cache
 from morphtok_core.tokenizer.kernels.decode import (
     join_spellings,
     obey_controls,
     spelt_size,
     token_endings,
 )
-from morphtok_core.tokenizer.kernels.encode import (
-    BLOCK_ROOM,
-    Cache,
-    Encoder,
-    encode_cached,
-    encode_documents,
-    new_cache,
-)
+from morphtok_core.tokenizer.kernels.encode import BLOCK_ROOM, Encoder, encode_documents
 from morphtok_core.tokenizer.kernels.lexicon import compile_lexicon
 from morphtok_core.tokenizer.kernels.pieces import new_path
 from morphtok_core.tokenizer.kernels.spans import BLOCK, Block, new_block
@@ -29,8 +23,6 @@ from morphtok_core.tokenizer.kernels.trie import compile_trie, pack
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.vocabulary import OPEN
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
-
-CACHE_SLOTS = 1 << 21  # 64 MB
 
 
 class _Workspace(NamedTuple):
@@ -70,7 +62,7 @@ class CompiledCodec:
         result: list[int] | None = None
         if 0 < len(data) <= BLOCK:
             _, block, cache, ids = workspace = self._take_workspace()
-            size = encode_cached(data, ids, *cache, *block)
+            size = encode_cached(data, False, ids, *cache, *block)
             result = ids[:size].tolist() if size >= 0 else None
             self._idle.append(workspace)
         offsets = (0, len(data))

@@ -1,0 +1,81 @@
+"""A portable vocabulary as an encoding."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morphtok_core.tokenizer.encoding import Encoded, Encoding, Role, byte_role
+from morphtok_core.tokenizer.portable.files import (
+    MODEL,
+    read_model,
+    transformers_files,
+    write_model,
+)
+from morphtok_core.tokenizer.portable.vocabulary import (
+    EOS,
+    FIRST_BYTE_ID,
+    FIRST_ENTRY_ID,
+    PAD,
+    Vocabulary,
+)
+from morphtok_core.tokenizer.strings import Texts
+
+if TYPE_CHECKING:
+    from morphtok_core.tokenizer.portable.compiled import CompiledEncoder
+
+
+class PortableEncoding(Encoding):
+    stock = True
+
+    def __init__(self, vocabulary: Vocabulary, kind: str, notice: str = "") -> None:
+        """`kind` and `notice` say what it was learnt with."""
+        self.vocabulary, self.kind, self.notice = vocabulary, kind, notice
+        self.eos_id = self.bos_id = vocabulary.specials.index(EOS)
+        self.pad_id = vocabulary.specials.index(PAD)
+
+    @classmethod
+    def from_files(cls, header: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
+        return cls(read_model(files[MODEL]), header["kind"], header["notice"])
+
+    def to_files(self) -> tuple[dict[str, Any], dict[str, bytes]]:
+        settings = {"format_version": 2, "encoding": "portable", "kind": self.kind}
+        return settings | {"notice": self.notice}, {MODEL: write_model(self.vocabulary)}
+
+    def companions(self) -> dict[str, str]:
+        return transformers_files()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def names(self) -> list[str]:
+        return self.vocabulary.names
+
+    @cached_property
+    def roles(self) -> NDArray[np.uint8]:
+        roles = np.full(len(self), Role.PIECE, np.uint8)
+        roles[:FIRST_BYTE_ID] = Role.SPECIAL
+        roles[FIRST_BYTE_ID:FIRST_ENTRY_ID] = list(map(byte_role, range(256)))
+        return roles
+
+    def prepare(self) -> None:
+        self._encoder  # noqa: B018
+
+    def encode(self, text: str) -> list[int]:
+        return self._encoder.encode(text)
+
+    def encode_batch(self, texts: Texts, add_eos: bool) -> Encoded:
+        return self._encoder.encode_batch(texts, self.eos_id if add_eos else -1)
+
+    def decode(self, ids: NDArray[np.uint32]) -> bytes:
+        return self._encoder.decode(ids)
+
+    @cached_property
+    def _encoder(self) -> "CompiledEncoder":
+        # Importing Numba takes a while.
+        from morphtok_core.tokenizer.portable.compiled import CompiledEncoder
+
+        return CompiledEncoder(self.vocabulary)

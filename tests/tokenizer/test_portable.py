@@ -1,0 +1,197 @@
+"""The portable encoding, against its readable twin and the `tokenizers` library."""
+
+import random
+from collections import Counter
+from itertools import pairwise, product
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import tokenizers as library
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers.decoders import DecodeStream
+
+from morphtok_core import MorphtokError, Tokenizer, sample
+from morphtok_core.tokenizer.counting import ChunkCounter
+from morphtok_core.tokenizer.header import seal
+from morphtok_core.tokenizer.portable.compiled import CompiledEncoder
+from morphtok_core.tokenizer.portable.encoding import PortableEncoding
+from morphtok_core.tokenizer.portable.readable import ReadableEncoder
+from morphtok_core.tokenizer.portable.vocabulary import (
+    ASCII,
+    FIRST_BYTE_ID,
+    Vocabulary,
+    may_be_entry,
+    special_names,
+)
+
+LETTERS = "ab0 \n.|>é中"
+PARTS = [
+    *[*LETTERS, "casa", " Casa", "'s", ").\n", "<|endoftext|>", "<|名|>", "<0x41>", "e\u0301"],
+    *"\r\t\0\x7f\xa0▁\ufeff\ufffd😀ñ",
+]
+parts = st.sampled_from(PARTS)
+runs = st.builds(str.__mul__, parts, st.sampled_from([9, 49, 130, 2100]))
+unicode = st.text(st.characters(exclude_categories=["Cs"]), max_size=8)
+texts = st.lists(st.one_of(parts, parts, parts, unicode), max_size=40).map("".join)
+long_texts = st.lists(texts | runs, max_size=4).map("".join)
+
+
+def tied(longest, share):
+    """A vocabulary of random entries with so few costs that most texts have equal best paths."""
+    rng = random.Random(longest)
+    words = ("".join(w) for n in range(2, longest + 1) for w in product(LETTERS, repeat=n))
+    entries = [*ASCII, "é", "中", *(w for w in words if rng.random() < share and may_be_entry(w))]
+    costs = [rng.choice([1024, 2048]) for _ in entries]
+    vocabulary = Vocabulary(special_names(["<|名|>"]), entries, costs)
+    return Tokenizer(PortableEncoding(vocabulary, "word"))
+
+
+@pytest.fixture(scope="module")
+def ours(build):
+    learnt = build("morph", 1500, sample.documents("es"), portable=True)
+    return {"learnt": learnt, "tied": tied(4, 0.4), "wide": tied(6, 0.3)}
+
+
+@pytest.fixture(scope="module")
+def theirs(ours):
+    loaded = {
+        name: library.Tokenizer.from_buffer(tokenizer.to_files()["tokenizer.json"])
+        for name, tokenizer in ours.items()
+    }
+    for model in loaded.values():
+        model.encode_special_tokens = True
+    return loaded
+
+
+@pytest.fixture(scope="module")
+def readable(ours):
+    return {name: ReadableEncoder(one.encoding.vocabulary) for name, one in ours.items()}
+
+
+def rows(ids, offsets):
+    return [ids[start:end].tolist() for start, end in pairwise(offsets)]
+
+
+@pytest.mark.parametrize("name", ["learnt", "tied", "wide"])
+@given(text=long_texts)
+def test_all_three_encoders_agree_and_give_the_text_back(ours, theirs, readable, name, text):
+    ids = ours[name].encode(text)
+    assert ids == theirs[name].encode(text).ids == readable[name].encode(text)
+    assert rows(*ours[name].encode_batch([text, "", text], add_eos=True)) == [
+        [*ids, 0],
+        [0],
+        [*ids, 0],
+    ]
+    assert ours[name].decode(ids) == theirs[name].decode(ids) == text
+    assert all(token >= FIRST_BYTE_ID for token in ids)
+
+
+def test_a_large_vocabulary_has_32_bit_ids(ours):
+    assert (ours["tied"].dtype, ours["wide"].dtype) == (np.uint16, np.uint32)
+
+
+def test_of_equal_paths_the_one_that_ends_longest_wins():
+    entries = [*ASCII, "aa"]
+    vocabulary = Vocabulary(special_names([]), entries, [1] * len(entries))
+    assert Tokenizer(PortableEncoding(vocabulary, "word")).tokenize("aaa ñ") == [
+        *["a", "aa", " ", "<0xC3>", "<0xB1>"]
+    ]
+
+
+@given(text=texts)
+def test_streaming_gives_the_whole_text(ours, theirs, text):
+    text += "."  # The library holds back a final U+FFFD, in case it is half a character.
+    stream = DecodeStream(skip_special_tokens=False)
+    steps = [stream.step(theirs["learnt"], token) for token in ours["learnt"].encode(text)]
+    assert "".join(filter(None, steps)) == text
+
+
+def test_a_cache_that_overflows_changes_nothing(ours, readable):
+    rng = random.Random(3)
+    documents = ["".join(rng.choices(PARTS, k=rng.randrange(1500))) for _ in range(6)] * 2
+    tiny = CompiledEncoder(ours["tied"].encoding.vocabulary, 64)
+    assert rows(*tiny.encode_batch(documents, -1)) == list(map(readable["tied"].encode, documents))
+
+
+def test_bytes_that_are_not_utf8_come_back(ours):
+    rng = random.Random(5)
+    alphabet = [*"aé中 \n".encode(), 0x80, 0xF0, 0xFF]
+    documents = [bytes(rng.choices(alphabet, k=rng.randrange(300))) for _ in range(300)]
+    encoded = ours["tied"].encode_batch(pa.array(documents).view(pa.string()))
+    assert [ours["tied"].decode_bytes(row) for row in rows(*encoded)] == documents
+
+
+def counted(documents):
+    counter = ChunkCounter(verbatim=True)
+    counter.add(documents)
+    return dict(zip(*counter.drain().to_pydict().values(), strict=True))
+
+
+def test_verbatim_chunks_are_as_they_are_written():
+    chunks = ["La", " (", "casa", ").\n\n", "La", " cat", "'s", " ¿", "12", "?", " ", " a"]
+    assert counted(["".join(chunks)]) == Counter(chunks)
+
+
+@given(text=long_texts)
+def test_verbatim_chunks_hold_every_character_once(text):
+    assert Counter("".join(chunk * n for chunk, n in counted([text]).items())) == Counter(text)
+
+
+def test_new_words_are_cut_at_their_morphemes(build):
+    """Cutting `roba` after `ro` would save as many tokens, and more of the stems end so."""
+    stems, endings = ["guap", "rob", "poc", "carg"], ["o", "os", "a", "as"]
+    text = " ".join(stem + ending for stem in stems for ending in endings)
+    tokenizer = build("morph", 399, [f" {text}" * 5], portable=True)
+    assert tokenizer.tokenize(" guapos")[0] in (" guap", " guapo", " guapos")
+
+
+def test_learning_is_repeatable_and_survives_saving(build, ours, tmp_path):
+    learnt = ours["learnt"]
+    assert learnt.vocab_size == 1500
+    assert build("morph", 1500, sample.documents("es"), portable=True).hash == learnt.hash
+    learnt.save(tmp_path)
+    loaded, text = Tokenizer.load(tmp_path), sample.documents("es")[0]
+    assert (loaded.kind, loaded.encode(text)) == ("morph", learnt.encode(text))
+    assert "Lexicon credits." in (tmp_path / "NOTICE").read_text()
+
+
+def test_seed_words_are_tokens(build):
+    tokenizer = build("word", 420, portable=True, seed_words=("zebra", "ñandú", "'ll"))
+    assert tokenizer.tokenize(" zebra'll ñandú") == [" zebra", "'ll", " ñandú"]
+
+
+@pytest.mark.parametrize("text", [" ".join(sample.documents("en")), "dog"], ids=["full", "tiny"])
+def test_surviving_tokens_keep_their_ids(build, ours, text):
+    before = ours["learnt"]
+    after = build("morph", 1500, [text], previous=before, portable=True)
+    old, new = ({name: n for n, name in enumerate(t.token_names)} for t in (before, after))
+    assert " dog" in new or "dog" in new or " the" in new
+    assert new != old
+    assert all(old[name] == new[name] for name in old.keys() & new.keys())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"kind": "bpe"}, "not bpe"),
+        ({"kind": "word", "compact": True}, "Give one"),
+        ({"kind": "word", "size": None}, "needs a number"),
+    ],
+)
+def test_settings_that_cannot_be_portable_are_refused(build, settings, message):
+    with pytest.raises(MorphtokError, match=message):
+        build(**settings, portable=True)
+
+
+def test_ids_are_not_kept_across_encodings(build, tokenizers):
+    with pytest.raises(MorphtokError, match="--portable is switched"):
+        build("morph", previous=tokenizers["morph"], portable=True)
+
+
+def test_an_entry_that_would_overrun_a_kernel_is_refused_despite_its_checksum(ours):
+    settings, files = ours["tied"].encoding.to_files()
+    altered = files["tokenizer.json"].replace('["é",'.encode(), b'["' + b"a" * 99 + b'",')
+    with pytest.raises(MorphtokError, match="damaged"):
+        Tokenizer.from_files(seal(settings, {"tokenizer.json": altered}))
