@@ -11,7 +11,17 @@ CORE = sorted((ROOT / "morphtok_core").rglob("*.py"))
 JOBS = sorted((ROOT / "jobs").rglob("*.py"))
 # A part of the library may import those before it.
 LAYERS = [
-    *["errors", "versions", "storage", "textfiles", "delimited", "layout", "overlap", "lease"],
+    *[
+        "errors",
+        "versions",
+        "storage",
+        "textfiles",
+        "delimited",
+        "jsonvalues",
+        "layout",
+        "overlap",
+        "lease",
+    ],
     *["morphology", "languages"],
     *["tokenizer", "Tokenizer", "corpus", "sample", "shards", "evaluation", "lm"],
 ]

@@ -64,7 +64,7 @@ def _kept(previous: Tokenizer | None, spec: VocabularySpec, wanted: type[E]) -> 
         raise MorphtokError(f"A {spec.kind} vocabulary cannot keep the IDs of a {previous.kind}.")
     if not isinstance(previous.encoding, wanted):
         raise MorphtokError(
-            "IDs cannot be kept while --portable is switched on or off. Rebuild without keeping IDs."
+            "IDs cannot be kept while --portable is switched on or off. Drop --keep-ids once."
         )
     if spec.size is not None and previous.vocab_size > spec.size:
         raise MorphtokError(

@@ -6,6 +6,7 @@ from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.marked.building import choose_pieces
+from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
@@ -90,7 +91,7 @@ def test_compact_spends_a_token_to_avoid_a_cut_inside_a_morpheme(index):
     entries = [spelling_of(piece) for piece in ("cas", "##it", "##a", "casi", "##ta")]
     for lexicon, expected in ((index, ["cas", "##it", "##a"]), (None, ["casi", "##ta"])):
         model = Model(Vocabulary(entries), default_alphabet(), lexicon, True, compact=True)
-        assert Tokenizer(model).tokenize("casita") == expected
+        assert Tokenizer(MarkedEncoding(model)).tokenize("casita") == expected
 
 
 def test_compact_learns_pieces_for_unknown_words(build):

@@ -51,7 +51,7 @@ def tied(longest, share):
 @pytest.fixture(scope="module")
 def ours(build):
     learnt = build("morph", 1500, sample.documents("es"), portable=True)
-    return {"learnt": learnt, "tied": tied(4, 0.4), "wide": tied(6, 0.3)}
+    return {"learnt": learnt, "tied": tied(4, 0.4), "wide": tied(6, 0.8)}
 
 
 @pytest.fixture(scope="module")

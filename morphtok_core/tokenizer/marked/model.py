@@ -46,7 +46,7 @@ class Model:
     def to_files(self) -> tuple[dict[str, Any], dict[str, bytes]]:
         """Return the settings for the folder's header, and its other files."""
         settings = {
-            "format_version": 1 if self.index is None else getattr(self.index, "format_version", 1),
+            "format_version": 1 if self.index is None else self.index.format_version,
             "kind": self.kind,
             "compact": self.compact,
             "whole_words": self.whole_words,
