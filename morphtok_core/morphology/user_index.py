@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain
 
 from morphtok_core.morphology import marks
@@ -59,6 +60,7 @@ def user_readings(tables: Sequence[Sequence[UserRow]]) -> list[Reading]:
     return readings + [part for part in parts if part.word not in listed]
 
 
+@cache
 def _classes(category: str) -> int:
     if category == "name":
         return int(WordClass.NAME)

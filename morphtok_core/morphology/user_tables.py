@@ -9,7 +9,7 @@ from morphtok_core import storage
 from morphtok_core.delimited import read_table
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology import marks
-from morphtok_core.morphology.index import MAX_WORD
+from morphtok_core.morphology.index import MAX_WORD, cuts_of
 
 # Hyphens and zero-width joiners. Text is cut at them before any index is asked.
 JOINERS = "-\u2010\u2011\u200c\u200d"
@@ -58,12 +58,13 @@ def _rows_as_written(url: str) -> Iterator[UserRow]:
     below = table.header.names if table.header else _COLUMNS
     for columns, rows in ((_COLUMNS, above), (below, table.rows)):
         for line, cells in rows:
-            if _is_header(names := [cell.lower() for cell in cells]):
+            if _is_header(names := list(map(str.lower, cells))):
                 columns = names
                 continue
-            named = dict(zip(columns, cells, strict=False))
-            word, category, segmentation = (named.get(column, "") for column in _COLUMNS)
-            row = UserRow(word, category, segmentation, name, line)
+            cell = dict(zip(columns, cells, strict=False)).get
+            row = UserRow(
+                cell("word", ""), cell("category", ""), cell("segmentation", ""), name, line
+            )
             if any(cells[len(columns) :]):
                 raise row.error(f"has more columns than {', '.join(columns)}.")
             yield row
@@ -116,9 +117,14 @@ _is_letter = cache(marks.is_letter)
 
 def _analysis(word: str, segmentation: str) -> str:
     """Return the folded word with the segmentation's marks, or nothing if the two differ."""
-    marked = _PRINTED_CUT.sub("-", _SPACED_MARK.sub(r"\1", segmentation))
+    marked = segmentation
+    if _PRINTED_CUT.search(marked):
+        marked = _PRINTED_CUT.sub("-", _SPACED_MARK.sub(r"\1", marked))
     if _JOINER.search(word):
-        word, marked = _JOINER.sub("", word), _JOINT.sub("-", marked)
+        marked = _JOINT.sub("-", marked)
+        if cuts_of(_JOINER.split(word)) & ~cuts_of(marks.split(marked)):
+            return ""
+        word = _JOINER.sub("", word)
     pieces = marks.split(marked)
     spelt = "".join(pieces)
     if not all(pieces) or len(spelt) != len(word):

@@ -134,6 +134,7 @@ def test_a_row_with_an_apostrophe_or_a_hyphen_also_gives_its_parts(cut):
         ("книги\t\tкниг-а", "does not spell"),
         ("kız\t\tki-z", "does not spell"),
         ("книги\t\tкниг--и", "does not spell"),
+        ("книг-и\t\tкниги", "does not spell"),
         ("книги\tкниг-и", "where the category goes"),
         ("книги", "needs a category"),
         ("две книги\t\tдве книг-и", "not one word"),
