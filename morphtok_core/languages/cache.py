@@ -39,11 +39,13 @@ def cached(name: str, key: str, build: Callable[[], Dictionary]) -> Dictionary:
     with suppress(MorphtokError):
         return Dictionary.read(folder)
     logger.info("Building the %s index (once; it is then cached)...", name)
+    collecting = gc.isenabled()
     gc.disable()  # Millions of small tuples and no garbage: collecting would double the time.
     try:
         dictionary = build()
     finally:
-        gc.enable()
+        if collecting:
+            gc.enable()
     try:
         dictionary.save(folder)
     except MorphtokError as error:

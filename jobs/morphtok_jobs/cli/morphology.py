@@ -205,12 +205,10 @@ def evaluate(
 
 def _index_of(url: str) -> "Index":
     from morphtok_core import Tokenizer
-    from morphtok_core.tokenizer.anatomy import index_of
 
-    tokenizer = Tokenizer.load(url)
-    if (found := index_of(tokenizer)) is None:
+    if (found := Tokenizer.load(url).encoding.index) is None:
         raise MorphtokError(
-            f"{url}: a {tokenizer.kind} tokenizer has no morphemes. "
+            f"{url}: this tokenizer carries no index, so it has no morphemes to show. "
             "See its tokens with `morphtok encode --tokens`."
         )
     return found
