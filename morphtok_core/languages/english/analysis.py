@@ -16,11 +16,12 @@ from morphtok_core.morphology import marks
 
 # These are on the Zipf scale, where 1 is a factor of ten.
 _STEP = 0.5  # What a point of trust, or a letter of the base, is worth.
-_FLOOR = 3.0  # A rarer word is judged as if it were this common, or any base would explain it.
+_FLOOR = 2.6  # A rarer word is judged as if it were this common, or any base would explain it.
 _DOUBT = 1.0  # Against a base outside the core list, which may owe its frequency to a name.
 _SUFFIX_FIRST = 2.0  # `revision` is from `revise`, although `vision` is commoner.
 _PRODUCTIVE = 3  # The trust from which an affix is cut from a word that no dictionary lists.
 _SHORTEST_BASE = 3
+_LONG_BASE = 6  # So many letters seldom make a word by chance.
 _INFLECTION = re.compile(r"\.(?=[^-+=.]*$)")
 
 
@@ -78,7 +79,9 @@ class Analyser:
             elif base in lemmas and (word not in lexicon.categories or affix.trust is None):
                 accepted = True
             else:
-                accepted = fits and affix.trust is not None and self._explains(base, word, affix)
+                allowed = lexicon.is_listed(word) or self._coins(base, affix)
+                accepted = fits and allowed and self._explains(base, word, affix)
+                accepted &= affix.trust is not None
             if accepted:
                 found.append(((fits, self._weight(base)), stem, base, affix))
         if not found:
@@ -130,13 +133,18 @@ class Analyser:
         if not kinds or base == word:
             return False
         if word not in lexicon.categories:
-            allowed = word in lexicon.lemmas_of or (affix.trust or 0) >= _PRODUCTIVE
+            allowed = word in lexicon.lemmas_of or self._coins(base, affix)
         elif word in lexicon.core or lexicon.is_name(word):
             makes = affix.makes or {"adjective" if k == "participle" else k for k in kinds}
             allowed = not lexicon.categories[word].isdisjoint(makes)
         else:
             allowed = True
         return allowed and self._explains(base, word, affix)
+
+    def _coins(self, base: str, affix: Affix) -> bool:
+        """Whether an unlisted word may be a new one, and not a name such as `Hollis` or `Milly`."""
+        is_clear = len(base) >= _LONG_BASE or (len(base) > 3 and self._lexicon.is_core(base))
+        return is_clear and (affix.trust or 0) >= _PRODUCTIVE
 
     def _explains(self, base: str, word: str, affix: Affix) -> bool:
         """A word that is much commoner than a short base only looks like its derivative."""

@@ -8,10 +8,12 @@ from morphtok_core.morphology import marks
 from morphtok_core.morphology.tables import read_table
 
 # The Zipf frequency that a member needs, by its length. Short words turn up in others by chance.
-_COMMON_ENOUGH = {3: 3.4, 4: 2.8, 5: 2.3}
+_COMMON_ENOUGH = {3: 3.3, 4: 2.7, 5: 2.1}
+_PLAIN_MEMBER = 3.7  # And one of a word that may be a name: `Lockheed` has no `heed`.
+_RARER_PLURAL = 1.1  # The plural of a name, as `Cunninghams`, is rarer than the name by more.
 _SHORTEST_MEMBER = 3
 _SHORTEST_BY_ELEMENT = 4  # The word beside an element.
-_PLACES = ("first", "last", "never-first", "never-last", "name-last", "particle", "after-s")
+_PLACES = ("first", "last", "never-first", "never-last", "in-names", "particle", "after-s")
 _MEMBERS = frozenset({"noun", "verb", "adjective", "adverb", "number", "preposition"})
 
 
@@ -65,17 +67,24 @@ class Compounds:
 
     def _halves(self, word: str) -> Iterator[tuple[str, str]]:
         """Yield each cut before a possible last member."""
-        is_listed = self._lexicon.is_listed(word)
-        # What no dictionary lists is most often a name, so it needs longer members.
-        shortest = _SHORTEST_MEMBER if is_listed else _SHORTEST_MEMBER + 1
-        for cut in range(shortest, len(word) - 1):
+        lexicon, is_listed = self._lexicon, self._lexicon.is_listed(word)
+        for cut in range(_SHORTEST_MEMBER, len(word) - 1):
             head, tail = word[:cut], word[cut:]
             if tail in self._elements["particle"]:
-                fits = is_listed and "verb" in self._lexicon.categories.get(head, ())
+                fits = "verb" in lexicon.categories.get(head, ())
             else:
-                fits = len(tail) >= shortest and self._is_member(tail)
-            if fits and (is_listed or tail not in self._elements["name-last"]):
+                fits = len(tail) >= _SHORTEST_MEMBER and self._is_member(tail)
+            if fits and (is_listed or self._is_unlike_name(head, tail)):
                 yield head, tail
+
+    def _is_unlike_name(self, head: str, tail: str) -> bool:
+        """What no dictionary lists is most often a name, unless its plural is in use too."""
+        lexicon, word = self._lexicon, head + tail
+        has_plural = lexicon.zipf.get(word + "s", -_RARER_PLURAL) > lexicon.commonness(word) - _RARER_PLURAL
+        rarer = min(lexicon.commonness(head), lexicon.commonness(tail))
+        is_plain = rarer >= _PLAIN_MEMBER and min(len(head), len(tail)) > _SHORTEST_MEMBER
+        in_names = self._elements["in-names"].keys() & {head, tail}
+        return has_plural or (is_plain and not in_names)
 
     def _is_member(self, word: str) -> bool:
         """A common word of the core list, or a form of one."""

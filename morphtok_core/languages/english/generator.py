@@ -52,9 +52,8 @@ def _readings(lexicon: Lexicon, word: str, parse: Parse) -> Iterator[Reading]:
     elif not is_inflected:
         category = _likeliest(affix.makes or affix.bases) if affix else "unlisted"
         is_name = analysis == word and word not in lexicon.fixed
-        yield Reading(
-            word, analysis, category, word, "", _classes({"name" if is_name else category})
-        )
+        classes = _classes({"name" if is_name else category if affix else "noun"})
+        yield Reading(word, analysis, category, word, "", classes)
 
 
 def _likeliest(categories: set[str] | frozenset[str]) -> str:

@@ -26,6 +26,7 @@ class Lexicon:
         self.zipf = lists.zipf
         self._add_core(lists)
         self._add_wider(lists)
+        self._add_adjectives()
         self._add_tables(folder)
         for row in user_rows:
             self._add_user_row(row)
@@ -83,11 +84,21 @@ class Lexicon:
                 forms_of[lemma].append(form)
         for lemma, forms in forms_of.items():
             word = lemma.lower()
+            # The list has many names in lower case too, as `london`, with at most a plural.
+            inflects = any(form.endswith(("ing", "est")) for form in forms if form != lemma)
+            is_name = lemma != word or (word.capitalize() in forms_of and not inflects)
+            if inflects and not is_name and self.is_name(word):
+                self.core.discard(word)  # The core list has only the brand `Zest`.
             if word not in self.core:
-                # The list has many names in lower case too, as `london`.
-                is_name = lemma != word or word.capitalize() in forms_of
                 self.categories[word].update(["name"] if is_name else _guess(word, forms))
             self._add_forms(word, forms)
+
+    def _add_adjectives(self) -> None:
+        """The core list misses some. It has `complete` only as a verb, but also `completeness`."""
+        for word in self.core:
+            is_shown = word + "ness" in self.categories or word.endswith(("able", "ible"))
+            if is_shown and len(word) > 5 and not self.is_name(word):
+                self.categories[word].add("adjective")
 
     def _add_forms(self, lemma: str, forms: Iterable[str]) -> None:
         for form in map(str.lower, forms):
