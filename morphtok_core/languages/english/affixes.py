@@ -36,7 +36,7 @@ class Suffixes:
         self._by_letters: dict[str, list[_Ending]] = defaultdict(list)
         for ending in endings:
             self._by_letters[marks.spell(ending.affix.analysis)].append(ending)
-        self._longest = max(map(len, self._by_letters), default=0)
+        self._tails = {letters[i:] for letters in self._by_letters for i in range(len(letters))}
 
     def morphemes(self) -> list[str]:
         analyses = (end.affix.analysis for ends in self._by_letters.values() for end in ends)
@@ -44,9 +44,11 @@ class Suffixes:
 
     def strip(self, word: str) -> Iterator[tuple[str, str, Affix]]:
         """Yield each stem, base and suffix: `happi`, `happy`, `-ness`. The base may be no word."""
-        for cut in reversed(range(max(len(word) - self._longest, _SHORTEST_STEM), len(word))):
-            stem = word[:cut]
-            for affix, after, respeller in self._by_letters.get(word[cut:], ()):
+        for cut in reversed(range(_SHORTEST_STEM, len(word))):
+            stem, tail = word[:cut], word[cut:]
+            if tail not in self._tails:
+                break
+            for affix, after, respeller in self._by_letters.get(tail, ()):
                 if after.search(stem):
                     for base in respeller.bases(stem):
                         yield stem, base, affix
@@ -64,14 +66,18 @@ class Prefixes:
                     analysis, _kinds(row, "base"), _kinds(row, "makes"), row.number("trust")
                 )
                 self._by_letters[marks.spell(analysis)].append((affix, row.pattern("before")))
-        self._longest = max(map(len, self._by_letters), default=0)
+        self._heads = {
+            letters[: i + 1] for letters in self._by_letters for i in range(len(letters))
+        }
 
     def morphemes(self) -> list[str]:
         return list(self._by_letters)
 
     def strip(self, word: str) -> Iterator[tuple[str, Affix]]:
         """Yield each base and prefix. The base may be no word."""
-        for cut in range(1, self._longest + 1):
+        for cut in range(1, len(word)):
+            if word[:cut] not in self._heads:
+                break
             for affix, before in self._by_letters.get(word[:cut], ()):
                 if before.match(word[cut:]):
                     yield word[cut:], affix

@@ -57,8 +57,7 @@ class Analyser:
         inflected = self._inflected(word)
         if inflected and not self._is_back_formed(inflected.base, word):
             return inflected
-        found = self._unlisted_plural(word) or self._derived(word) or inflected
-        return found or self._irregular(word) or Parse(word)
+        return self._derived(word) or inflected or self._irregular(word) or Parse(word)
 
     def _is_back_formed(self, base: str, word: str) -> bool:
         """Dictionaries list `unexpect` and `housekeep`, but the longer words came first."""
@@ -70,14 +69,15 @@ class Analyser:
         lexicon, found = self._lexicon, []
         lemmas = lexicon.lemmas_of.get(word, ())
         for stem, base, affix in self._inflections.strip(word):
-            if not lexicon.is_listed(base):
+            if base not in lexicon.words:
                 continue
-            fits = not affix.bases.isdisjoint(lexicon.kinds(base))
+            fits = not affix.bases.isdisjoint(self._kinds(base))
             if lexicon.is_name(word):  # `Mars` is a name first, and `States` a plural.
                 accepted = fits and base in lexicon.core and affix.trust is not None
                 accepted &= lexicon.zipf.get(base, 0) > lexicon.zipf.get(word, 0)
             elif base in lemmas and (word not in lexicon.categories or affix.trust is None):
-                accepted = True
+                # The wider list has plurals of letters and notes, which would cut `Los` and `GPS`.
+                accepted = len(base) > _SHORTEST_BASE or base in lexicon.core
             else:
                 allowed = lexicon.is_listed(word) or self._coins(base, affix)
                 accepted = fits and allowed and self._explains(base, word, affix)
@@ -88,15 +88,6 @@ class Analyser:
             return None
         _, stem, base, affix = max(found, key=lambda candidate: candidate[0])
         return Parse(marks.carry(self._as_base(base), stem) + affix.analysis, base, affix)
-
-    def _unlisted_plural(self, word: str) -> Parse | None:
-        """`bunk=house.s`: no dictionary has the singular, but it is made of known parts."""
-        if word in self._lexicon.categories:
-            return None
-        for stem, base, affix in self._inflections.strip(word):
-            if affix.form == "plural" and (singular := self._derived(base)):
-                return Parse(marks.carry(singular.analysis, stem) + affix.analysis, base, affix)
-        return None
 
     def _irregular(self, word: str) -> Parse | None:
         """`fore+saw` has the cuts of `fore+see`."""
@@ -127,9 +118,9 @@ class Analyser:
     def _derives(self, base: str, word: str, affix: Affix) -> bool:
         """Whether the categories allow this affix to make `word` of `base`, and it is likely."""
         lexicon = self._lexicon
-        if not (lexicon.is_listed(base) and _SHORTEST_BASE <= len(base) <= len(word)):
+        if not (base in lexicon.words and _SHORTEST_BASE <= len(base) <= len(word)):
             return False
-        kinds = affix.bases & lexicon.kinds(base)
+        kinds = affix.bases & self._kinds(base)
         if not kinds or base == word:
             return False
         if word not in lexicon.categories:
@@ -140,6 +131,15 @@ class Analyser:
         else:
             allowed = True
         return allowed and self._explains(base, word, affix)
+
+    def _kinds(self, word: str) -> set[str]:
+        """An unlisted word has categories only if it is made of known parts, as `bunk=house` is."""
+        if self._lexicon.is_listed(word):
+            return self._lexicon.kinds(word)
+        analysis, _, affix = self.parse(word)
+        if affix is None:
+            return {"noun"} if analysis != word else set()
+        return set() if affix.form else set(affix.makes or affix.bases)
 
     def _coins(self, base: str, affix: Affix) -> bool:
         """Whether an unlisted word may be a new one, and not a name such as `Hollis` or `Milly`."""

@@ -21,6 +21,7 @@ class Compounds:
     def __init__(self, lexicon: Lexicon, folder: Path, analyse: Callable[[str], str]) -> None:
         """`analyse` gives the cuts inside a member."""
         self._lexicon, self._analyse = lexicon, analyse
+        self._members = set(filter(self._is_member, (*lexicon.core, *lexicon.lemmas_of)))
         self._elements: dict[str, dict[str, str]] = {place: {} for place in _PLACES}
         for row in read_table(folder / "elements.tsv", "place", "elements"):
             analyses = {marks.spell(analysis): analysis for analysis in row.analyses("elements")}
@@ -48,7 +49,7 @@ class Compounds:
     def _stands_by_element(self, word: str) -> bool:
         lexicon = self._lexicon
         is_long_lemma = len(word) > 6 and word in lexicon.categories and not lexicon.is_name(word)
-        return is_long_lemma or (len(word) >= _SHORTEST_BY_ELEMENT and self._is_member(word))
+        return is_long_lemma or (len(word) >= _SHORTEST_BY_ELEMENT and word in self._members)
 
     def _native(self, word: str) -> Iterator[tuple[float, str]]:
         """Yield each cut into two words, with the frequency of the rarer."""
@@ -56,9 +57,9 @@ class Compounds:
         for head, tail in self._halves(word):
             if head in listed["never-first"] or tail in listed["never-last"]:
                 continue
-            if head in lexicon.core and self._is_member(head):
+            if head in lexicon.core and head in self._members:
                 first = self._analyse(head)
-            elif tail in listed["after-s"] and head[-1] == "s" and self._is_member(head[:-1]):
+            elif tail in listed["after-s"] and head[-1] == "s" and head[:-1] in self._members:
                 first = self._analyse(head[:-1]) + "~s"
             else:
                 continue
@@ -73,14 +74,16 @@ class Compounds:
             if tail in self._elements["particle"]:
                 fits = "verb" in lexicon.categories.get(head, ())
             else:
-                fits = len(tail) >= _SHORTEST_MEMBER and self._is_member(tail)
+                fits = len(tail) >= _SHORTEST_MEMBER and tail in self._members
             if fits and (is_listed or self._is_unlike_name(head, tail)):
                 yield head, tail
 
     def _is_unlike_name(self, head: str, tail: str) -> bool:
         """What no dictionary lists is most often a name, unless its plural is in use too."""
         lexicon, word = self._lexicon, head + tail
-        has_plural = lexicon.zipf.get(word + "s", -_RARER_PLURAL) > lexicon.commonness(word) - _RARER_PLURAL
+        has_plural = (
+            lexicon.zipf.get(word + "s", -_RARER_PLURAL) > lexicon.commonness(word) - _RARER_PLURAL
+        )
         rarer = min(lexicon.commonness(head), lexicon.commonness(tail))
         is_plain = rarer >= _PLAIN_MEMBER and min(len(head), len(tail)) > _SHORTEST_MEMBER
         in_names = self._elements["in-names"].keys() & {head, tail}

@@ -23,7 +23,7 @@ def generate(lexicon: Lexicon, folder: Path) -> Dictionary:
     analyser, rules = Analyser(lexicon, folder), read_rules(folder)
     readings = [
         reading
-        for word in lexicon.words()
+        for word in sorted(lexicon.words)
         for reading in _readings(lexicon, word, analyser.parse(word))
     ]
     morphemes = rank_morphemes(analyser.affixes(), rules, _holders(lexicon, readings))

@@ -13,8 +13,6 @@ from morphtok_core.morphology.user_tables import UserRow
 OPEN = ("noun", "verb", "adjective", "adverb")
 CLOSED = ("determiner", "pronoun", "preposition", "conjunction", "auxiliary", "number")
 CATEGORIES = (*CLOSED, "interjection", "contraction", *OPEN, "name", "form")
-# A spelling that no dictionary lists enters the index if it is used once in 20 million words.
-_RAREST_UNLISTED = 1.7
 
 
 class Lexicon:
@@ -32,12 +30,9 @@ class Lexicon:
             self._add_user_row(row)
         self.categories, self.lemmas_of = dict(self.categories), dict(self.lemmas_of)
         self._family_zipf = self._family_frequencies()
-
-    def words(self) -> list[str]:
-        """Every word of the index, in order."""
-        used = (word for word, zipf in self.zipf.items() if zipf >= _RAREST_UNLISTED)
-        unlisted = (word for word in used if word.isascii() and _is_word(word))
-        return sorted({*self.categories, *self.lemmas_of, *self.fixed, *unlisted})
+        # Spellings with accents are left out of the unlisted ones, since most are foreign.
+        in_use = (word for word in self.zipf if word.isascii() and _is_word(word))
+        self.words = {*self.categories, *self.lemmas_of, *self.fixed, *in_use}
 
     def is_listed(self, word: str) -> bool:
         return word in self.categories or word in self.lemmas_of

@@ -27,7 +27,9 @@ class Respeller:
         for pattern, replacement in self._changes:
             if pattern.search(stem):
                 yield pattern.sub(replacement, stem, count=1)
-        for cut in (len(stem) - length for length in self._lengths if length <= len(stem)):
+        for length in self._lengths:
+            if (cut := len(stem) - length) < 0:
+                break
             for base_end in self._base_ends.get(stem[cut:], ()):
                 yield stem[:cut] + base_end
 
