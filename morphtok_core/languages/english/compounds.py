@@ -57,10 +57,11 @@ class Compounds:
         for head, tail in self._halves(word):
             if head in listed["never-first"] or tail in listed["never-last"]:
                 continue
-            if head in lexicon.core and head in self._members:
-                first = self._analyse(head)
-            elif tail in listed["after-s"] and head[-1] == "s" and head[:-1] in self._members:
+            is_linked = tail in listed["after-s"] and head[-1] == "s" and head not in lexicon.fixed
+            if is_linked and head[:-1] in self._members and head[:-1] in lexicon.core:
                 first = self._analyse(head[:-1]) + "~s"
+            elif head in lexicon.core and head in self._members:
+                first = self._analyse(head)
             else:
                 continue
             rarer = min(lexicon.commonness(head), lexicon.commonness(tail))
@@ -81,9 +82,8 @@ class Compounds:
     def _is_unlike_name(self, head: str, tail: str) -> bool:
         """What no dictionary lists is most often a name, unless its plural is in use too."""
         lexicon, word = self._lexicon, head + tail
-        has_plural = (
-            lexicon.zipf.get(word + "s", -_RARER_PLURAL) > lexicon.commonness(word) - _RARER_PLURAL
-        )
+        plural = lexicon.zipf.get(word + "s")
+        has_plural = plural is not None and plural > lexicon.commonness(word) - _RARER_PLURAL
         rarer = min(lexicon.commonness(head), lexicon.commonness(tail))
         is_plain = rarer >= _PLAIN_MEMBER and min(len(head), len(tail)) > _SHORTEST_MEMBER
         in_names = self._elements["in-names"].keys() & {head, tail}

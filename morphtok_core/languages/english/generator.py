@@ -5,18 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from morphtok_core.languages.english.analysis import Analyser, Parse
-from morphtok_core.languages.english.lexicon import CATEGORIES, Lexicon
+from morphtok_core.languages.english.lexicon import CATEGORIES, OPEN, Lexicon
 from morphtok_core.languages.english.word_lists import NOTICE
 from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.morphology.readings import Reading, morphemes_in, rank_morphemes
-from morphtok_core.morphology.runtime import WordClass, read_rules
-
-_CLASSES = {
-    "noun": WordClass.NOUN,
-    "verb": WordClass.VERB,
-    "adjective": WordClass.ADJECTIVE,
-    "adverb": WordClass.ADVERB,
-}
+from morphtok_core.morphology.runtime import CLASSES, WordClass, read_rules
 
 
 def generate(lexicon: Lexicon, folder: Path) -> Dictionary:
@@ -32,28 +25,45 @@ def generate(lexicon: Lexicon, folder: Path) -> Dictionary:
 
 def _readings(lexicon: Lexicon, word: str, parse: Parse) -> Iterator[Reading]:
     """A word has the same cuts in all its readings, which differ in what `--explain` says."""
-    analysis, base, affix = parse
-    is_inflected = bool(base) and (affix is None or bool(affix.form))
+    is_inflected = bool(parse.base) and (parse.affix is None or bool(parse.affix.form))
     if is_inflected:
-        categories = lexicon.categories.get(base, set())
-        category = _likeliest(categories & affix.bases or affix.bases if affix else categories)
-        form = affix.form if affix else "irregular"
-        plural = WordClass.PLURAL if form == "plural" else 0
-        yield Reading(word, analysis, category, base, form, WordClass.WORD | plural)
-    categories = lexicon.categories.get(word, set())
-    if categories and word not in lexicon.core:  # Guessed, so one reading stands for them all.
-        made = categories & affix.makes if affix else set()
-        yield Reading(
-            word, analysis, _likeliest(made or categories), word, "", _classes(categories)
-        )
-    elif categories:
-        for category in sorted(categories, key=CATEGORIES.index):
-            yield Reading(word, analysis, category, word, "", _classes({category}))
+        yield _as_form(lexicon, word, parse)
+    if word in lexicon.categories:
+        for category, classes in _as_lemma(lexicon, word, parse):
+            yield Reading(word, parse.analysis, category, word, "", classes)
     elif not is_inflected:
-        category = _likeliest(affix.makes or affix.bases) if affix else "unlisted"
-        is_name = analysis == word and word not in lexicon.fixed
-        classes = _classes({"name" if is_name else category if affix else "noun"})
-        yield Reading(word, analysis, category, word, "", classes)
+        category, classes = _as_unlisted(lexicon, word, parse)
+        yield Reading(word, parse.analysis, category, word, "", classes)
+
+
+def _as_form(lexicon: Lexicon, word: str, parse: Parse) -> Reading:
+    categories, form = lexicon.categories.get(parse.base, set()), "irregular"
+    if parse.affix:
+        categories = categories & parse.affix.bases or set(parse.affix.bases)
+        form = parse.affix.form
+    elif given := lexicon.form_categories.get((word, parse.base)):
+        categories = {given}
+    classes = WordClass.WORD + (WordClass.PLURAL if form == "plural" else 0)
+    return Reading(word, parse.analysis, _likeliest(categories), parse.base, form, classes)
+
+
+def _as_lemma(lexicon: Lexicon, word: str, parse: Parse) -> Iterator[tuple[str, int]]:
+    categories = lexicon.categories[word]
+    if word in lexicon.core:
+        for category in sorted(categories, key=CATEGORIES.index):
+            yield category, _classes({category})
+    else:  # Its categories are guesses, so one reading stands for them all.
+        made = categories & parse.affix.makes if parse.affix else set()
+        yield _likeliest(made or categories), _classes(categories)
+
+
+def _as_unlisted(lexicon: Lexicon, word: str, parse: Parse) -> tuple[str, int]:
+    """A spelling in use that nothing explains is kept as names are: whole, and taking no -s."""
+    if parse.affix:
+        category = _likeliest(parse.affix.makes or parse.affix.bases)
+        return category, _classes({category})
+    is_word = parse.analysis != word or word in lexicon.fixed
+    return "unlisted", _classes({"noun" if is_word else "name"})
 
 
 def _likeliest(categories: set[str] | frozenset[str]) -> str:
@@ -62,8 +72,8 @@ def _likeliest(categories: set[str] | frozenset[str]) -> str:
 
 def _classes(categories: set[str]) -> int:
     if categories == {"name"}:
-        return WordClass.NAME
-    return WordClass.WORD + sum(_CLASSES.get(category, 0) for category in categories)
+        return int(WordClass.NAME)
+    return WordClass.WORD + sum(CLASSES[category] for category in OPEN if category in categories)
 
 
 def _holders(lexicon: Lexicon, readings: list[Reading]) -> Counter[str]:

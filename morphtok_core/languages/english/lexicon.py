@@ -19,6 +19,7 @@ class Lexicon:
     def __init__(self, lists: WordLists, folder: Path, user_rows: Iterable[UserRow] = ()) -> None:
         self.categories: dict[str, set[str]] = defaultdict(set)  # Of each lemma.
         self.lemmas_of: dict[str, set[str]] = defaultdict(set)  # Of each inflected form.
+        self.form_categories: dict[tuple[str, str], str] = {}  # By form and lemma, if given.
         self.core: set[str] = set()  # The lemmas whose categories are given, not guessed.
         self.fixed: dict[str, str] = {}  # Cuts that a table or a user gives.
         self.zipf = lists.zipf
@@ -71,6 +72,8 @@ class Lexicon:
                 self.core.add(word)
                 self.categories[word].add(category if lemma == word else "name")
                 self._add_forms(word, forms)
+                for form in forms:
+                    self.form_categories.setdefault((form, word), category)
 
     def _add_wider(self, lists: WordLists) -> None:
         forms_of = defaultdict(list)
