@@ -88,7 +88,8 @@ def test_a_users_rows_win_and_relatives_inherit(build_small, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("row", "problem"), [("cat\tgendered-noun", "is not a category"), ("кот\tnoun", "not English")]
+    ("row", "problem"),
+    [("cat\tgendered-noun", "is not a category"), ("кот\tnoun", "--language none")],
 )
 def test_a_users_mistake_is_named_by_its_line(row, problem, tmp_path):
     table = tmp_path / "mine.tsv"

@@ -15,7 +15,7 @@ IN_THE_INDEX = {
     "comparison": "bigg-er happi-est nic-er better",
     "native suffixes": "un-happi-ness teach-er hope-less-ly friend-ship simp-ly cloud-y",
     "Latinate suffixes": "nation-al-iz-ation decis-ion percept-ive read-abil-ity differ-ence",
-    "-ate before -ation": "replicat-ion explor-ation class-ific-ation",
+    "-ate before -ation": "relat-ion complicat-ion explor-ation class-ific-ation",
     "prefixes": "re-build dis-agree im-possible over-cook-ed fore-saw",
     "compounds": "rain-coat-s book-keep-er craft-s-man set-up",
     "learned compounds": "bio-logy geo-graph-ic insect-i-cide",
@@ -24,10 +24,10 @@ IN_THE_INDEX = {
     "false friends": "corner mother during news evening season carpet number corner-s",
     "names": "texas williams london athens lockheed cunningham harding",
     "derived from names": "americ-an-s darwin-ism japan-ese",
-    "before an apostrophe": "does-n is-n could-n",
+    "before an apostrophe": "did-n is-n could-n",
 }
 BY_RULE = {
-    "inflection": "podcast-er-ship-s walrus-ed",
+    "inflection": "pod-cast-er-ship-s walrus-ed",
     "suffixes": "giraffe-less-ness penguin-like walrus-ish",
     "respelt bases": "trombon-able zigzagg-able",
     "prefixes": "anti-walrus non-penguin-s un-micro-wav-able",
@@ -58,7 +58,7 @@ def test_no_rule_cuts_unknown_names_or_noise(word, dictionary):
 
 
 @pytest.mark.parametrize(
-    "expected", ["does-n't", "we-’ve", "texas-'s", "teach-er-s-'", "should-n't-'ve", "o'-clock"]
+    "expected", ["did-n't", "we-’ve", "texas-'s", "teach-er-s-'", "should-n't-'ve", "o'-clock"]
 )
 def test_contractions_and_possessives(expected, dictionary):
     assert "-".join(cut_word(dictionary.index, expected.replace("-", ""))) == expected

@@ -81,7 +81,7 @@ class Analyser:
         """`fore+saw` has the cuts of `fore+see`."""
         if word in self._lexicon.categories or word not in self._lexicon.lemmas_of:
             return None
-        lemma = max(sorted(self._lexicon.lemmas_of[word]), key=self._evidence.weight)
+        lemma = min(self._lexicon.lemmas_of[word], key=lambda lemma: (len(lemma), lemma))
         return Parse(marks.carry(self._as_base(lemma), word), lemma)
 
     def _derived(self, word: str) -> Parse | None:

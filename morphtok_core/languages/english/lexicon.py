@@ -133,8 +133,6 @@ class Lexicon:
 
 
 def check_user_row(row: UserRow) -> UserRow:
-    if not marks.WORD.fullmatch(row.word):
-        raise row.error(f"`{row.word}` has a letter that is not English. Use --language none.")
     if row.category and row.category not in CATEGORIES:
         raise row.error(f"`{row.category}` is not a category. Use one of: {', '.join(CATEGORIES)}.")
     return row
