@@ -20,16 +20,17 @@ from morphtok_core.morphology.index import Index
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.tokenizer.counting import word_pieces
 from morphtok_jobs.cli.flags import VOCABULARY, with_settings
-from morphtok_jobs.output import claim_output, plan_input, reopen
+from morphtok_jobs.output.guard import Guard
+from morphtok_jobs.pipeline.vocabulary import vocab_pipeline
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
-from morphtok_jobs.vocab.job import build_vocabulary, read_built
+from morphtok_jobs.vocab.built import read_built
 
 
 @click.command(help=__doc__)
 @with_settings(VOCABULARY)
 def main(settings: Settings) -> None:
-    plan = plan_input(settings)
+    plan = Guard(settings, []).plan().plan
     if not (texts := held_out_documents(settings, plan)):
         raise MorphtokError("No document is held out. Raise --val-fraction.")
     variants: dict[str, dict[str, object]] = {
@@ -37,10 +38,9 @@ def main(settings: Settings) -> None:
         f"{settings.kind} --compact": {"compact": True},
         settings.kind: {"compact": False},
     }
-    with claim_output(settings), spark_context(settings.master) as context:
-        reopen(settings)
+    with spark_context(settings.master):
         tokenizers = {
-            name: build_vocabulary(context, settings.model_copy(update=changes), plan)
+            name: vocab_pipeline(settings.model_copy(update=changes)).tokenizer
             for name, changes in variants.items()
         }
     print_comparison(tokenizers, texts, tokenizers[settings.kind].encoding.index)

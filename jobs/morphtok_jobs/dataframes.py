@@ -11,7 +11,7 @@ from pyspark.sql.types import ArrayType, IntegerType, StringType, StructField, S
 from morphtok_core import Tokenizer
 from morphtok_core.corpus import Tally, clean_texts
 from morphtok_core.errors import MorphtokError
-from morphtok_jobs.spark.tasks import share_tokenizer
+from morphtok_jobs.spark.broadcast import share_tokenizer
 
 
 def tokenize_dataframe(

@@ -1,98 +1,29 @@
-"""The settings of the Spark jobs. docs/settings.md describes each key."""
+"""Every job's settings as one set of keys. docs/settings.md describes each."""
 
-import dataclasses
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import PrivateAttr, model_validator
 
-from morphtok_core import storage
-from morphtok_core.corpus import ReadOptions
+from morphtok_jobs.inputs import ReadSettings
+from morphtok_jobs.keys import ONE_OR_MANY, Fraction, Keys, Name, Url
+from morphtok_jobs.rebuild.settings import RebuildSettings
+from morphtok_jobs.shards.settings import ShardSettings
+from morphtok_jobs.vocab.settings import VocabularySettings
+
+K = TypeVar("K", bound=Keys)
 
 
-def _resolved(url: str) -> str:
-    if not url.strip():
-        raise ValueError("must name a path or a URL")
-    return storage.absolute(url)
+class Settings(RebuildSettings, ShardSettings, VocabularySettings, ReadSettings):
+    """What a command is given, so that one file serves them all. A job gets only its own part."""
 
-
-Url = Annotated[str, AfterValidator(_resolved)]
-Share = Annotated[float, Field(ge=0, le=1)]
-_ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-_ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-
-
-class ReadSettings(BaseModel):
-    """Which documents there are, and which of them are held out."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    text_field: str | None = None
-    encoding: str | None = None
-    documents: Annotated[Literal["auto", "paragraph", "line", "file"], _ANY_CASE] = "auto"
-    filters: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
-    max_record_bytes: int = Field(ReadOptions().max_record_bytes, gt=0)
-    skip_damaged: bool = False
-    val_fraction: float = Field(0.01, ge=0, lt=1)
-
-    @property
-    def read_options(self) -> ReadOptions:
-        names = (field.name for field in dataclasses.fields(ReadOptions))
-        return ReadOptions(**{name: getattr(self, name) for name in names})
-
-
-class VocabularySettings(BaseModel):
-    """Which tokenizer to build."""
-
-    kind: Annotated[Literal["morph", "word", "bpe"], _ANY_CASE] = "morph"
-    vocab_size: int | Literal["all"] = 31_000
-    target_coverage: float | None = Field(None, gt=0, lt=1)
-    compact: bool = False
-    index: Url | None = None
-    dictionary_share: Share = 0.1
-    word_share: Share = 0.0
-    seed_words: Url | None = None
-    special_tokens: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
-    bpe_model: Annotated[Literal["bpe", "unigram"], _ANY_CASE] = "bpe"
-
-    @field_validator("vocab_size", mode="before")
-    @classmethod
-    def _number_or_all(cls, value: Any) -> int | str:
-        text = str(value).strip().lower().replace("_", "")
-        if text != "all" and not (text.isdecimal() and int(text) > 0):
-            raise ValueError("must be a whole number such as 31000, or all")
-        return text if text == "all" else int(text)
-
-
-class ShardSettings(BaseModel):
-    """What goes into the shards, and in what order."""
-
-    shuffle: Annotated[Literal["global", "split", "none"], _ANY_CASE] = "global"
-    seed: int = 0
-    shard_tokens: int = Field(100_000_000, ge=1000)
-    shard_format: Annotated[Literal["datatrove", "megatron"], _ANY_CASE] = "datatrove"
-    weights: Annotated[tuple[Annotated[float, Field(gt=0, le=100)], ...], _ONE_OR_MANY] = ()
-    token_budget: int | None = Field(None, gt=0)
-
-
-class Settings(ShardSettings, VocabularySettings, ReadSettings):
-    """One set of keys for every job, so that one file serves them all."""
-
-    input: Annotated[tuple[Url, ...], _ONE_OR_MANY] = ()
+    input: Annotated[tuple[Url, ...], ONE_OR_MANY] = ()
     out: Url
-    tokenizer: Url | None = None
+    tokenizer: Name | None = None  # a path, a URL or a model's name
+    eos_token: str | None = None
     master: str | None = None
     overwrite: bool = False
-    max_bad_fraction: Share = 0.001
-    keep_ids: bool = False
-    max_drift: float = Field(0.05, ge=0)
+    max_bad_fraction: Fraction = 0.001
+    _config: str | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _one_weight_an_input(self) -> Self:
@@ -103,8 +34,23 @@ class Settings(ShardSettings, VocabularySettings, ReadSettings):
             )
         return self
 
-    def values(self, *groups: type[BaseModel]) -> dict[str, Any]:
-        """Return the keys of some of the groups above as JSON values, fit to be stored."""
-        keys = {key for group in groups for key in group.model_fields}
-        values = self.model_dump(mode="json", include=keys)
-        return {k: storage.redact(v) if isinstance(v, str) else v for k, v in values.items()}
+    def only(self, group: type[K]) -> K:
+        """Return one job's settings, which remember the keys that the user gave."""
+        given = self.model_fields_set & group.model_fields.keys()
+        return group(**{key: getattr(self, key) for key in given})
+
+    def loaded_from(self, config: str | None) -> Self:
+        copy = self.model_copy()
+        copy._config = config
+        return copy
+
+    @property
+    def named_files(self) -> dict[str, list[str | None]]:
+        """What a command may read, by flag, apart from a tokenizer."""
+        return {
+            "--input": [*self.input],
+            "--config": [self._config],
+            "--index": [self.index],
+            "--lexicon": [*self.lexicon],
+            "--seed-words": [self.seed_words],
+        }

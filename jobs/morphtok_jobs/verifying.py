@@ -2,12 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tqdm import tqdm
-
 from morphtok_core.shards.manifest import Manifest
 from morphtok_core.shards.verification import check_files, check_listing
+from morphtok_jobs.spark.progress import progress_bar
 from morphtok_jobs.spark.session import is_submitted, spark_context
-from morphtok_jobs.spark.tasks import run_tasks
+from morphtok_jobs.spark.tasks import map_tasks
 
 _THREADS = 8
 
@@ -22,9 +21,11 @@ def find_problems(out: str, manifest: Manifest, master: str | None = None) -> li
 
     if master or is_submitted():
         with spark_context(master) as context:
-            found = run_tasks(context, check, batches, "Verifying")
+            found = map_tasks(context, check, batches, "Verifying")
     else:
-        with ThreadPoolExecutor(_THREADS) as pool:
-            results = pool.map(check, batches)
-            found = list(tqdm(results, "Verifying", len(batches), leave=False, disable=None))
+        found = []
+        with ThreadPoolExecutor(_THREADS) as pool, progress_bar("Verifying", len(batches)) as bar:
+            for problems in pool.map(check, batches):
+                found.append(problems)
+                bar.update()
     return sorted({*check_listing(out, manifest), *(line for lines in found for line in lines)})

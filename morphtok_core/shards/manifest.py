@@ -1,9 +1,10 @@
 """`manifest.json`: what an output holds and where it came from. No manifest, no output."""
 
 import json
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PrivateAttr
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
@@ -39,6 +40,11 @@ class Shard(BaseModel):
     text_bytes: int
     source_tokens: list[int]
     checksums: dict[str, str]  # of the IDs and each sidecar, by path within the output
+    _urls: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    def url(self, out: storage.Location, path: str) -> str:
+        """Return where one of this shard's files is to be read."""
+        return self._urls.get(path) or storage.join(out, path)
 
 
 class Part(BaseModel):
@@ -100,6 +106,13 @@ class Manifest(BaseModel):
         """Every file that the output must hold."""
         owners: list[Shard | TokenizerEntry] = [*self.shards, self.tokenizer]
         return {path: value for owner in owners for path, value in owner.checksums.items()}
+
+    def read_from(self, locate: Callable[[str], str]) -> Self:
+        """Return a copy whose shards' files are read at `locate(path)`, as before publishing."""
+        copy = self.model_copy(deep=True)
+        for shard in copy.shards:
+            shard._urls = {path: locate(path) for path in shard.checksums}
+        return copy
 
 
 def write_manifest(out: storage.Location, manifest: Manifest) -> None:

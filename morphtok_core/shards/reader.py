@@ -39,7 +39,7 @@ class ShardReader:
 
     def ids(self, start: int, end: int) -> NDArray[Any]:
         ids = np.empty(end - start, self._dtype)
-        url = storage.join(self._out, self._shard.path)
+        url = self._shard.url(self._out, self._shard.path)
         storage.read_into(url, int(start) * ids.itemsize, ids.view(np.uint8).data)
         return ids
 
@@ -48,7 +48,7 @@ class ShardReader:
         return self.ids(self.ends[number - 1] if number else 0, self.ends[number])
 
     def _sidecar(self, path: str) -> bytes:
-        url = storage.join(self._out, path)
+        url = self._shard.url(self._out, path)
         data = storage.read_bytes(url)
         if checksum_bytes(data) != self._shard.checksums[path]:
             raise MorphtokError(f"{storage.redact(url)} is damaged. Run `morphtok verify`.")

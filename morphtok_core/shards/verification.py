@@ -7,12 +7,12 @@ from morphtok_core.shards.checksums import checksum_file
 from morphtok_core.shards.manifest import Manifest
 
 
-def missing_files(out: storage.Location, manifest: Manifest) -> list[str]:
+def _missing_files(out: storage.Location, manifest: Manifest) -> list[str]:
     present = {*_files(out, "shards"), *_files(out, "tokenizer")}
     return [path for path in manifest.checksums if path not in present]
 
 
-def stray_files(out: storage.Location, manifest: Manifest) -> list[str]:
+def _stray_files(out: storage.Location, manifest: Manifest) -> list[str]:
     """Trainers find shards by listing folders, so anything extra there may get trained on."""
     expected = manifest.checksums
     return [path for path in _files(out, "shards") if path not in expected]
@@ -23,10 +23,10 @@ def check_listing(out: storage.Location, manifest: Manifest) -> list[str]:
     records = manifest.records
     left_out = sum(records.filtered.values()) + sum(records.skipped.values())
     written = sum(shard.documents for shard in manifest.shards)
-    problems = [f"{path} is missing" for path in missing_files(out, manifest)]
+    problems = [f"{path} is missing" for path in _missing_files(out, manifest)]
     problems += [
         f"{path} is not in the manifest"
-        for path in stray_files(out, manifest)
+        for path in _stray_files(out, manifest)
         if not path.endswith("/.DS_Store")
     ]
     if not records.read + records.repeated - left_out == records.written == written:

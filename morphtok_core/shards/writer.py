@@ -1,4 +1,4 @@
-"""Writing one shard and its sidecars."""
+"""Writing one shard and its sidecars, to a place where they wait to be published."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,14 +14,20 @@ from morphtok_core.shards.formats import ORIGIN, Datatrove, Megatron, origin_pat
 from morphtok_core.shards.manifest import Shard
 
 
+def staged_path(staging: str, path: str) -> str:
+    """Return where a shard's file waits, under a name that no trainer's pattern matches."""
+    return f"{staging}/{path.replace('.', '-')}.staged"
+
+
 @dataclass(frozen=True)
 class ShardWriter:
     out: str
+    staging: str  # a folder within `out`
     format: Datatrove | Megatron
     first_files: NDArray[np.int64]  # the number of each source's first input file
 
     def write(self, name: str, pieces: Iterable[Documents]) -> list[Shard]:
-        """Write `shards/<name>` and return it, or nothing if there are no documents."""
+        """Stage `shards/<name>` and return it, or nothing if there are no documents."""
         pieces = iter(pieces)
         if (first := next(pieces, None)) is None:
             return []
@@ -29,7 +35,7 @@ class ShardWriter:
         # Only what the sidecars need is kept: a shard may hold ten million short documents.
         lengths, origins = bytearray(), bytearray()
         source_tokens = np.zeros(len(self.first_files), np.int64)
-        with open_summing_writer(storage.join(self.out, path)) as file:
+        with open_summing_writer(self._url(path)) as file:
             for piece in chain([first], pieces):
                 file.write(piece.ids)
                 rows = piece.rows
@@ -42,7 +48,7 @@ class ShardWriter:
         checksums = {path: file.checksum}
         sidecars = self.format.sidecars(path, ends) | {origin_path(path): origins}
         for sidecar, data in sidecars.items():
-            storage.write_bytes(storage.join(self.out, sidecar), data)
+            storage.write_bytes(self._url(sidecar), data)
             checksums[sidecar] = checksum_bytes(data)
         shard = Shard(
             path=path,
@@ -53,3 +59,6 @@ class ShardWriter:
             checksums=checksums,
         )
         return [shard]
+
+    def _url(self, path: str) -> str:
+        return storage.join(self.out, staged_path(self.staging, path))

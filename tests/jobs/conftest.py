@@ -1,5 +1,6 @@
 """One local Spark for all the job tests, and the command line run inside this process."""
 
+import contextlib
 import json
 import os
 import random
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pytest
 
-from morphtok_core import Tokenizer, sample, storage
+from morphtok_core import Tokenizer, lease, sample, storage
 from morphtok_core.languages.spanish.build import build_dictionary
 from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.shards.manifest import read_manifest
@@ -66,6 +67,62 @@ def s3_server(tmp_path_factory):
 def s3(s3_server):
     """A fresh folder on the S3 server."""
     return f"s3://morphtok/{uuid.uuid4().hex}"
+
+
+@pytest.fixture(params=["disk", "s3"])
+def folder(request, tmp_path):
+    """The URL of a new folder, on a disk and on the S3 server."""
+    base = request.getfixturevalue("s3") if request.param == "s3" else tmp_path
+    return storage.join(base, "año [1]")
+
+
+@pytest.fixture
+def take_over(monkeypatch):
+    """Silence every heartbeat, and return a lease that takes a folder from its holder."""
+    monkeypatch.setattr(lease, "EXPIRY", 10_000)
+
+    def take(folder):
+        successor = lease.Lease(folder)
+        impatient = lease.Lease(folder, expiry=0.001)
+        successor._wait_out = impatient._wait_out
+        return successor
+
+    return take
+
+
+@pytest.fixture
+def stall(monkeypatch):
+    """Within a block, call `meanwhile` just after the check of a lease numbered `step`, from 0.
+
+    The block gets a list, which is empty until then.
+    """
+
+    @contextlib.contextmanager
+    def stall(step, meanwhile):
+        check, checks, stalled = lease.Fence.check, iter(range(step + 1)), []
+
+        def check_and_stall(fence):
+            check(fence)
+            if next(checks, None) == step:
+                stalled.append(True)
+                meanwhile()
+
+        with monkeypatch.context() as patch:
+            patch.setattr(lease.Fence, "check", check_and_stall)
+            yield stalled
+
+    return stall
+
+
+@pytest.fixture(scope="session")
+def published():
+    """Return every file of an output but its work and its lease, by name."""
+
+    def read(out) -> dict[str, bytes]:
+        names = [name for name in storage.list_files(out) if not name.startswith("_")]
+        return {name: storage.read_bytes(storage.join(out, name)) for name in names}
+
+    return read
 
 
 @pytest.fixture(scope="module")

@@ -11,11 +11,12 @@ from pathlib import Path
 import pyspark
 import pytest
 
-from morphtok_core import storage
+from morphtok_core import lease, storage
 from morphtok_jobs.pipeline import run_pipeline
 from morphtok_jobs.settings import Settings
 
 SUBMIT = Path(__file__).parents[2] / "jobs" / "submit.py"
+SPARK_SUBMIT = Path(pyspark.__file__).parent / "bin" / "spark-submit"
 FILES = 16  # each large enough to be a task of its own
 SETTINGS = {"kind": "word", "shard_tokens": 12_000, "val_fraction": 0.05}
 
@@ -95,8 +96,7 @@ def submit(start, cluster):
         conf = [f"spark.executor.extraJavaOptions={quick}", "spark.ui.enabled=false", *conf]
         options = ["--master", cluster("start"), "--driver-java-options", quick]
         options += [word for setting in conf for word in ("--conf", setting)]
-        spark_submit = Path(pyspark.__file__).parent / "bin" / "spark-submit"
-        return start(spark_submit, *options, SUBMIT, *arguments)
+        return start(SPARK_SUBMIT, *options, SUBMIT, *arguments)
 
     return submit
 
@@ -212,6 +212,30 @@ def test_ctrl_c_on_one_core_is_resumed_on_two(local, start, morphtok, check, tmp
     check(tmp_path / "out")
 
 
+def test_a_stalled_run_does_not_ruin_its_successor(
+    local, folder, start, morphtok, published, monkeypatch
+):
+    arguments = [*flags(local / "in", folder, local / "out" / "tokenizer"), "--shuffle=split"]
+    job = start(sys.executable, "-m", "morphtok_jobs", *arguments, "--seed=1", "--master=local[1]")
+    job.wait_for_tasks(folder, 1)
+    monkeypatch.setattr(lease, "EXPIRY", 1)
+    with job.paused(folder):
+        assert morphtok(*arguments, "--seed=2").code == 0
+        finished = published(folder)
+    assert "took this folder over" in job.finish(code=1)
+    assert published(folder) == finished
+    assert morphtok("verify", folder).code == 0
+
+
+def test_a_submitted_command_with_nothing_to_do_still_starts_spark(local, start, tmp_path):
+    """YARN's cluster mode counts it as failed otherwise."""
+    options = [word for setting in event_log(tmp_path) for word in ("--conf", setting)]
+    options += ["--master", "local[1]", "--driver-java-options", "-XX:TieredStopAtLevel=1"]
+    job = start(SPARK_SUBMIT, *options, SUBMIT, *flags(local / "in", local / "out"))
+    assert "already finished" in job.finish()
+    assert "SparkListenerApplicationEnd" in next(tmp_path.glob("local-*")).read_text()
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     """A real file system of 4 MB, mounted where only one sleeping process sees it."""
@@ -228,7 +252,7 @@ def test_the_disk_fills_and_room_is_made(local, small_disk, morphtok, check):
     out = small_disk / "out"
     arguments = flags(local / "in", out, local / "out" / "tokenizer")
     messages = []
-    for room in (0, 300_000, 1_000_000):  # full at the lease, in the runs, and in the shards
+    for room in (0, 300_000, 1_000_000):  # full at the lease, in the spills, and in the shards
         (small_disk / "other").unlink(missing_ok=True)
         used = sum(path.stat().st_blocks * 512 for path in small_disk.rglob("*"))
         (small_disk / "other").write_bytes(bytes((4 << 20) - max(room, used)))

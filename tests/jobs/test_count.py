@@ -1,17 +1,19 @@
 """The count job, against counts made in plain Python."""
 
 import json
+import random
 import re
 import shutil
 from collections import Counter
+from itertools import accumulate
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from morphtok_core.shards.validation import is_validation
-from morphtok_jobs.count import frequencies
-from morphtok_jobs.count.job import Counts
+from morphtok_jobs.count import frequencies, tables
+from morphtok_jobs.count.counts import Counts
 
 
 @pytest.fixture
@@ -42,7 +44,7 @@ def words_of(texts):
 
 def test_tables_keep_training_and_validation_apart(count, pages, tmp_path, monkeypatch):
     monkeypatch.setattr(frequencies, "_ROWS_PER_PARTITION", 1500)
-    monkeypatch.setattr(frequencies, "_ROWS_PER_GROUP", 16)
+    monkeypatch.setattr(tables, "_ROWS_PER_GROUP", 16)
     count()
     folder, held = tmp_path / "out/counts", is_validation(pa.array(pages), 0.2)
     train, val = (words_of(pa.array(pages).filter(mask).to_pylist()) for mask in (~held, held))
@@ -50,11 +52,29 @@ def test_tables_keep_training_and_validation_apart(count, pages, tmp_path, monke
     held_out = read_table(folder / "held_out")
     assert {chunk[1:]: n for chunk, n in held_out.items() if chunk[1:].isalpha()} == val
 
-    tables = Counts.model_validate_json((folder / "counts.json").read_bytes()).tables
-    assert len(tables.files("words")) > 2
+    summed = Counts.model_validate_json((folder / "counts.json").read_bytes()).tables
+    assert len(summed.files("words")) > 2
     ranked = sorted(train, key=lambda word: (-train[word], word))
     for limit in (1, 40, len(ranked) + 1):
-        assert tables.top(str(folder), "words", limit)["word"].to_pylist() == ranked[:limit]
+        assert summed.top(str(folder), "words", limit)["word"].to_pylist() == ranked[:limit]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_top_of_a_table_stops_at_a_size_however_it_is_partitioned(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(tables, "TOP_BYTES", 300)
+    monkeypatch.setattr(tables, "_ROWS_PER_GROUP", 4)
+    chance = random.Random(seed)
+    counts = {f"{n}{'é' * chance.choice([0, 1, 40])}": chance.randrange(1, 5) for n in range(400)}
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))
+    rows = {}
+    for number in range(20):
+        words, path = [w for w in ranked if int(w.strip("é")) % 20 == number], f"words/{number}"
+        table = pa.table({"word": words, "count": [counts[word] for word in words]})
+        tables.write_table(str(tmp_path / path), table)
+        rows[path] = len(words)
+    sizes = accumulate(len(word.encode()) for word in ranked)
+    fitting = [word for word, size in zip(ranked, sizes, strict=True) if size <= 300]
+    assert tables.Tables(rows=rows).top(str(tmp_path), "words", 1000)["word"].to_pylist() == fitting
 
 
 def test_morphemes_are_counted_with_the_index(morphtok, small_index, tmp_path):

@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from morphtok_core import Tokenizer, lease, sample, storage
-from morphtok_core.lease import BusyError
-from morphtok_jobs.rebuild.job import Outcome, rebuild_store
-from morphtok_jobs.rebuild.store import Store
+from morphtok_core.lease import BusyError, Fence
+from morphtok_jobs.pipeline.vocabulary import rebuild_pipeline
+from morphtok_jobs.rebuild.job import Outcome
+from morphtok_jobs.rebuild.store import Store, StoreWriter
 from morphtok_jobs.settings import Settings
 
 OLD, NEW = 800, 1000  # vocabulary sizes, which tell the versions apart
@@ -19,16 +20,16 @@ OLD, NEW = 800, 1000  # vocabulary sizes, which tell the versions apart
 # The real command, which stops for good with a version all but written.
 STALLING = """
 import sys, threading
-from morphtok_core import storage
+from morphtok_core.lease import Fence
 from morphtok_jobs.cli import main
 
-def write_bytes(url, data, write=storage.write_bytes):
-    if url.endswith("morphtok.json"):
+def stalling(fence, name, action, change=Fence._change):
+    if name.endswith("morphtok.json"):
         print("stalled", flush=True)
         threading.Event().wait()
-    write(url, data)
+    change(fence, name, action)
 
-storage.write_bytes = write_bytes
+Fence._change = stalling
 main()
 """
 
@@ -42,6 +43,10 @@ def settings(request, context, tmp_path):
     assert rebuild_store(resized(settings, OLD)) == Outcome.PROMOTED
     (corpus / "more.jsonl").write_text('{"text": "One more page."}\n')
     return settings
+
+
+def rebuild_store(settings):
+    return rebuild_pipeline(settings).outcome
 
 
 def resized(settings, size):
@@ -58,36 +63,30 @@ def latest_size(settings):
 
 def test_the_store_is_sound_after_every_write(settings, monkeypatch):
     """A kill leaves what the last finished write left, since each write is atomic."""
-    open_writer, remove, sizes = storage.open_writer, storage.remove, []
+    change, sizes = Fence._change, []
 
-    def look(url):
-        if lease.FOLDER not in url:
+    def watched(fence, name, action):
+        change(fence, name, action)
+        if not name.startswith(("_lease", "_work", "counts")):
             sizes.append(latest_size(settings))
 
-    @contextlib.contextmanager
-    def watched_writer(url):
-        with open_writer(url) as file:
-            yield file
-        look(url)
-
-    monkeypatch.setattr(storage, "open_writer", watched_writer)
-    monkeypatch.setattr(storage, "remove", lambda url: (remove(url), look(url)))
+    monkeypatch.setattr(Fence, "_change", watched)
     assert rebuild_store(settings) == Outcome.PROMOTED
-    assert len(sizes) > 10
-    assert sizes == [OLD] * (len(sizes) - 1) + [NEW]
+    assert len(sizes) > 6
+    assert sizes == sorted(sizes) and (sizes[0], sizes[-1]) == (OLD, NEW)
 
 
 def test_each_interrupted_rebuild_is_taken_up_by_the_next(settings, monkeypatch):
-    write_bytes = storage.write_bytes
-    for stage in ("/counts.json", "/morphtok.json", "/history/", "/latest"):
+    change = Fence._change
+    for stage in ("counts.json", "morphtok.json", "history/", "latest"):
 
-        def dying(url, data, stage=stage):
-            if stage in url:
+        def dying(fence, name, action, stage=stage):
+            if stage in name:
                 raise KeyboardInterrupt
-            write_bytes(url, data)
+            change(fence, name, action)
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(storage, "write_bytes", dying)
+            patch.setattr(Fence, "_change", dying)
             rebuild_store(settings)
         assert latest_size(settings) == OLD
     assert rebuild_store(settings) == Outcome.PROMOTED
@@ -126,13 +125,13 @@ def test_two_rebuilds_started_together(settings):
 
 
 def test_a_rebuild_that_lost_its_lease_does_not_promote(settings, monkeypatch):
-    add = Store.add
+    add = StoreWriter.add
 
     def add_and_be_replaced(*arguments):
         add(*arguments)
         storage.write_bytes(f"{settings.out}/{lease.FOLDER}/9", b"{}")
 
-    monkeypatch.setattr(Store, "add", add_and_be_replaced)
+    monkeypatch.setattr(StoreWriter, "add", add_and_be_replaced)
     with pytest.raises(BusyError):
         rebuild_store(settings)
     assert latest_size(settings) == OLD

@@ -15,7 +15,7 @@ from morphtok_core.sample import write_sample
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
 from morphtok_core.tokenizer.standalone import PortableTokenizer
-from morphtok_jobs.count.job import read_counts
+from morphtok_jobs.count.counts import read_counts
 
 ROOT = Path(__file__).parents[2]
 RELEASES = sorted((ROOT / "tests" / "released").iterdir())

@@ -6,7 +6,10 @@ import pytest
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lease import Lease
-from morphtok_jobs import pipeline
+from morphtok_jobs.output.folder import Output
+from morphtok_jobs.output.guard import Guard
+from morphtok_jobs.pipeline import sharding
+from morphtok_jobs.shards.work import Receipt, Work
 
 SMALL = ("--shard-tokens", 3000)
 
@@ -30,7 +33,7 @@ def interrupted(shards, monkeypatch):
 
     def run(*flags):
         with monkeypatch.context() as patch:
-            patch.setattr(pipeline, "write_manifest", fail)
+            patch.setattr(sharding, "write_manifest", fail)
             shards(*SMALL, *flags, code=1)
 
     return run
@@ -44,20 +47,21 @@ def stamps(folder):
 def test_finished_work_is_kept(interrupted, shards, morphtok, out, shuffle):
     interrupted("--shuffle", shuffle)
     assert "not a finished output" in morphtok("verify", out).stderr
-    before = stamps(out / "shards")
-    (out / "shards" / "train" / ".draft.tmp").write_bytes(b"left by a killed task")
+    (staged,) = out.glob("_work/*/shards")
+    before = sorted(stamps(staged).values())
+    (staged / "train" / ".draft.tmp").write_bytes(b"left by a killed task")
     assert "Resumed: 3 of 3" in shards(*SMALL, "--shuffle", shuffle).stderr
-    assert stamps(out / "shards") == before
+    assert sorted(stamps(out / "shards").values()) == before
     assert morphtok("verify", out).code == 0
 
 
 def test_work_damaged_by_a_power_cut_is_done_again(interrupted, shards, shard_bytes, tmp_path, out):
     shards(*SMALL, out="clean")
     interrupted()
-    run = next(out.glob("_work/*/train-000000-*.run"))
-    run.write_bytes(bytes(run.stat().st_size))
+    spill = next(out.glob("_work/*/train-000000-*.spill"))
+    spill.write_bytes(bytes(spill.stat().st_size))
     next(out.glob("_work/*/encode-000001.json")).write_text('{"shards": [')
-    (out / "shards" / "train" / "000001.ds").write_bytes(b"")
+    next(out.glob("_work/*/shards/train/000001-ds.staged")).write_bytes(b"")
     assert "Resumed: 1 of 3" in shards(*SMALL).stderr
     assert shard_bytes(out) == shard_bytes(tmp_path / "clean")
 
@@ -99,8 +103,10 @@ def test_a_foreign_folder_is_left_alone(shards, out):
     assert (out / "thesis.tex").read_text() == "mine"
 
 
-def test_the_output_must_be_a_folder_other_than_the_input(shards):
+def test_the_output_must_be_a_folder_other_than_the_input(shards, tmp_path):
     assert "both --input and --out" in shards("--overwrite", out="in", code=1).stderr
+    (tmp_path / "link").symlink_to("in")
+    assert "both --input and --out" in shards("--overwrite", out="link", code=1).stderr
     assert "is a file" in shards(out="in/part-00.jsonl", code=1).stderr
 
 
@@ -110,16 +116,21 @@ def test_a_busy_folder_is_refused(shards, out):
     shards()
 
 
-def test_a_replaced_run_writes_no_manifest(shards, monkeypatch, out):
-    write_shards = pipeline.write_shards
+def test_an_output_finished_during_the_wait_is_not_replaced(shards, monkeypatch, out, tmp_path):
+    shards(out="rival")
+    plan = Guard.plan
 
-    def stall(*arguments):
-        (out / "_lease" / "2").write_text("{}")
-        return write_shards(*arguments)
+    def plan_while_a_rival_finishes(guard):
+        shutil.copytree(tmp_path / "rival", out, dirs_exist_ok=True)
+        return plan(guard)
 
-    monkeypatch.setattr(pipeline, "write_shards", stall)
-    assert "took this folder over" in shards(code=1).stderr
-    assert not (out / "manifest.json").exists()
+    monkeypatch.setattr(Guard, "plan", plan_while_a_rival_finishes)
+    assert "seed (was 0, now 1)" in shards("--seed", 1, code=1).stderr
+
+
+def test_a_task_that_cannot_see_the_folder_says_so(tmp_path):
+    with pytest.raises(MorphtokError, match="a disk that all machines share"):
+        Work(Output(Lease(tmp_path).fence), "_work").once("task", Receipt)
 
 
 def test_shards_finds_the_tokenizer_that_vocab_left(morphtok, english_tokenizer, tmp_path, out):
@@ -127,4 +138,9 @@ def test_shards_finds_the_tokenizer_that_vocab_left(morphtok, english_tokenizer,
     assert "Give --tokenizer" in morphtok(*command).stderr
     shutil.copytree(english_tokenizer, out / "tokenizer")
     (out / ".morphtok").touch()
+    before = stamps(out / "tokenizer")
     assert morphtok(*command).code == 0
+    for own in (out, out / "tokenizer"):
+        assert morphtok(*command, "--tokenizer", own, "--overwrite").code == 0
+    assert stamps(out / "tokenizer") == before
+    assert morphtok("verify", out).code == 0

@@ -62,6 +62,11 @@ def test_mistakes_are_named(load, more, flags, message):
         load(TOML + more, **flags)
 
 
+@pytest.mark.parametrize("value", ['"EN, es"', '["en", "es"]'])
+def test_languages_have_one_spelling(load, value):
+    assert load(f"{TOML}language = {value}").language == "es,en"
+
+
 def test_a_missing_setting_names_its_flag(load):
     with pytest.raises(MorphtokError, match="--out is missing"):
         load("")

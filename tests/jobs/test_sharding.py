@@ -11,7 +11,7 @@ from morphtok_core import Tokenizer
 from morphtok_core.corpus import plan_corpus
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_jobs import output
+from morphtok_jobs import inputs
 from morphtok_jobs.shards import merge as merging
 
 SMALL = ("--shard-tokens", 4000)
@@ -64,13 +64,15 @@ def test_byte_ranges_give_the_same_shards_as_whole_files(
     pages, shards, shard_bytes, tmp_path, monkeypatch
 ):
     shards(*SMALL, out="whole")
-    monkeypatch.setattr(output, "plan_corpus", functools.partial(plan_corpus, split_bytes=10_000))
+    monkeypatch.setattr(inputs, "plan_corpus", functools.partial(plan_corpus, split_bytes=10_000))
     assert "Numbering records" in shards(*SMALL, out="ranges").stderr
     assert shard_bytes(tmp_path / "ranges") == shard_bytes(tmp_path / "whole")
 
 
 @pytest.mark.parametrize("budget", [(), ("--token-budget", 9000)])
-def test_regrouping_runs_changes_nothing(pages, shards, shard_bytes, tmp_path, monkeypatch, budget):
+def test_regrouping_spills_changes_nothing(
+    pages, shards, shard_bytes, tmp_path, monkeypatch, budget
+):
     shards(*SMALL, *budget, out="plain")
     monkeypatch.setattr(merging, "MAX_SLICES", 4)
     assert "Sorting" in shards(*SMALL, *budget, out="regrouped").stderr

@@ -1,7 +1,14 @@
 import gc
+import os
+import threading
 import weakref
 
-from morphtok_jobs.spark.tasks import run_tasks
+import pytest
+from pyspark import TaskContext
+
+from morphtok_core import MorphtokError
+from morphtok_core.storage import StorageError
+from morphtok_jobs.spark.tasks import map_tasks
 
 
 def test_imports_are_frozen_and_later_garbage_is_not(context):
@@ -18,7 +25,29 @@ def test_imports_are_frozen_and_later_garbage_is_not(context):
         gc.left_by_a_test.itself = gc.left_by_a_test
         return gc.get_freeze_count() > 0, gone and gone() is None
 
-    run_tasks(context, task, range(8), "Warming")
-    frozen, freed = zip(*run_tasks(context, task, range(12), "Again"), strict=True)
+    map_tasks(context, task, range(8), "Warming")
+    frozen, freed = zip(*map_tasks(context, task, range(12), "Again"), strict=True)
     assert frozen.count(True) > len(frozen) / 2
     assert freed.count(True) > len(freed) / 2
+
+
+def test_a_local_master_retries_a_crash_and_an_outage(context):
+    def task(_):
+        attempt = TaskContext.get().attemptNumber()
+        if attempt == 0:
+            os._exit(1)
+        if attempt == 1:
+            raise StorageError("the server is away")
+        return attempt
+
+    assert map_tasks(context, task, [0], "Failing") == [2]
+
+
+def test_a_mistake_is_not_retried_and_waits_for_no_other_task(context):
+    def task(number):
+        if number:
+            threading.Event().wait()
+        raise MorphtokError(f"attempt {TaskContext.get().attemptNumber()}")
+
+    with pytest.raises(MorphtokError, match=r"^attempt 0$"):
+        map_tasks(context, task, [0, 1], "Mistaken")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.shards.manifest import read_manifest, write_manifest
 from morphtok_jobs.pipeline import run_pipeline
 from morphtok_jobs.settings import Settings
 
@@ -57,6 +57,19 @@ def test_an_extra_shard_fails(morphtok, out):
     shutil.copy(out / SHARD, out / "shards/train/old.ds")
     outcome = morphtok("verify", out)
     assert outcome.code == 1 and "old.ds is not in the manifest" in outcome.stderr
+
+
+def test_records_that_do_not_add_up_fail(morphtok, out):
+    manifest = read_manifest(out)
+    manifest.records.read += 1
+    write_manifest(out, manifest)
+    assert "do not hold the records that were read" in morphtok("verify", out).stderr
+
+
+def test_an_edited_manifest_fails(morphtok, out):
+    text = (out / "manifest.json").read_text()
+    (out / "manifest.json").write_text(text.replace('"seed": 0', '"seed": 1'))
+    assert "edited" in morphtok("verify", out).stderr
 
 
 def test_a_newer_manifest_asks_for_an_upgrade(morphtok, out):

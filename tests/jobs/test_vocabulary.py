@@ -4,16 +4,21 @@ import json
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+import tokenizers
 
 from morphtok_core import Tokenizer, sample
 from morphtok_core.shards.validation import is_validation
 from morphtok_jobs.cli.config import load_settings
 from morphtok_jobs.count.job import count_corpus
-from morphtok_jobs.output import plan_input
+from morphtok_jobs.count.settings import CountSettings
+from morphtok_jobs.output.guard import Guard
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.vocab import sample as sampling
-from morphtok_jobs.vocab.job import check_vocabulary, read_built
+from morphtok_jobs.vocab.blueprint import digest_files
+from morphtok_jobs.vocab.built import read_built
+from morphtok_jobs.vocab.settings import VocabularySettings
 
 RECIPES = sorted((Path(__file__).parents[2] / "conf").glob("*.toml"))
 
@@ -73,6 +78,26 @@ def test_a_word_share_covers_a_second_language(vocab, corpora, small_index, tmp_
     assert english.usage.word_coverage > 0.6
 
 
+def test_a_users_table_is_a_language_and_an_edit_is_noticed(vocab, tmp_path_factory, tmp_path):
+    table = tmp_path_factory.mktemp("table") / "words.tsv"
+    for first, second in (("wa", "ter"), ("wat", "er")):
+        table.write_text(f"word\tsegmentation\nwater\t{first} {second}\n")
+        vocab("--language", "none", "--lexicon", table)
+        assert Tokenizer.load(tmp_path).tokenize("water") == [first, f"##{second}"]
+
+
+def test_a_portable_vocabulary_counts_chunks_as_they_are_written(vocab, small_index, tmp_path):
+    vocab("--index", small_index, "--vocab-size", 700)
+    assert "Counting" in vocab("--index", small_index, "--vocab-size", 700, "--portable").stderr
+    assert ".\n" in pq.read_table(tmp_path / "counts/chunks")["chunk"].to_pylist()
+    stock = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer/tokenizer.json"))
+    encoded = stock.encode_batch(held_out(sample.documents("en")), add_special_tokens=False)
+    assessment = read_built(tmp_path).assessment
+    assert assessment.overall.tokens == pytest.approx(sum(map(len, encoded)), rel=0.02)
+    assert assessment.curve == {}
+    assert not (tmp_path / "tokenizer/entries.bin").exists()
+
+
 def test_an_edited_seed_list_is_noticed(vocab, tmp_path_factory, tmp_path):
     seeds = tmp_path_factory.mktemp("seeds") / "seeds.txt"
     for word in ("aardvark", "zebu"):
@@ -87,6 +112,10 @@ def test_an_edited_seed_list_is_noticed(vocab, tmp_path_factory, tmp_path):
         (["--vocab-size", 100], "too small"),
         (["--kind", "bpe", "--target-coverage", 0.9], "needs --kind morph or word"),
         (["--kind", "word", "--seed-words", "missing.txt"], "missing.txt"),
+        (["--language", "fr"], "--language: must be"),
+        (["--portable", "--compact"], "Give one"),
+        (["--lexicon", "missing.tsv"], "missing.tsv"),
+        (["--language", "en", "--index", "somewhere"], "--index"),
     ],
 )
 def test_bad_settings_fail_before_any_work(vocab, tmp_path, flags, message):
@@ -103,9 +132,11 @@ def test_the_sample_is_bounded_and_ignores_files(context, write_pages, tmp_path,
         settings = Settings(
             input=str(tmp_path / name), out=str(tmp_path / f"{name}.out"), val_fraction=0.2
         )
-        plan = plan_input(settings)
-        counts = count_corpus(context, settings, plan, None)
-        return sampling.sample_corpus(context, settings, plan, counts)
+        guard = Guard(settings, [])
+        corpus = guard.plan()
+        with guard.claim() as output:
+            counts = count_corpus(context, output, corpus, CountSettings())
+        return sampling.sample_corpus(context, corpus, counts)
 
     drawn = draw("many")
     assert drawn == draw("one.json")
@@ -120,6 +151,6 @@ def test_recipes_are_valid(recipe, tmp_path):
     if settings.seed_words:
         (tmp_path / "seeds.txt").write_text("word")
         settings = load_settings(Settings, str(recipe), {"seed_words": str(tmp_path / "seeds.txt")})
-    check_vocabulary(settings)
+    digest_files(settings.only(VocabularySettings))
     assert len(settings.read_options.filters) == len(settings.filters)
     assert settings.out.endswith(f"out/{recipe.stem}")

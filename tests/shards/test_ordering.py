@@ -10,7 +10,7 @@ from morphtok_core import storage
 from morphtok_core.shards import documents
 from morphtok_core.shards.documents import ROW, Documents, Pile, cut
 from morphtok_core.shards.keys import KEY_SPACE, Lottery
-from morphtok_core.shards.runs import even_edges, merge, tokens_between, write_run
+from morphtok_core.shards.spills import even_edges, merge, tokens_between, write_spill
 from morphtok_core.shards.validation import is_validation
 
 
@@ -81,20 +81,20 @@ def test_merged_ranges_are_a_sort(tmp_path, skewed):
     keys = make(range(6000)).rows["key"] // (1000 if skewed else 1)  # skew defeats every guess
     parts = [make(range(n, n + 2000), keys[n : n + 2000]) for n in range(0, 6000, 2000)]
     out = str(tmp_path)
-    runs = [write_run(out, f"{n}", p.in_key_order(), 0, KEY_SPACE) for n, p in enumerate(parts)]
-    edges = even_edges(runs, 3)
-    ranges = [records_of(merge(out, runs, *keys, np.uint16)) for keys in pairwise(edges)]
+    spills = [write_spill(out, f"{n}", p.in_key_order(), 0, KEY_SPACE) for n, p in enumerate(parts)]
+    edges = even_edges(spills, 3)
+    ranges = [records_of(merge(out, spills, *keys, np.uint16)) for keys in pairwise(edges)]
     assert [record for part in ranges for record in part] == np.argsort(keys).tolist()
-    exact = sum(tokens_between(out, run, edges) for run in runs)
+    exact = sum(tokens_between(out, spill, edges) for spill in spills)
     assert exact.tolist() == [sum(record % 7 + 1 for record in part) for part in ranges]
     assert skewed or all(1850 < len(part) < 2150 for part in ranges)
 
 
 def test_a_slice_of_a_run_takes_two_small_reads(tmp_path, monkeypatch):
-    run = write_run(str(tmp_path), "run", make(range(50_000)).in_key_order(), 0, KEY_SPACE)
+    spill = write_spill(str(tmp_path), "spill", make(range(50_000)).in_key_order(), 0, KEY_SPACE)
     sizes, read_into = [], storage.read_into
     monkeypatch.setattr(storage, "read_into", lambda *a: (sizes.append(len(a[2])), read_into(*a)))
-    for low, high in pairwise(even_edges([run], 50)):
-        list(merge(str(tmp_path), [run], low, high, np.uint16))
+    for low, high in pairwise(even_edges([spill], 50)):
+        list(merge(str(tmp_path), [spill], low, high, np.uint16))
     assert len(sizes) == 100
-    assert sum(sizes) < 2 * run.size
+    assert sum(sizes) < 2 * spill.size

@@ -39,11 +39,19 @@ VOCABULARY = (
     _flag("--vocab-size", value="N|all", help="Entries in the vocabulary. [31000]"),
     _flag("--target-coverage", value="X", help="Pick the size that covers this share of words."),
     _flag("--compact", help="Learn pieces and merges too, for fewer tokens a word."),
+    _flag("--portable", help="Build a plain tokenizer.json, which stock libraries run."),
     _flag("--seed-words", value="FILE", help="Words that a `word` vocabulary must hold."),
+    _flag("--language", value="es|en|es,en|none", help="Whose morphemes to cut at. [es]"),
+    _flag("--lexicon", value="FILE", multiple=True, help="A table of your own words. Repeatable."),
     _flag("--index", value="DIR", help="A morpheme index made by `morphtok index`."),
 )
 SHARDS = (
-    _flag("--tokenizer", value="DIR", help="Use this tokenizer, and build none."),
+    _flag(
+        "--tokenizer",
+        value="NAME_OR_PATH",
+        help="Use this tokenizer, ours or a Hugging Face one, and build none.",
+    ),
+    _flag("--eos-token", value="TEXT", help="The end-of-text token of a Hugging Face tokenizer."),
     _flag("--shuffle", value="global|split|none", help="How far documents move. [global]"),
     _flag("--seed", value="N", help="The seed of the shuffle and of weighted sampling. [0]"),
     _flag("--shard-tokens", value="N", help="The target size of a shard. [100000000]"),
@@ -71,9 +79,12 @@ def with_settings(*groups: tuple[Any, ...]) -> Callable[[Callable[..., None]], C
         def call(config: str | None, **flags: Any) -> None:
             from morphtok_jobs.cli.config import load_settings
             from morphtok_jobs.settings import Settings
+            from morphtok_jobs.spark.session import submitted_context
 
             others = {key: flags.pop(key) for key in flags.keys() - Settings.model_fields.keys()}
-            command(load_settings(Settings, config, flags), **others)
+            settings = load_settings(Settings, config, flags).loaded_from(config)
+            with submitted_context(settings.master):
+                command(settings, **others)
 
         for flag in reversed([flag for group in (_COMMON, *groups) for flag in group]):
             flag(call)

@@ -1,8 +1,6 @@
 """The commands that read a finished output."""
 
 import json
-import re
-import sys
 
 import click
 
@@ -10,7 +8,6 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 
 _SHOWN_PROBLEMS = 20
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @click.command()
@@ -24,7 +21,7 @@ def verify(folder: str, master: str | None) -> None:
       morphtok verify out/es
     """
     from morphtok_core.shards.manifest import read_manifest
-    from morphtok_jobs.cli.summary import summarize
+    from morphtok_jobs.cli.summary import labelled, summarize
     from morphtok_jobs.verifying import find_problems
 
     out = storage.absolute(folder)
@@ -37,7 +34,7 @@ def verify(folder: str, master: str | None) -> None:
             "Restore it from a copy, or repeat its run with --overwrite."
         )
     click.echo(summarize(out, manifest))
-    click.echo(f"Verified    complete and intact ({len(manifest.checksums):,} files)")
+    click.echo(labelled("Verified", f"complete and intact ({len(manifest.checksums):,} files)"))
 
 
 @click.command()
@@ -66,6 +63,4 @@ def inspect(path: str, first: int, count: int, as_json: bool) -> None:
             f"== {document.shard}, document {document.document}: {document.tokens:,} tokens, "
             f"from {document.file}, record {document.record}\n{document.text}\n"
         )
-        if sys.stdout.isatty():  # web text must not drive the terminal
-            page = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], page)
         click.echo(page, color=True)

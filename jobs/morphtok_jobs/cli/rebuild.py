@@ -8,6 +8,8 @@ import click
 from morphtok_jobs.cli.flags import VOCABULARY, with_settings
 
 if TYPE_CHECKING:
+    from morphtok_jobs.rebuild.job import NewVersion, Unchanged
+    from morphtok_jobs.rebuild.store import Record
     from morphtok_jobs.settings import Settings
 
 
@@ -41,18 +43,63 @@ def rebuild(settings: "Settings", unchanged_ok: bool, listing: bool, roll_back: 
       morphtok rebuild --out s3://vocabularies/es --roll-back
     """
     from morphtok_core.lease import BusyError
-    from morphtok_jobs.rebuild import job
+    from morphtok_jobs.pipeline.vocabulary import rebuild_pipeline
+    from morphtok_jobs.rebuild import history
+    from morphtok_jobs.rebuild.job import Outcome, Unchanged
 
     if listing and roll_back is not None:
         raise click.UsageError("Give --list or --roll-back, not both.")
     try:
         if listing:
-            job.list_versions(settings.out)
+            print(_table(history.list_versions(settings.out)))
         elif roll_back is not None:
-            job.roll_back(settings.out, roll_back)
+            print(f"latest is now {history.roll_back(settings.out, roll_back)}.")
+        elif isinstance(result := rebuild_pipeline(settings), Unchanged):
+            _announce_unchanged(result)
+            sys.exit(0 if unchanged_ok else int(result.outcome))
         else:
-            outcome = job.rebuild_store(settings)
-            sys.exit(0 if unchanged_ok and outcome == job.Outcome.UNCHANGED else int(outcome))
+            _announce(result, settings.max_drift)
+            sys.exit(int(result.outcome))
     except BusyError as error:
         print(f"morphtok: error: {error}", file=sys.stderr)
-        sys.exit(int(job.Outcome.BUSY))
+        sys.exit(int(Outcome.BUSY))
+
+
+def _table(versions: list[tuple["Record", str]]) -> str:
+    from morphtok_core.layout import format_table
+
+    rows = [
+        {
+            "version": record.version,
+            "built (UTC)": record.built[:19],
+            "kind": record.kind,
+            "entries": str(record.vocab_size),
+            "coverage": f"{record.usage.word_coverage:.2%}",
+            "tokens/word": f"{record.usage.tokens_per_word:.3f}",
+            "state": state,
+        }
+        for record, state in versions
+    ]
+    return format_table(rows)
+
+
+def _announce_unchanged(result: "Unchanged") -> None:
+    why = f" The input still gives {result.version}, which was rolled back."
+    same = result.version == result.latest
+    print(f"Nothing to publish: latest stays at {result.latest}.{'' if same else why}")
+
+
+def _announce(result: "NewVersion", max_drift: float) -> None:
+    record = result.record
+    print(f"Built {record.version} ({record.kind}, {record.vocab_size:,} entries).")
+    print(result.assessment.summary())
+    if record.drift:
+        print(f"Drift from {record.previous}:", *record.drift.lines(), sep="\n  ")
+    if record.drift and record.refused:
+        print(
+            f"Refused: {record.version} is {record.drift.loss:.2%} worse, and --max-drift is "
+            f"{max_drift:g}. latest stays at {record.previous}. To use it anyway, raise "
+            f"--max-drift or run `morphtok rebuild --out STORE --roll-back {record.version}`."
+        )
+    else:
+        print(f"latest is now {record.version}.")

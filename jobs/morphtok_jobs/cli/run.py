@@ -34,8 +34,9 @@ def shards(settings: "Settings") -> None:
     It uses --tokenizer, or else the one that `morphtok vocab` left in --out.
 
     \b
-    Example:
+    Examples:
       morphtok shards --input oscar/es_meta --tokenizer out/es/tokenizer --out out/more
+      morphtok shards --input fineweb-edu --tokenizer openai-community/gpt2 --out out/gpt2
     """
     _run(settings, shards_only=True)
 
@@ -43,16 +44,16 @@ def shards(settings: "Settings") -> None:
 def _run(settings: "Settings", shards_only: bool) -> None:
     started = time.monotonic()
     from morphtok_core import storage
-    from morphtok_jobs.cli.summary import summarize
+    from morphtok_jobs.cli.summary import labelled, summarize
     from morphtok_jobs.pipeline import run_pipeline
 
     manifest = run_pipeline(settings, shards_only=shards_only)
     click.echo(summarize(settings.out, manifest))
     if not shards_only:
-        from morphtok_jobs.vocab.job import read_built
+        from morphtok_jobs.vocab.built import read_built
 
         if not settings.tokenizer and (built := read_built(settings.out)):
-            click.echo(f"Coverage    {built.assessment.summary(manifest.tokenizer.kind)}")
+            click.echo(labelled("Coverage", built.assessment.summary()))
         if storage.exists(report := storage.join(settings.out, "report.html")):
-            click.echo(f"Report      {storage.redact(report)}")
-    click.echo(f"Time        {time.monotonic() - started:,.1f} s")
+            click.echo(labelled("Report", storage.redact(report)))
+    click.echo(labelled("Time", f"{time.monotonic() - started:,.1f} s"))

@@ -32,7 +32,12 @@ def summarize(out: str, manifest: Manifest) -> str:
         tokens = sum(shard.source_tokens[number] for shard in manifest.train.shards)
         share = tokens / manifest.train.tokens
         rows.append((f"Source {number + 1}", f"{share:.1%} of training tokens: {source}"))
-    return "\n".join(f"{label:<11} {value}" for label, value in rows)
+    return "\n".join(labelled(label, value) for label, value in rows)
+
+
+def labelled(label: str, value: str) -> str:
+    """Lay out one line of a summary. Scripts read these, so a value's column never moves."""
+    return f"{label:<11} {value}"
 
 
 def _describe(part: Part) -> str:

@@ -22,17 +22,9 @@ def count(settings: "Settings") -> None:
       morphtok count --input oscar/es_meta --kind morph --out out
     """
     from morphtok_core import storage
-    from morphtok_jobs.count.job import count_corpus, warn_of_skipped
-    from morphtok_jobs.output import claim_output, plan_input, reopen
-    from morphtok_jobs.spark.session import spark_context
-    from morphtok_jobs.vocab.job import Recipe
+    from morphtok_jobs.pipeline.vocabulary import count_pipeline
 
-    plan, recipe = plan_input(settings), Recipe.of(settings)
-    with claim_output(settings):
-        reopen(settings)
-        with spark_context(settings.master) as context:
-            counts = count_corpus(context, settings, plan, recipe.index)
-    warn_of_skipped(settings.out)
+    counts = count_pipeline(settings)
     total = counts.total
     print(
         f"Counted {total.train_documents:,} training and {total.val_documents:,} validation "
@@ -54,25 +46,14 @@ def vocab(settings: "Settings") -> None:
       morphtok vocab --input fineweb-edu --kind word --target-coverage 0.95 --out out
     """
     from morphtok_core import storage
-    from morphtok_jobs.count.job import warn_of_skipped
-    from morphtok_jobs.output import claim_output, plan_input, reopen
-    from morphtok_jobs.spark.session import spark_context
-    from morphtok_jobs.vocab.job import build_vocabulary, check_vocabulary, read_built
+    from morphtok_jobs.pipeline.vocabulary import vocab_pipeline
 
-    check_vocabulary(settings)
-    plan = plan_input(settings)
-    with claim_output(settings):
-        reopen(settings)
-        with spark_context(settings.master) as context:
-            tokenizer = build_vocabulary(context, settings, plan)
-        built = read_built(settings.out)
-    warn_of_skipped(settings.out)
+    tokenizer, built = vocab_pipeline(settings)
     print(
         f"Built {tokenizer.name} ({tokenizer.kind}, {tokenizer.vocab_size:,} entries) "
         f"in {storage.redact(settings.out)}/tokenizer."
     )
-    if built:
-        print(built.assessment.summary(tokenizer.kind))
+    print(built.assessment.summary())
 
 
 @click.command()
@@ -85,14 +66,12 @@ def report(folder: str | None, out: str | None) -> None:
     Example:
       morphtok report out
     """
-    from morphtok_core import Tokenizer, storage
-    from morphtok_core.lease import Lease
-    from morphtok_core.shards.manifest import read_manifest
-    from morphtok_jobs.report import write_report
+    from morphtok_core import storage
+    from morphtok_jobs.pipeline.report import rewrite_report
+    from morphtok_jobs.spark.session import submitted_context
 
     if not (url := folder or out):
         raise click.UsageError("Name the output folder of `morphtok run`.")
-    manifest = read_manifest(url)
-    with Lease(url):
-        write_report(url, Tokenizer.load(storage.join(url, "tokenizer")), manifest)
+    with submitted_context():
+        rewrite_report(storage.absolute(url))
     print(f"Wrote {storage.redact(storage.join(url, 'report.html'))} and report.json.")

@@ -1,110 +1,45 @@
-"""The corpus's frequency tables: summed by Spark from the splits' counts, and read from the top.
+"""The corpus's frequency tables: summed by Spark from the splits' counts.
 
 Two shuffles make them all. The first sums chunks, so that each distinct one is segmented once; the
 second sums what they were cut into. Spark moves whole Arrow tables, which spares the JVM the rows
-and the job the start of Spark SQL. Each partition of a table is a Parquet file with the commonest
-rows first, so the top of a table is found without reading the rest.
+and the job the start of Spark SQL.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pydantic import BaseModel
 from pyspark import SparkContext
 from xxhash import xxh32_intdigest
 
 from morphtok_core import storage
-from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counting import Source, count_pieces, count_words, word_sources
-from morphtok_jobs.spark.tasks import Shared, progress
+from morphtok_jobs.count.tables import (
+    SCHEMAS,
+    Tables,
+    key_columns,
+    read_batches,
+    sort_order,
+    write_table,
+)
+from morphtok_jobs.spark.broadcast import share_index
+from morphtok_jobs.spark.progress import progress
 
 SPLIT_SCHEMA = pa.schema({"chunk": pa.string(), "count": pa.int64(), "held_out": pa.bool_()})
-# All but `held_out` are training counts.
-_SCHEMAS = {
-    "chunks": pa.schema({"chunk": pa.string(), "count": pa.int64()}),
-    "held_out": pa.schema({"chunk": pa.string(), "count": pa.int64(), "source": pa.int32()}),
-    "morphemes": pa.schema({"morpheme": pa.string(), "count": pa.int64()}),
-    "unknown_words": pa.schema({"word": pa.string(), "count": pa.int64()}),
-    "words": pa.schema({"word": pa.string(), "count": pa.int64()}),
-}
 _ROWS_PER_PARTITION = 1_000_000
 _ROWS_PER_SCATTER = 250_000
-_ROWS_PER_GROUP = 50_000  # the least that reading the top of a file costs
 
 _Parcel = tuple[int, tuple[str, pa.Table]]  # for a partition, rows of a table
 
 
 class SplitFile(NamedTuple):
-    path: str
+    url: str
     source: int
     rows: int
-
-
-class Tables(BaseModel):
-    """The rows in each file of the tables, by path within counts/."""
-
-    rows: dict[str, int]
-
-    @property
-    def paths(self) -> set[str]:
-        return set(self.rows)
-
-    def files(self, table: str) -> list[str]:
-        return [path for path in self.rows if path.startswith(f"{table}/")]
-
-    def size(self, table: str) -> int:
-        return sum(self.rows[path] for path in self.files(table))
-
-    def top(self, folder: str, table: str, limit: int) -> pa.Table:
-        """Return the `limit` commonest rows, equals in code point order."""
-        top, order, floor = _SCHEMAS[table].empty_table(), _order(table), 0
-        for path in self.files(table):
-            head, rows = [], 0
-            for batch in read_batches(storage.join(folder, path)):
-                head.append(batch.filter(pc.greater_equal(batch["count"], floor)))
-                rows += len(batch)
-                if rows >= limit or len(head[-1]) < len(batch):
-                    break
-            top = pa.concat_tables([top, pa.Table.from_batches(head)])
-            if len(top) >= 2 * limit:
-                top = top.take(pc.sort_indices(top, order)[:limit])
-                floor = top["count"][-1].as_py()
-        return top.take(pc.sort_indices(top, order)[:limit])
-
-
-def read_batches(url: str) -> Iterator[pa.RecordBatch]:
-    with storage.open_reader(url) as file:
-        try:
-            parquet = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
-            yield from parquet.iter_batches(_ROWS_PER_GROUP, use_threads=False)
-        except (pa.ArrowException, OSError) as error:
-            raise MorphtokError(
-                f"{storage.redact(url)} is damaged. Remove it and repeat the command."
-            ) from error
-
-
-def parquet_writer(file: BinaryIO, schema: pa.Schema) -> pq.ParquetWriter:
-    return pq.ParquetWriter(
-        file, schema, compression="zstd", use_dictionary=False, write_page_checksum=True
-    )
-
-
-def write_table(url: str, table: pa.Table) -> None:
-    with storage.open_writer(url) as file, parquet_writer(file, table.schema) as writer:
-        writer.write_table(table, _ROWS_PER_GROUP)
-
-
-def share_index(context: SparkContext, index: Index | None) -> Shared[Index] | None:
-    if index is None:
-        return None
-    return Shared(context, index.hash, index.to_files(), Index.from_files)
 
 
 def sum_tables(
@@ -114,14 +49,17 @@ def sum_tables(
     index: Index | None,
     unvalidated: Sequence[int],
 ) -> Tables:
-    """Write every table. Sources in `unvalidated` give `held_out` their training counts."""
+    """Write every table below `folder`.
+
+    Sources in `unvalidated` give `held_out` their training counts.
+    """
     # From the input alone, so that memory is bounded and the files do not depend on the cluster.
     partitions = math.ceil(sum(split.rows for split in splits) / _ROWS_PER_PARTITION)
     readers = min(len(splits), max(partitions, context.defaultParallelism))
     shared_index = share_index(context, index)
 
     def read(splits: Iterable[SplitFile]) -> Iterator[_Parcel]:
-        for rows in _read_splits(folder, splits):
+        for rows in _read_splits(splits):
             held_out = rows["held_out"].to_numpy()
             measured = held_out | np.isin(rows["source"], unvalidated)
             for table, wanted in ("chunks", ~held_out), ("held_out", measured):
@@ -137,7 +75,7 @@ def sum_tables(
     def write(partition: int, parcels: Iterable[_Parcel]) -> Iterator[tuple[str, int]]:
         for table, rows in _gather(parcels):
             path = f"{table}/part-{partition:05}.parquet"
-            write_table(storage.join(folder, path), rows.sort_by(_order(table)))
+            write_table(storage.join(folder, path), rows.sort_by(sort_order(table)))
             yield path, len(rows)
 
     with progress(context, "Summing and segmenting"):
@@ -153,11 +91,11 @@ def sum_tables(
     return Tables(rows=dict(sorted(written)))
 
 
-def _read_splits(folder: str, splits: Iterable[SplitFile]) -> Iterator[pa.Table]:
+def _read_splits(splits: Iterable[SplitFile]) -> Iterator[pa.Table]:
     """Yield rows with their source, in tables that are worth scattering however small the files."""
     waiting, rows = [], 0
     for split in splits:
-        for batch in read_batches(storage.join(folder, split.path)):
+        for batch in read_batches(split.url):
             source = pa.repeat(pa.scalar(split.source, pa.int32()), len(batch))
             waiting.append(batch.append_column("source", source))
             rows += len(batch)
@@ -178,7 +116,7 @@ def _derive(chunks: pa.RecordBatch, index: Index | None) -> Iterator[tuple[str, 
 
 def _scatter(table: str, rows: pa.Table, partitions: int) -> Iterator[_Parcel]:
     """Address rows to partitions by a hash of their text."""
-    rows = rows.select(_SCHEMAS[table].names).combine_chunks()
+    rows = rows.select(SCHEMAS[table].names).combine_chunks()
     texts = rows.column(0).cast(pa.binary()).to_pylist()
     places = np.fromiter(map(xxh32_intdigest, texts), np.int64, len(texts)) % partitions
     order = np.argsort(places)
@@ -194,15 +132,7 @@ def _gather(parcels: Iterable[_Parcel]) -> Iterator[tuple[str, pa.Table]]:
         received[table].append(rows)
     while received:
         table, parts = received.popitem()
-        names = _SCHEMAS[table].names
-        groups = pa.concat_tables(parts).group_by(_keys(table), use_threads=False)
+        names = SCHEMAS[table].names
+        groups = pa.concat_tables(parts).group_by(key_columns(table), use_threads=False)
         summed = groups.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
         yield table, summed.select(names).combine_chunks()
-
-
-def _keys(table: str) -> list[str]:
-    return [name for name in _SCHEMAS[table].names if name != "count"]
-
-
-def _order(table: str) -> list[tuple[str, str]]:
-    return [("count", "descending"), *((key, "ascending") for key in _keys(table))]

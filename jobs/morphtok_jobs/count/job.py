@@ -1,221 +1,140 @@
-"""The count job: the chunks of every split, then the frequency tables summed from them.
+"""The count job: the chunks of every split, then the frequency tables summed from them."""
 
-A split's counts are a Parquet file named after everything that decides them, so an interrupted
-run and a rebuild both keep whatever still applies, and neither can mix in anything that does not.
-"""
-
-import hashlib
-import json
-import math
-import sys
+import logging
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pydantic import BaseModel
 from pyspark import SparkContext
 
 from morphtok_core import storage
-from morphtok_core.corpus import Plan, Split, Tally, read_split
+from morphtok_core.corpus import Split, Tally
 from morphtok_core.errors import MorphtokError
-from morphtok_core.morphology.index import Index
-from morphtok_core.shards.validation import is_validation
 from morphtok_core.tokenizer.counting import ChunkCounter
-from morphtok_core.versions import parse_versioned
-from morphtok_jobs.count.frequencies import (
-    SPLIT_SCHEMA,
-    SplitFile,
-    Tables,
-    parquet_writer,
-    sum_tables,
-)
-from morphtok_jobs.settings import ReadSettings, Settings
-from morphtok_jobs.spark.tasks import run_tasks
+from morphtok_jobs.count.counts import FILE, CountedFile, Counts, Totals, read_counts
+from morphtok_jobs.count.frequencies import SplitFile, sum_tables
+from morphtok_jobs.count.settings import CountSettings
+from morphtok_jobs.count.splits import SplitSummary, count_split, read_summary, split_paths
+from morphtok_jobs.fingerprints import digest
+from morphtok_jobs.inputs import Corpus
+from morphtok_jobs.output.folder import Output
+from morphtok_jobs.output.names import COUNTS, COVERAGE, STAGED_COUNTS
+from morphtok_jobs.output.publication import Move
+from morphtok_jobs.spark.tasks import map_tasks
 
-FORMAT_VERSION = 1
-_TASK_BYTES = 128 << 20
-
-
-class Totals(BaseModel):
-    train_documents: int = 0
-    train_bytes: int = 0
-    val_documents: int = 0
-    val_bytes: int = 0
-
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(**{name: value + getattr(other, name) for name, value in self})
+_log = logging.getLogger(__name__)
 
 
-class CountedFile(BaseModel):
-    source: int
-    url: str
-    splits: list[str]  # paths within counts/
+class _Counted(NamedTuple):
+    folder: str  # where the split's file is: published, or staged
+    summary: SplitSummary
 
 
-class Counts(BaseModel):
-    """`counts/counts.json`, which is written last."""
-
-    format_version: int = FORMAT_VERSION
-    fingerprint: str
-    sources: list[Totals]
-    tables: Tables
-    files: list[CountedFile]
-    records: dict[str, Any]
-
-    @property
-    def total(self) -> Totals:
-        return sum(self.sources, Totals())
-
-
-class _SplitSummary(BaseModel):
-    """Kept in the footer of a split's counts."""
-
-    totals: Totals
-    rows: int
-    records: dict[str, Any]
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def counts_fingerprint(settings: Settings, plan: Plan, index: Index | None) -> str:
-    splits = [(split.file.source, _split_path(settings, split)) for split in plan.splits]
-    return digest(splits, len(settings.input), None if index is None else index.hash)
+def counts_fingerprint(corpus: Corpus, settings: CountSettings) -> str:
+    paths = split_paths(corpus, settings.verbatim)
+    splits = [(split.file.source, paths[split.key]) for split in corpus.plan.splits]
+    return digest(
+        splits, len(corpus.sources), None if settings.index is None else settings.index.hash
+    )
 
 
 def count_corpus(
-    context: SparkContext, settings: Settings, plan: Plan, index: Index | None
+    context: SparkContext, output: Output, corpus: Corpus, settings: CountSettings
 ) -> Counts:
-    """Bring `OUT/counts/` up to date with the input, reading only the files that it lacks."""
-    folder = storage.join(settings.out, "counts")
-    fingerprint = counts_fingerprint(settings, plan, index)
-    present = storage.list_files(folder)
-    counts = read_counts(folder) if "counts.json" in present else None
+    """Bring `counts/` up to date, reading only the files that it lacks. It changes at the end."""
+    fingerprint, url = counts_fingerprint(corpus, settings), output.fence.url
+    present, counts = storage.list_files(url(COUNTS)), read_counts(url(COUNTS))
     if counts and counts.fingerprint == fingerprint and counts.tables.paths <= present.keys():
-        _check(counts.records, counts.total, settings)
+        _check(counts.records, counts.total, corpus)
         return counts
 
-    paths = {split: _split_path(settings, split) for split in plan.splits}
-    storage.remove(storage.join(folder, "counts.json"))
-    for stale in present.keys() - set(paths.values()):
-        storage.remove(storage.join(folder, stale))
-    if present.keys() & paths.values():
-        new = len({split.file for split, path in paths.items() if path not in present})
-        print(f"Reading {new} of {len(plan.files)} files: the rest are counted.", file=sys.stderr)
-    summaries = _count_splits(context, settings, plan, folder)
-
-    tally, sources = Tally(), [Totals() for _ in settings.input]
+    paths = split_paths(corpus, settings.verbatim)
+    counted = _count_splits(context, output, corpus, settings.verbatim, paths, present)
+    tally, sources = Tally(), [Totals() for _ in corpus.sources]
     files: dict[tuple[int, str], list[str]] = defaultdict(list)
-    for split, path in paths.items():
-        tally.merge(Tally.from_json(summaries[split.key].records))
-        sources[split.file.source] += summaries[split.key].totals
+    parts = []
+    for split in corpus.plan.splits:
+        (folder, summary), path = counted[split.key], paths[split.key]
+        tally.merge(Tally.from_json(summary.records))
+        sources[split.file.source] += summary.totals
         files[split.file.source, split.file.name].append(path)
-    _check(tally.to_json(), sum(sources, Totals()), settings)
+        parts.append(SplitFile(url(f"{folder}/{path}"), split.file.source, summary.rows))
+    _check(tally.to_json(), sum(sources, Totals()), corpus)
 
-    parts = [SplitFile(paths[s], s.file.source, summaries[s.key].rows) for s in plan.splits]
     unvalidated = [number for number, totals in enumerate(sources) if not totals.val_documents]
+    summed = f"{STAGED_COUNTS}/{fingerprint}"
     counts = Counts(
         fingerprint=fingerprint,
         sources=sources,
-        tables=sum_tables(context, folder, parts, index, unvalidated),
-        files=[CountedFile(source=n, url=url, splits=splits) for (n, url), splits in files.items()],
+        tables=sum_tables(context, url(summed), parts, settings.index, unvalidated),
+        files=[CountedFile(source=n, url=name, splits=own) for (n, name), own in files.items()],
         records=tally.to_json(),
     )
-    storage.write_bytes(storage.join(folder, "counts.json"), counts.model_dump_json().encode())
+    folders = {paths[key]: folder for key, (folder, _) in counted.items()}
+    _publish(output, counts, folders | dict.fromkeys(counts.tables.rows, summed), present)
     return counts
 
 
-def warn_of_skipped(out: str) -> None:
+def warn_of_skipped(counts: Counts) -> None:
     """Say what counting left out. `run` has no need to: its shard job says the same."""
-    if counts := read_counts(storage.join(out, "counts")):
-        for warning in Tally.from_json(counts.records).warnings():
-            print(warning, file=sys.stderr)
-
-
-def group_splits(context: SparkContext, splits: Sequence[Split]) -> list[Sequence[Split]]:
-    """Deal splits into tasks, for a job whose result does not depend on how they are dealt."""
-    by_size = math.ceil(sum(split.size for split in splits) / _TASK_BYTES)
-    tasks = min(len(splits), max(context.defaultParallelism, by_size))
-    largest_first = sorted(splits, key=lambda split: -split.size)
-    return [largest_first[task::tasks] for task in range(tasks)]
-
-
-def _split_path(settings: Settings, split: Split) -> str:
-    file = split.file
-    content = (file.name, file.size, file.stamp, repr(file.layout), split.start, split.end)
-    return f"splits/{digest(FORMAT_VERSION, content, settings.values(ReadSettings))}.parquet"
+    for warning in Tally.from_json(counts.records).warnings():
+        _log.warning(warning)
 
 
 def _count_splits(
-    context: SparkContext, settings: Settings, plan: Plan, folder: str
-) -> dict[str, _SplitSummary]:
-    def task(splits: Sequence[Split]) -> dict[str, _SplitSummary]:
-        counters = {"train": ChunkCounter(), "val": ChunkCounter()}
-        summaries = {}
-        for split in splits:
-            url = storage.join(folder, _split_path(settings, split))
-            summaries[split.key] = _read_summary(url) or _count(settings, split, counters, url)
-        return summaries
+    context: SparkContext,
+    output: Output,
+    corpus: Corpus,
+    verbatim: bool,
+    paths: Mapping[str, str],
+    published: Collection[str],
+) -> dict[str, _Counted]:
+    found = dict.fromkeys(published, COUNTS)
+    found |= dict.fromkeys(storage.list_files(output.fence.url(STAGED_COUNTS)), STAGED_COUNTS)
+    if found.keys() & paths.values():
+        new = {split.file for split in corpus.plan.splits if paths[split.key] not in found}
+        _log.info("Reading %d of %d files: the rest are counted.", len(new), len(corpus.plan.files))
+    reading = corpus.reading
 
-    results = run_tasks(context, task, group_splits(context, plan.splits), "Counting")
-    return {key: summary for result in results for key, summary in result.items()}
+    def task(splits: Sequence[tuple[Split, str, str | None]]) -> dict[str, _Counted]:
+        output.check_in_task()
+        counters = {part: ChunkCounter(verbatim=verbatim) for part in ("train", "val")}
+        counted = {}
+        for split, path, folder in splits:
+            if folder and (summary := read_summary(output.fence.url(f"{folder}/{path}"))):
+                counted[split.key] = _Counted(folder, summary)
+            else:
+                url = output.fence.url(f"{STAGED_COUNTS}/{path}")
+                summary = count_split(reading, split, counters, url)
+                counted[split.key] = _Counted(STAGED_COUNTS, summary)
+        return counted
 
-
-def _count(
-    settings: Settings, split: Split, counters: dict[str, ChunkCounter], url: str
-) -> _SplitSummary:
-    tally, totals, rows = Tally(), Totals(), 0
-    with storage.open_writer(url) as file:
-        writer = parquet_writer(file, SPLIT_SCHEMA)
-
-        def drain(part: str) -> int:
-            counted = counters[part].drain()
-            held_out = pa.repeat(part == "val", len(counted))
-            writer.write_batch(pa.record_batch([*counted.columns, held_out], schema=SPLIT_SCHEMA))
-            return len(counted)
-
-        with writer:
-            for batch in read_split(split, settings.read_options, tally):
-                held_out = is_validation(batch.texts, settings.val_fraction)
-                for part, mask in ("train", ~held_out), ("val", held_out):
-                    texts = batch.texts.filter(mask)
-                    size = pc.sum(pc.binary_length(texts), min_count=0).as_py()
-                    totals += Totals(**{f"{part}_documents": len(texts), f"{part}_bytes": size})
-                    counters[part].add(texts)
-                    if counters[part].full:
-                        rows += drain(part)
-            rows += drain("train") + drain("val")
-            summary = _SplitSummary(totals=totals, rows=rows, records=tally.to_json())
-            writer.add_key_value_metadata({"morphtok": summary.model_dump_json()})
-    return summary
+    tasks = [
+        [(split, paths[split.key], found.get(paths[split.key])) for split in splits]
+        for splits in corpus.deal(context.defaultParallelism)
+    ]
+    results = map_tasks(context, task, tasks, "Counting")
+    return {key: counted for result in results for key, counted in result.items()}
 
 
-def _read_summary(url: str) -> _SplitSummary | None:
-    """Return None if the split must be counted: a damaged file is simply made again."""
-    try:
-        with storage.open_reader(url) as file:
-            return _SplitSummary.model_validate_json(pq.read_metadata(file).metadata[b"morphtok"])
-    except (OSError, ValueError):
-        return None
+def _publish(
+    output: Output, counts: Counts, folders: Mapping[str, str], present: Collection[str]
+) -> None:
+    """`folders` says where each file of the new counts is now."""
+    listing, data = f"{COUNTS}/{FILE}", counts.model_dump_json().encode()
+    moves = [
+        Move(staged=f"{folder}/{path}", name=f"{COUNTS}/{path}")
+        for path, folder in folders.items()
+        if folder != COUNTS
+    ]
+    moves += output.stage(lambda url: storage.write_bytes(storage.join(url, listing), data))
+    stale = {f"{COUNTS}/{path}" for path in present if path not in folders} - {listing, COVERAGE}
+    output.publish([listing, *sorted(stale)], moves, spent=STAGED_COUNTS)
 
 
-def read_counts(folder: str) -> Counts | None:
-    """Return None if the file is damaged, since it can be made again."""
-    url = storage.join(folder, "counts.json")
-    try:
-        content = parse_versioned(storage.read_bytes(url), storage.redact(url), FORMAT_VERSION)
-        return Counts.model_validate(content)
-    except ValueError:
-        return None
-
-
-def _check(records: dict[str, Any], total: Totals, settings: Settings) -> None:
+def _check(records: dict[str, Any], total: Totals, corpus: Corpus) -> None:
     tally = Tally.from_json(records)
-    tally.check_thresholds(settings.max_bad_fraction)
+    tally.check_thresholds(corpus.max_bad_fraction)
     if not total.train_documents:
         raise MorphtokError(
             f"No training documents: of {tally.read:,} records, {tally.filtered.total():,} were "

@@ -18,11 +18,16 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.coverage import Usage
 from morphtok_core.evaluation.drift import Drift
 from morphtok_core.tokenizer.folder import LATEST
+from morphtok_core.tokenizer.header import HEADER
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_core.versions import parse_versioned
-from morphtok_jobs.count.frequencies import read_batches, write_table
+from morphtok_jobs.count.tables import read_batches, write_table
+from morphtok_jobs.output.folder import Output
+from morphtok_jobs.output.names import DRAFTS
+from morphtok_jobs.output.publication import place_all
 
 FORMAT_VERSION = 1
+HISTORY = "history"
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -56,11 +61,11 @@ class Store:
         return self._read(Pointer, LATEST)
 
     def record(self, version: str) -> Record | None:
-        return self._read(Record, f"history/{version}.json")
+        return self._read(Record, f"{HISTORY}/{version}.json")
 
     def records(self) -> list[Record]:
         """Every whole version, the oldest first."""
-        names = storage.list_files(storage.join(self.url, "history"))
+        names = storage.list_files(storage.join(self.url, HISTORY))
         records = (self.record(n.removesuffix(".json")) for n in names if n.endswith(".json"))
         return sorted(filter(None, records), key=lambda record: record.built)
 
@@ -68,31 +73,8 @@ class Store:
         return Tokenizer.load(storage.join(self.url, "versions", version))
 
     def held_out_chunks(self, version: str) -> pa.Table | None:
-        url = storage.join(self.url, f"history/{version}.parquet")
+        url = storage.join(self.url, f"{HISTORY}/{version}.parquet")
         return pa.Table.from_batches(read_batches(url)) if storage.exists(url) else None
-
-    def add(self, tokenizer: Tokenizer, record: Record, held_out: pa.Table | None) -> None:
-        """Publish a version. One that is already whole only gets a new record."""
-        if not self._is_whole(tokenizer.hash):
-            tokenizer.save(storage.join(self.url, "versions", tokenizer.hash))
-        if held_out:
-            write_table(storage.join(self.url, f"history/{tokenizer.hash}.parquet"), held_out)
-        self.write_record(record)
-
-    def write_record(self, record: Record) -> None:
-        self._write(record, f"history/{record.version}.json")
-
-    def move(self, pointer: Pointer) -> None:
-        self._write(pointer, LATEST)
-
-    def _is_whole(self, version: str) -> bool:
-        try:
-            return self.load(version).hash == version
-        except MorphtokError:
-            return False
-
-    def _write(self, content: BaseModel, name: str) -> None:
-        storage.write_bytes(storage.join(self.url, name), f"{content.model_dump_json()}\n".encode())
 
     def _read(self, model: type[M], name: str) -> M | None:
         try:
@@ -106,3 +88,39 @@ class Store:
             raise MorphtokError(
                 f"{self.name}/{name} is damaged. Restore it, or remove it and rebuild."
             ) from error
+
+
+class StoreWriter(Store):
+    """A store whose lease is held."""
+
+    def __init__(self, output: Output) -> None:
+        super().__init__(output.url)
+        self._output = output
+
+    def add(self, tokenizer: Tokenizer, record: Record, held_out: pa.Table | None) -> None:
+        """Publish a version. One that is already whole only gets a new record."""
+
+        def write(url: str) -> None:
+            if not self._is_whole(tokenizer.hash):
+                tokenizer.save(storage.join(url, "versions", tokenizer.hash))
+            if held_out:
+                write_table(storage.join(url, HISTORY, f"{tokenizer.hash}.parquet"), held_out)
+
+        place_all(self._output.fence, self._output.stage(write, last=HEADER))
+        self._output.fence.remove(DRAFTS)
+        self.write_record(record)
+
+    def write_record(self, record: Record) -> None:
+        self._write(record, f"{HISTORY}/{record.version}.json")
+
+    def point(self, pointer: Pointer) -> None:
+        self._write(pointer, LATEST)
+
+    def _is_whole(self, version: str) -> bool:
+        try:
+            return self.load(version).hash == version
+        except MorphtokError:
+            return False
+
+    def _write(self, content: BaseModel, name: str) -> None:
+        self._output.fence.write(name, f"{content.model_dump_json()}\n".encode())

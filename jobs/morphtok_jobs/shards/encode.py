@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from morphtok_core.corpus import Batch, Split, Tally, read_split
 from morphtok_core.shards.documents import ROW, Documents, Pile, cut
 from morphtok_core.shards.keys import KEY_SPACE, Lottery
-from morphtok_core.shards.runs import Run, write_run
+from morphtok_core.shards.spills import Spill, write_spill
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.shards.writer import ShardWriter
-from morphtok_jobs.settings import Settings
+from morphtok_jobs.inputs import ReadSettings
+from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.shards.work import Receipt, Work
 
 if TYPE_CHECKING:
@@ -31,21 +32,21 @@ class Group:
     splits: list[tuple[int, Split]]
 
 
-def writes_shards_directly(settings: Settings) -> bool:
-    """Only a global shuffle or a budget needs to see every task's documents before writing."""
-    return settings.shuffle != "global" and settings.token_budget is None
-
-
 def encode_group(
-    group: Group, settings: Settings, tokenizer: "Tokenizer", work: Work, writer: ShardWriter
+    group: Group,
+    reading: ReadSettings,
+    settings: ShardSettings,
+    tokenizer: "Tokenizer",
+    work: Work,
+    writer: ShardWriter,
 ) -> Receipt:
-    encoder = _Encoder(settings, tokenizer)
-    # Held-out documents are few, so they always go through runs, to be gathered into few shards.
-    train, val = (_RunWriter(work, part, group, settings, tokenizer) for part in ("train", "val"))
+    encoder = _Encoder(settings, reading.val_fraction, tokenizer)
+    # Held-out documents are few, so they always go through spills, and fill few shards.
+    train, val = (_SpillWriter(work, part, group, settings, tokenizer) for part in ("train", "val"))
 
     def training_documents() -> Iterator[Documents]:
         for file, split in group.splits:
-            for batch in read_split(split, settings.read_options, encoder.tally):
+            for batch in read_split(split, reading.read_options, encoder.tally):
                 kept, held_out = encoder.encode(batch, file, split)
                 val.add(held_out)
                 yield from kept
@@ -53,19 +54,27 @@ def encode_group(
     pieces, shards = training_documents(), []
     if settings.shuffle == "split":
         pieces = _shuffled(pieces, Pile(tokenizer.dtype))
-    if writes_shards_directly(settings):
+    if settings.needs_one_pass:
         for number, shard in groupby(cut(pieces, settings.shard_tokens), lambda pair: pair[0]):
             name = f"train/{group.number:06}-{number:04}"
             shards += writer.write(name, (piece for _, piece in shard))
     else:
         train.add(pieces)
-    facts = {"tally": encoder.tally.to_json(), "repeated": encoder.repeated}
-    return Receipt(shards, {"train": train.finish(), "val": val.finish()}, facts)
+    facts = {
+        "tally": encoder.tally.to_json(),
+        "repeated": encoder.repeated,
+        "engine": tokenizer.encoding.engine,
+    }
+    return Receipt(
+        shards=shards, spills={"train": train.finish(), "val": val.finish()}, facts=facts
+    )
 
 
 class _Encoder:
-    def __init__(self, settings: Settings, tokenizer: "Tokenizer") -> None:
-        self._settings, self._tokenizer = settings, tokenizer
+    def __init__(
+        self, settings: ShardSettings, val_fraction: float, tokenizer: "Tokenizer"
+    ) -> None:
+        self._settings, self._val_fraction, self._tokenizer = settings, val_fraction, tokenizer
         self.tally, self.repeated = Tally(), 0
 
     def encode(
@@ -79,7 +88,7 @@ class _Encoder:
         if not (sampled := copies > 0).all():
             self.tally.filtered["weight"] += int((~sampled).sum())
             texts, records, copies = texts.filter(sampled), records[sampled], copies[sampled]
-        held_out = is_validation(texts, settings.val_fraction)
+        held_out = is_validation(texts, self._val_fraction)
         copies[held_out] = 0
         self.repeated += int(np.maximum(copies - 1, 0).sum())
 
@@ -100,17 +109,17 @@ class _Encoder:
         return training(), encoded.select(held_out)
 
 
-class _RunWriter:
-    """Turns one task's training or validation documents into runs of bounded size."""
+class _SpillWriter:
+    """Turns one task's training or validation documents into spills of bounded size."""
 
     def __init__(
-        self, work: Work, part: str, group: Group, settings: Settings, tokenizer: "Tokenizer"
+        self, work: Work, part: str, group: Group, settings: ShardSettings, tokenizer: "Tokenizer"
     ) -> None:
         self._out, self._stem = work.out, f"{work.folder}/{part}-{group.number:06}"
         self._pile = Pile(tokenizer.dtype)
         self._shuffle = settings.shuffle == "global"
         self._next_key = group.number * _KEYS_A_TASK
-        self._runs: list[Run] = []
+        self._spills: list[Spill] = []
 
     def add(self, pieces: Iterable[Documents]) -> None:
         for piece in pieces:
@@ -118,9 +127,9 @@ class _RunWriter:
                 self._write()
             self._pile.add(piece)
 
-    def finish(self) -> list[Run]:
+    def finish(self) -> list[Spill]:
         self._write()
-        return self._runs
+        return self._spills
 
     def _write(self) -> None:
         documents = self._pile.drain()
@@ -130,8 +139,8 @@ class _RunWriter:
         if not self._shuffle:  # keys count up, so that merging keeps the order of arrival
             low, high = self._next_key, self._next_key + len(documents)
             documents.rows["key"], self._next_key = np.arange(low, high), high
-        path = f"{self._stem}-{len(self._runs):04}.run"
-        self._runs.append(write_run(self._out, path, documents.in_key_order(), low, high))
+        path = f"{self._stem}-{len(self._spills):04}.spill"
+        self._spills.append(write_spill(self._out, path, documents.in_key_order(), low, high))
 
 
 def _shuffled(pieces: Iterable[Documents], pile: Pile) -> Iterator[Documents]:

@@ -1,91 +1,92 @@
 """Work that outlives the driver: each finished task leaves a receipt under `_work/`."""
 
-import dataclasses
+import contextlib
 import json
-import sys
-from collections.abc import Callable, Mapping
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, ConfigDict
 
 from morphtok_core import storage
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_core.shards.manifest import Shard
-from morphtok_core.shards.runs import Run
+from morphtok_core.shards.spills import Spill
 from morphtok_core.shards.verification import check_files
+from morphtok_core.shards.writer import staged_path
+from morphtok_jobs.fingerprints import differences
+from morphtok_jobs.output.folder import Output
+from morphtok_jobs.output.names import WORK
+from morphtok_jobs.output.publication import Move
 
-FOLDER = "_work"
+_TERMS = f"{WORK}/recipe.json"
+_log = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass
-class Receipt:
+class Receipt(BaseModel):
     """What one task wrote and found."""
 
-    shards: list[Shard] = dataclasses.field(default_factory=list)
-    runs: dict[str, list[Run]] = dataclasses.field(default_factory=dict)  # "train" and "val"
-    facts: dict[str, Any] = dataclasses.field(default_factory=dict)
+    model_config = ConfigDict(extra="forbid")  # A receipt of another release is not trusted.
+
+    shards: list[Shard] = []
+    spills: dict[str, list[Spill]] = {}  # "train" and "val"
+    facts: dict[str, Any] = {}
     reused: bool = False
 
-    def is_intact(self, out: str) -> bool:
-        """Nothing is synced to disk, so a power cut can leave a receipt without its files."""
-        files = [(run.path, run.checksum) for runs in self.runs.values() for run in runs]
-        files += [item for shard in self.shards for item in shard.checksums.items()]
-        return not check_files(out, files)
 
-
-_RECEIPT = TypeAdapter(Receipt)
-
-
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Work:
-    out: str
-    folder: str  # named after the recipe, so a straggler from another run cannot write into it
+    output: Output
+    folder: str  # named after all that decides the shards, so only the same bytes can land in it
 
     @classmethod
-    def resume(cls, out: str, recipe: Mapping[str, Any]) -> Self:
-        """Keep the unfinished work in `out` if it had this recipe, and discard it otherwise."""
-        url = storage.join(out, FOLDER, "recipe.json")
-        data = json.dumps(recipe, sort_keys=True).encode()
-        try:
-            changed = differences(json.loads(storage.read_bytes(url)), json.loads(data))
-        except (storage.NotFoundError, ValueError):
-            changed = None
-        if changed:
-            print(
-                f"Starting the shards again. Changed since the unfinished run: {changed}.",
-                file=sys.stderr,
-            )
-        if changed != "":
-            for name in (FOLDER, "shards"):
-                storage.remove(storage.join(out, name))
-            storage.write_bytes(url, data)
-        return cls(out, f"{FOLDER}/{checksum_bytes(data)}")
+    def resume(cls, output: Output, terms: Mapping[str, Any]) -> Self:
+        """Keep the unfinished work if it was done on these terms, and discard it otherwise."""
+        data, earlier = json.dumps(terms, sort_keys=True).encode(), None
+        with contextlib.suppress(storage.NotFoundError):
+            earlier = storage.read_bytes(output.fence.url(_TERMS))
+        if earlier is not None and earlier != data:
+            with contextlib.suppress(ValueError, TypeError):
+                before = json.loads(earlier)
+                changed = ", ".join(differences(before, dict.fromkeys(before) | json.loads(data)))
+                _log.info(
+                    "Starting the shards again. Changed since the unfinished run: %s.", changed
+                )
+            output.fence.remove(_folder(earlier))
+        if earlier != data:
+            output.fence.write(_TERMS, data)
+        return cls(output, _folder(data))
+
+    @property
+    def out(self) -> str:
+        return self.output.url
 
     def once(self, name: str, task: Callable[[], Receipt]) -> Receipt:
-        """Return the receipt of the task `name`, running it only if it has not been done."""
+        """Return the receipt of the task `name`, doing it only if it has not been done."""
         url = storage.join(self.out, self.folder, f"{name}.json")
-        try:
-            receipt = _RECEIPT.validate_json(storage.read_bytes(url))
-            if receipt.is_intact(self.out):
-                return dataclasses.replace(receipt, reused=True)
-        except (storage.NotFoundError, ValueError):
-            pass
+        with contextlib.suppress(storage.NotFoundError, ValueError):
+            receipt = Receipt.model_validate(json.loads(storage.read_bytes(url)))
+            if self._is_intact(receipt):
+                return receipt.model_copy(update={"reused": True})
+        self.output.check_in_task()
         receipt = task()
-        storage.write_bytes(url, _RECEIPT.dump_json(receipt))
+        storage.write_bytes(url, json.dumps(receipt.model_dump()).encode())
         return receipt
 
+    def moves(self, shards: Iterable[Shard]) -> list[Move]:
+        return [
+            Move(staged=staged_path(self.folder, path), name=path, checksum=checksum)
+            for shard in shards
+            for path, checksum in shard.checksums.items()
+        ]
 
-def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
-    """Name, for a message, the entries of `now` that were otherwise before."""
-    changes = []
-    for key, value in now.items():
-        old = before.get(key)
-        if old == value:
-            continue
-        if isinstance(value, dict) and isinstance(old, dict):
-            names = sorted(name for name in old | value if old.get(name) != value.get(name))
-            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-            changes.append(f"{key} ({names[0]}{more})")
-        else:
-            changes.append(f"{key} (was {json.dumps(old)}, now {json.dumps(value)})")
-    return ", ".join(changes)
+    def _is_intact(self, receipt: Receipt) -> bool:
+        """Nothing is synced to disk, so a power cut can leave a receipt without its files."""
+        files = [(s.path, s.checksum) for spills in receipt.spills.values() for s in spills]
+        files += [(move.staged, move.checksum or "") for move in self.moves(receipt.shards)]
+        return not check_files(self.out, files)
+
+
+def _folder(terms: bytes) -> str:
+    return f"{WORK}/{checksum_bytes(terms)}"

@@ -23,6 +23,8 @@ _DEFAULTS = {
 _MASTER = re.compile(
     r"local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s)://.+"
 )
+# These masters ignore `spark.task.maxFailures`, and try each task once.
+_LOCAL_WITHOUT_RETRIES = re.compile(r"local(?:\[(\*|\d+)\])?")
 # The JVM only schedules, and without its optimising compiler it starts twice as fast.
 _QUICK_JVM = "-XX:TieredStopAtLevel=1"
 # What executors need to reach the driver's storage. Paths on the driver's disk are left out.
@@ -66,6 +68,14 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
+def submitted_context(master: str | None = None) -> contextlib.AbstractContextManager[object]:
+    """Under spark-submit, hold a context for a whole command, even one that turns out to be idle.
+
+    In YARN's cluster mode, a driver that has started none within 100 seconds counts as failed.
+    """
+    return spark_context(master) if is_submitted() else contextlib.nullcontext()
+
+
 def _start(master: str | None) -> SparkContext:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if master and not _MASTER.fullmatch(master):
@@ -84,6 +94,8 @@ def _start(master: str | None) -> SparkContext:
         conf.setIfMissing(key, value)
     if conf.get("spark.master", "").startswith("local"):
         conf.setIfMissing("spark.ui.enabled", "false")
+    if local := _LOCAL_WITHOUT_RETRIES.fullmatch(conf.get("spark.master", "")):
+        conf.setMaster(f"local[{local[1] or 1},{conf.get('spark.task.maxFailures')}]")
     return SparkContext(conf=conf.set("spark.ui.showConsoleProgress", "false"))
 
 

@@ -1,67 +1,71 @@
-"""Running Python functions as Spark tasks: progress, and values shared by every task."""
+"""Mapping a Python function over Spark tasks."""
 
 import contextlib
 import gc
 import os
 import sys
 import tempfile
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+import uuid
+from collections.abc import Callable, Sequence
+from typing import TypeVar, cast
 
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JJavaError
 from pyspark import SparkContext
-from tqdm import tqdm
+from pyspark.accumulators import AddingAccumulatorParam
 
-if TYPE_CHECKING:
-    from morphtok_core import Tokenizer
+from morphtok_core.errors import MorphtokError
+from morphtok_core.storage import StorageError
+from morphtok_jobs.spark.progress import polling, progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_LOG_INTERVAL = 15.0  # seconds between lines of progress when standard error is not a terminal
-_unpacked: dict[object, tuple[str, Any]] = {}
 _frozen_modules = 0
 
 
-class Shared(Generic[T]):
-    """A broadcast that each Python worker unpacks once, however many tasks and jobs use it."""
-
-    def __init__(self, context: SparkContext, key: str, packed: R, unpack: Callable[[R], T]):
-        self._key = key
-        self._broadcast = context.broadcast(packed)
-        self._unpack = unpack
-
-    def get(self) -> T:
-        # One slot for each kind of value, so a long-lived worker does not collect tokenizers.
-        kind = self._unpack.__qualname__
-        if kind not in _unpacked or _unpacked[kind][0] != self._key:
-            _unpacked[kind] = (self._key, self._unpack(self._broadcast.value))
-        value: T = _unpacked[kind][1]
-        return value
-
-
-def share_tokenizer(context: SparkContext, tokenizer: "Tokenizer") -> "Shared[Tokenizer]":
-    return Shared(context, tokenizer.hash, tokenizer.to_files(), type(tokenizer).from_files)
-
-
-def run_tasks(
+def map_tasks(
     context: SparkContext, function: Callable[[T], R], items: Sequence[T], label: str
 ) -> list[R]:
-    """Return `function` of each item, each as one task. It may be run more than once."""
+    """Return `function` of each item, each as one task. It may be called more than once.
 
-    def task(item: T) -> R:
+    Spark retries a task that crashes or cannot reach its storage. A mistake in the input would
+    only recur, so the first one cancels the other tasks and is raised here.
+    """
+    if not items:
+        return []
+    mistakes = context.accumulator(list[str](), AddingAccumulatorParam(list[str]()))  # type: ignore[type-var]
+
+    def task(item: T) -> R | None:
         # Uploads are staged in Spark's scratch space, which is sized for it and cleaned up.
         tempfile.tempdir = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
-        result = function(item)
+        try:
+            result = function(item)
+        except StorageError:
+            raise
+        except MorphtokError as mistake:
+            mistakes.add([str(mistake)])
+            return None
         _freeze_imports()
         return result
 
-    if not items:
-        return []
-    with progress(context, label):
-        return context.parallelize(items, len(items)).map(task).collect()
+    def cancel_if_mistaken() -> None:
+        if mistakes.value:
+            context.cancelJobsWithTag(tag)
+
+    tag = f"morphtok-{uuid.uuid4().hex}"  # A borrowed context may be running other jobs.
+    context.addJobTag(tag)
+    try:
+        with progress(context, label), polling(cancel_if_mistaken):
+            results = context.parallelize(items, len(items)).map(task).collect()
+    except Py4JJavaError:
+        if not mistakes.value:
+            raise
+    finally:
+        with contextlib.suppress(Exception):  # the JVM may have gone
+            context.removeJobTag(tag)
+    if mistakes.value:
+        raise MorphtokError(mistakes.value[0])
+    return cast(list[R], results)
 
 
 def _freeze_imports() -> None:
@@ -72,39 +76,3 @@ def _freeze_imports() -> None:
         _frozen_modules = len(sys.modules)
         gc.collect()
         gc.freeze()
-
-
-@contextlib.contextmanager
-def progress(context: SparkContext, label: str) -> Iterator[None]:
-    """Show on standard error how far the Spark stages started in the block have come."""
-    ended = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(context, label, ended), daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        watcher.join()
-
-
-def _watch(context: SparkContext, label: str, ended: threading.Event) -> None:
-    tracker, logged = context.statusTracker(), time.monotonic()
-    with (
-        tqdm(desc=label, unit="task", disable=None, leave=False) as bar,
-        contextlib.suppress(Py4JError, OSError),  # the job itself reports a lost JVM
-    ):
-        if bar.disable:
-            print(f"{label}...", file=sys.stderr)
-        while not ended.wait(0.5):
-            if bar.disable and time.monotonic() - logged < _LOG_INTERVAL:
-                continue
-            stages = [s for s in map(tracker.getStageInfo, tracker.getActiveStageIds()) if s]
-            done, total = sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
-            idle = stages and not any(s.numActiveTasks for s in stages)
-            note = "waiting for the cluster to offer an executor" if idle else ""
-            if not bar.disable:
-                bar.total, bar.n = total, done
-                bar.set_postfix_str(note)
-            elif stages:
-                print(f"{label}: {done} of {total} tasks done. {note}".strip(), file=sys.stderr)
-                logged = time.monotonic()

@@ -15,16 +15,13 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.assessment import overall
 from morphtok_core.evaluation.coverage import CountedText, Usage
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.building import (
-    CountTables,
-    VocabularySpec,
-    build_tokenizer,
-    check_spec,
-)
+from morphtok_core.tokenizer.building import build_tokenizer
+from morphtok_core.tokenizer.spec import CountTables, VocabularySpec, check_spec
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_jobs.count.frequencies import read_batches, share_index
-from morphtok_jobs.count.job import Counts
-from morphtok_jobs.spark.tasks import run_tasks, share_tokenizer
+from morphtok_jobs.count.counts import Counts
+from morphtok_jobs.count.tables import read_batches
+from morphtok_jobs.spark.broadcast import share_index, share_tokenizer
+from morphtok_jobs.spark.tasks import map_tasks
 
 CURVE_SIZES = (1000, 2000, 4000, 8000, 12_000, 18_000, 25_000, 35_000, 50_000, 70_000, 100_000)
 _SIZE_STEP = 100  # a target coverage picks a multiple of this
@@ -51,9 +48,9 @@ class CoverageJob:
         index: Index | None,
     ) -> None:
         self._context = context
-        self._spec = dataclasses.replace(spec, compact=False)
+        self._spec = dataclasses.replace(spec, compact=False, portable=False)
         self._index = share_index(context, index)
-        # Only compact vocabularies look at chunks, by far the largest table.
+        # Plain vocabularies do not look at chunks, by far the largest table.
         plain = dataclasses.replace(tables, chunks=tables.chunks.slice(0, 0))
         self._tables = context.broadcast(plain)
         self._held_out = [bool(source.val_documents) for source in counts.sources]
@@ -61,9 +58,11 @@ class CoverageJob:
         tasks = min(len(files), math.ceil(counts.tables.size("held_out") / _ROWS_PER_TASK))
         self._tasks = [[storage.join(folder, f) for f in files[n::tasks]] for n in range(tasks)]
 
-    def assess(self, built: Tokenizer) -> tuple[dict[int, Usage], list[Usage]]:
+    def assess(
+        self, built: Tokenizer, sizes: Sequence[int]
+    ) -> tuple[dict[int, Usage], list[Usage]]:
         """Return the curve of plain vocabularies by entries, and the usage of `built` by source."""
-        usages = self._measure(CURVE_SIZES, built)
+        usages = self._measure(sizes, built)
         by_source = usages.pop(_BUILT)
         curve = {size.entries: overall(usages[size], self._held_out) for size in sorted(usages)}
         return curve, by_source
@@ -124,7 +123,7 @@ class CoverageJob:
             }
 
         usages: dict[_Size, list[Usage]] = {}
-        for result in run_tasks(self._context, task, self._tasks, "Measuring coverage"):
+        for result in map_tasks(self._context, task, self._tasks, "Measuring coverage"):
             for (size, source), usage in result.items():
                 usages.setdefault(size, [Usage() for _ in self._held_out])[source] += usage
         return usages

@@ -7,11 +7,11 @@ import pyarrow as pa
 from pyspark import SparkContext
 from xxhash import xxh3_64_intdigest
 
-from morphtok_core.corpus import Plan, Split, Tally, read_split
+from morphtok_core.corpus import Split, Tally, read_split
 from morphtok_core.shards.validation import is_validation
-from morphtok_jobs.count.job import Counts, group_splits
-from morphtok_jobs.settings import Settings
-from morphtok_jobs.spark.tasks import run_tasks
+from morphtok_jobs.count.counts import Counts
+from morphtok_jobs.inputs import Corpus, ReadSettings
+from morphtok_jobs.spark.tasks import map_tasks
 
 TRAIN_BYTES = 64 << 20  # SentencePiece needs many times its input in memory
 MEASURED_BYTES = 16 << 20
@@ -24,17 +24,18 @@ class Sample(NamedTuple):
     measured: list[list[str]]  # by source: validation documents, or training ones if it has none
 
 
-def sample_corpus(context: SparkContext, settings: Settings, plan: Plan, counts: Counts) -> Sample:
+def sample_corpus(context: SparkContext, corpus: Corpus, counts: Counts) -> Sample:
     """Take the distinct passages that hash lowest, so that files and clusters do not matter."""
     train_rate = TRAIN_BYTES / counts.total.train_bytes
     measured_rate = MEASURED_BYTES / sum(s.val_bytes or s.train_bytes for s in counts.sources)
     unvalidated = [not source.val_documents for source in counts.sources]
+    reading = corpus.reading
 
     def task(splits: Sequence[Split]) -> dict[tuple[int, float], str]:
         chosen = {}
         for split in splits:
             source = split.file.source
-            for passage, held_out in _passages(settings, split):
+            for passage, held_out in _passages(reading, split):
                 lot = xxh3_64_intdigest(passage, seed=1) / 2**64  # not the validation split's hash
                 if not held_out and lot < train_rate:
                     chosen[_TRAIN, lot] = passage.to_pybytes().decode(errors="ignore")
@@ -42,7 +43,9 @@ def sample_corpus(context: SparkContext, settings: Settings, plan: Plan, counts:
                     chosen[source, lot] = passage.to_pybytes().decode(errors="ignore")
         return chosen
 
-    results = run_tasks(context, task, group_splits(context, plan.splits), "Sampling documents")
+    results = map_tasks(
+        context, task, corpus.deal(context.defaultParallelism), "Sampling documents"
+    )
     chosen = {key: text for result in results for key, text in result.items()}
     sample = Sample([], [[] for _ in counts.sources])
     for (source, _), text in sorted(chosen.items()):
@@ -50,9 +53,9 @@ def sample_corpus(context: SparkContext, settings: Settings, plan: Plan, counts:
     return sample
 
 
-def _passages(settings: Settings, split: Split) -> Iterator[tuple[pa.Buffer, bool]]:
-    for batch in read_split(split, settings.read_options, Tally()):
-        held_out = is_validation(batch.texts, settings.val_fraction)
+def _passages(reading: ReadSettings, split: Split) -> Iterator[tuple[pa.Buffer, bool]]:
+    for batch in read_split(split, reading.read_options, Tally()):
+        held_out = is_validation(batch.texts, reading.val_fraction)
         for text, held in zip(batch.texts, held_out.tolist(), strict=True):
             data = text.as_buffer()
             for start in range(0, len(data), _PASSAGE_BYTES):

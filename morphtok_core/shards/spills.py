@@ -1,6 +1,6 @@
-"""Runs: files of documents sorted by key, from which any range of keys is read in two requests.
+"""Spills: files of documents sorted by key. Any range of keys is read from one in two requests.
 
-A run holds its IDs, then one row for each document. Shards are ranges of keys, merged from runs.
+A spill holds its IDs, then a row for each document. A shard is a range of keys, merged from spills.
 """
 
 import math
@@ -23,7 +23,7 @@ _READERS = 8  # concurrent requests, which hide the latency of S3
 
 
 @dataclass(frozen=True)
-class Run:
+class Spill:
     path: str  # within the output
     checksum: str
     documents: int
@@ -37,11 +37,11 @@ class Run:
         return self.id_bytes + self.documents * _STORED_ROW.itemsize
 
     def share(self, low: int, high: int) -> float:
-        """Estimate the part of this run that has keys in the range."""
+        """Estimate the part of this spill that has keys in the range."""
         return max(0, min(high, self.high) - max(low, self.low)) / (self.high - self.low)
 
 
-def write_run(out: str, path: str, pieces: Iterable[Documents], low: int, high: int) -> Run:
+def write_spill(out: str, path: str, pieces: Iterable[Documents], low: int, high: int) -> Spill:
     """Write documents that are already in key order."""
     tables, id_bytes = [np.empty(0, ROW)], 0
     with open_summing_writer(storage.join(out, path)) as file:
@@ -53,14 +53,14 @@ def write_run(out: str, path: str, pieces: Iterable[Documents], low: int, high: 
         stored = np.empty(len(rows), _STORED_ROW)
         stored["row"], stored["start"] = rows, rows["tokens"].cumsum() - rows["tokens"]
         file.write(stored.tobytes())
-    return Run(path, file.checksum, len(rows), int(rows["tokens"].sum()), id_bytes, low, high)
+    return Spill(path, file.checksum, len(rows), int(rows["tokens"].sum()), id_bytes, low, high)
 
 
-def even_edges(runs: Sequence[Run], count: int) -> list[int]:
-    """Cut the keys into `count` ranges of about equal tokens. Runs' ranges match or are apart."""
+def even_edges(spills: Sequence[Spill], count: int) -> list[int]:
+    """Cut the keys into `count` ranges of about equal tokens. Spills coincide or lie apart."""
     spans: Counter[tuple[int, int]] = Counter()
-    for run in runs:
-        spans[run.low, run.high] += run.tokens
+    for spill in spills:
+        spans[spill.low, spill.high] += spill.tokens
     total, before, edges = spans.total(), 0, list[int]()
     for (low, high), tokens in sorted(spans.items()):
         while (goal := total * len(edges) // count) < before + tokens:
@@ -69,31 +69,33 @@ def even_edges(runs: Sequence[Run], count: int) -> list[int]:
     return [*edges, max(high for _, high in spans)]
 
 
-def tokens_between(out: str, run: Run, edges: Sequence[int]) -> NDArray[np.int64]:
-    """Return exactly how many of the run's tokens lie in each range."""
-    rows = _read_rows(out, run, run.low, run.high)["row"]
+def tokens_between(out: str, spill: Spill, edges: Sequence[int]) -> NDArray[np.int64]:
+    """Return exactly how many of the spill's tokens lie in each range."""
+    rows = _read_rows(out, spill, spill.low, spill.high)["row"]
     before = np.append(0, rows["tokens"].cumsum())
     return np.diff(before[np.searchsorted(rows["key"], edges)])
 
 
 def merge(
-    out: str, runs: Sequence[Run], low: int, high: int, dtype: DTypeLike
+    out: str, spills: Sequence[Spill], low: int, high: int, dtype: DTypeLike
 ) -> Iterator[Documents]:
     """Yield the documents with keys in the range, in order, holding about a pile at a time."""
-    runs = [run for run in runs if run.share(low, high)]
-    if all(left.high <= right.low for left, right in pairwise(runs)):  # nothing to interleave
-        for run in runs:
-            yield from _load(out, [run], low, high, dtype).in_key_order()
+    spills = [spill for spill in spills if spill.share(low, high)]
+    if all(left.high <= right.low for left, right in pairwise(spills)):  # nothing to interleave
+        for spill in spills:
+            yield from _load(out, [spill], low, high, dtype).in_key_order()
         return
-    steps = math.ceil(sum(run.size * run.share(low, high) for run in runs) / documents.PILE_BYTES)
+    steps = math.ceil(
+        sum(spill.size * spill.share(low, high) for spill in spills) / documents.PILE_BYTES
+    )
     for start, end in pairwise(low + (high - low) * step // steps for step in range(steps + 1)):
-        overlapping = [run for run in runs if run.share(start, end)]
+        overlapping = [spill for spill in spills if spill.share(start, end)]
         yield from _load(out, overlapping, start, end, dtype).in_key_order()
 
 
-def _load(out: str, runs: Sequence[Run], low: int, high: int, dtype: DTypeLike) -> Documents:
+def _load(out: str, spills: Sequence[Spill], low: int, high: int, dtype: DTypeLike) -> Documents:
     with ThreadPoolExecutor(1 if storage.is_local(out) else _READERS) as pool:
-        tables = list(pool.map(lambda run: _read_rows(out, run, low, high), runs))
+        tables = list(pool.map(lambda spill: _read_rows(out, spill, low, high), spills))
         ends = np.cumsum([0, *(table["row"]["tokens"].sum() for table in tables)])
         ids = np.empty(ends[-1], dtype)
 
@@ -101,22 +103,22 @@ def _load(out: str, runs: Sequence[Run], low: int, high: int, dtype: DTypeLike) 
             if len(tables[n]):
                 start = int(tables[n]["start"][0]) * ids.itemsize
                 target = ids[ends[n] : ends[n + 1]].data.cast("B")
-                storage.read_into(storage.join(out, runs[n].path), start, target)
+                storage.read_into(storage.join(out, spills[n].path), start, target)
 
-        list(pool.map(read_ids, range(len(runs))))
+        list(pool.map(read_ids, range(len(spills))))
     return Documents(np.concatenate([np.empty(0, ROW), *(table["row"] for table in tables)]), ids)
 
 
-def _read_rows(out: str, run: Run, low: int, high: int) -> NDArray[np.void]:
+def _read_rows(out: str, spill: Spill, low: int, high: int) -> NDArray[np.void]:
     """Keys are spread evenly, so guess where the range lies, and widen the guess if it missed."""
-    margin = 2 * math.isqrt(run.documents) + 8  # four standard deviations
+    margin = 2 * math.isqrt(spill.documents) + 8  # four standard deviations
     while True:
-        first = max(0, int(run.documents * run.share(0, low)) - margin)
-        last = min(run.documents, int(run.documents * run.share(0, high)) + margin)
+        first = max(0, int(spill.documents * spill.share(0, low)) - margin)
+        last = min(spill.documents, int(spill.documents * spill.share(0, high)) + margin)
         stored = np.empty(last - first, _STORED_ROW)
-        start = run.id_bytes + first * _STORED_ROW.itemsize
-        storage.read_into(storage.join(out, run.path), start, stored.view(np.uint8).data)
+        start = spill.id_bytes + first * _STORED_ROW.itemsize
+        storage.read_into(storage.join(out, spill.path), start, stored.view(np.uint8).data)
         keys = stored["row"]["key"]
-        if (first == 0 or keys[0] < low) and (last == run.documents or keys[-1] >= high):
+        if (first == 0 or keys[0] < low) and (last == spill.documents or keys[-1] >= high):
             return stored[np.searchsorted(keys, low) : np.searchsorted(keys, high)]
         margin *= 4

@@ -1,0 +1,108 @@
+"""The files of the frequency tables.
+
+Each partition of a table is a Parquet file with the commonest rows first, so the top of a table is
+found without reading the rest.
+"""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.tokenizer.spec import TOP_BYTES
+
+# All but `held_out` are training counts.
+SCHEMAS = {
+    "chunks": pa.schema({"chunk": pa.string(), "count": pa.int64()}),
+    "held_out": pa.schema({"chunk": pa.string(), "count": pa.int64(), "source": pa.int32()}),
+    "morphemes": pa.schema({"morpheme": pa.string(), "count": pa.int64()}),
+    "unknown_words": pa.schema({"word": pa.string(), "count": pa.int64()}),
+    "words": pa.schema({"word": pa.string(), "count": pa.int64()}),
+}
+_ROWS_PER_GROUP = 50_000  # the least that reading the top of a file costs
+
+
+class Tables(BaseModel):
+    """The rows in each file of the tables, by path within counts/."""
+
+    rows: dict[str, int]
+
+    @property
+    def paths(self) -> set[str]:
+        return set(self.rows)
+
+    def files(self, table: str) -> list[str]:
+        return [path for path in self.rows if path.startswith(f"{table}/")]
+
+    def size(self, table: str) -> int:
+        return sum(self.rows[path] for path in self.files(table))
+
+    def top(self, folder: str, table: str, limit: int) -> pa.Table:
+        """Return the commonest rows, equals in code point order, up to `limit` and `TOP_BYTES`."""
+        top, floor = SCHEMAS[table].empty_table(), 0
+        for path in self.files(table):
+            head = _head(storage.join(folder, path), limit, floor)
+            top = pa.concat_tables([top, pa.Table.from_batches(head)])
+            if len(top) >= 2 * limit or _text_bytes(top).sum() > 2 * TOP_BYTES:
+                # The first row that does not fit stays, or a shorter one could take its place.
+                top = _first(top, table, limit, spare=1)
+                floor = top["count"][-1].as_py()
+        return _first(top, table, limit)
+
+
+def _head(url: str, limit: int, floor: int) -> Iterator[pa.RecordBatch]:
+    """Read a file only as far as its rows could be among the top."""
+    rows = size = 0
+    for batch in read_batches(url):
+        common = batch.filter(pc.greater_equal(batch["count"], floor))
+        yield common
+        rows, size = rows + len(batch), size + _text_bytes(batch).sum()
+        if rows >= limit or size > TOP_BYTES or len(common) < len(batch):
+            return
+
+
+def _first(rows: pa.Table, table: str, limit: int, spare: int = 0) -> pa.Table:
+    order = np.asarray(pc.sort_indices(rows, sort_order(table)))[:limit]
+    fitting = np.searchsorted(_text_bytes(rows)[order].cumsum(), TOP_BYTES, "right")
+    return rows.take(order[: fitting + spare])
+
+
+def _text_bytes(rows: pa.Table | pa.RecordBatch) -> NDArray[np.int64]:
+    return np.asarray(pc.binary_length(rows.column(0)), np.int64)
+
+
+def read_batches(url: str) -> Iterator[pa.RecordBatch]:
+    with storage.open_reader(url) as file:
+        try:
+            parquet = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+            yield from parquet.iter_batches(_ROWS_PER_GROUP, use_threads=False)
+        except (pa.ArrowException, OSError) as error:
+            raise MorphtokError(
+                f"{storage.redact(url)} is damaged. Remove it and repeat the command."
+            ) from error
+
+
+def parquet_writer(file: BinaryIO, schema: pa.Schema) -> pq.ParquetWriter:
+    return pq.ParquetWriter(
+        file, schema, compression="zstd", use_dictionary=False, write_page_checksum=True
+    )
+
+
+def write_table(url: str, table: pa.Table) -> None:
+    with storage.open_writer(url) as file, parquet_writer(file, table.schema) as writer:
+        writer.write_table(table, _ROWS_PER_GROUP)
+
+
+def key_columns(table: str) -> list[str]:
+    return [name for name in SCHEMAS[table].names if name != "count"]
+
+
+def sort_order(table: str) -> list[tuple[str, str]]:
+    return [("count", "descending"), *((key, "ascending") for key in key_columns(table))]

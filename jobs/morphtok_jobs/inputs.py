@@ -1,0 +1,86 @@
+"""The corpus as every job sees it: its sources, how they are read, and the plan for that."""
+
+import dataclasses
+import logging
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from morphtok_core import storage
+from morphtok_core.corpus import Plan, ReadOptions, Split, plan_corpus
+from morphtok_core.errors import MorphtokError
+from morphtok_core.shards.manifest import InputEntry
+from morphtok_jobs.keys import ANY_CASE, ONE_OR_MANY, Keys
+
+_SHOWN_FILES = 10
+_TASK_BYTES = 128 << 20
+_log = logging.getLogger(__name__)
+
+
+class ReadSettings(Keys):
+    """Which documents there are, and which of them are held out."""
+
+    text_field: str | None = None
+    encoding: str | None = None
+    documents: Annotated[Literal["auto", "paragraph", "line", "file"], ANY_CASE] = "auto"
+    filters: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
+    max_record_bytes: int = Field(ReadOptions().max_record_bytes, gt=0)
+    skip_damaged: bool = False
+    val_fraction: float = Field(0.01, ge=0, lt=1)
+
+    @property
+    def read_options(self) -> ReadOptions:
+        names = {field.name for field in dataclasses.fields(ReadOptions)}
+        return ReadOptions(**self.model_dump(include=names))
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpus:
+    """It lists every file, so a task is sent only `reading` and its own splits."""
+
+    sources: tuple[str, ...]
+    reading: ReadSettings
+    max_bad_fraction: float
+    plan: Plan
+
+    @property
+    def source_names(self) -> list[str]:
+        return [storage.redact(source) for source in self.sources]
+
+    @property
+    def entries(self) -> list[InputEntry]:
+        """The files, as a manifest lists them."""
+        return [
+            InputEntry(source=f.source, path=f.path, url=f.name, size=f.size, stamp=f.stamp)
+            for f in self.plan.files
+        ]
+
+    def deal(self, cores: int) -> list[Sequence[Split]]:
+        """Deal splits into tasks, for a job whose result does not depend on how they are dealt."""
+        splits = sorted(self.plan.splits, key=lambda split: -split.size)
+        by_size = math.ceil(sum(split.size for split in splits) / _TASK_BYTES)
+        tasks = min(len(splits), max(cores, by_size))
+        return [splits[task::tasks] for task in range(tasks)]
+
+
+def plan_input(
+    sources: tuple[str, ...], reading: ReadSettings, max_bad_fraction: float, out: str
+) -> Corpus:
+    """Check the input, writing nothing and starting no Spark. `out` may lie inside a source."""
+    if not sources:
+        raise MorphtokError("--input is missing. Give it as a flag, or as `input` in --config.")
+    plan = plan_corpus(sources, reading.read_options, exclude=out)
+    for note in plan.notes:
+        _log.info(note)
+    for url, reason in plan.passed_over[:_SHOWN_FILES]:
+        _log.info("Passed over %s: %s.", url, reason)
+    if (more := len(plan.passed_over) - _SHOWN_FILES) > 0:
+        _log.info(f"Passed over {more:,} more, which the manifest lists.")
+    return Corpus(sources, reading, max_bad_fraction, plan)
+
+
+def stamps(inputs: Sequence[InputEntry]) -> dict[str, Any]:
+    """Return what must stay the same for the input to count as unchanged."""
+    return {f"{file.path} of input {file.source + 1}": [file.size, file.stamp] for file in inputs}

@@ -1,0 +1,21 @@
+"""The names that morphtok owns in an output folder."""
+
+from morphtok_core.shards import manifest
+
+MARKER = ".morphtok"
+MANIFEST = manifest.FILE
+SHARDS = "shards"
+TOKENIZER = "tokenizer"
+COUNTS = "counts"
+COVERAGE = f"{COUNTS}/coverage.json"  # It describes the tokenizer, and is published with it.
+REPORTS = ("report.html", "report.json")
+# What makes an output finished. The manifest is first, because it must be the first to go.
+FINISHED = (MANIFEST, SHARDS, *REPORTS)
+
+# Tasks write only here. Each name below a task's folder is decided by its content, so a straggler
+# from another run can only write the same bytes again, or a file that nobody reads.
+WORK = "_work"
+JOURNAL = f"{WORK}/publishing.json"
+DRAFTS = f"{WORK}/drafts"  # what the driver stages, in a folder for each holder of the lease
+STAGED_COUNTS = f"{WORK}/counts"
+LEARNT = f"{WORK}/learnt"  # a tokenizer that waits for its shards

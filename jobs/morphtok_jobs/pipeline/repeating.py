@@ -1,0 +1,90 @@
+"""Repeating a command that has finished succeeds and changes nothing. Any other is refused.
+
+A later release may read the same files otherwise, by passing over an evaluation split, say. The
+output then stands, with a warning, as long as the files themselves are untouched.
+"""
+
+import logging
+from typing import Any
+
+from morphtok_core import Tokenizer, storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.shards.manifest import Manifest, read_manifest
+from morphtok_core.shards.verification import check_listing
+from morphtok_jobs.fingerprints import differences
+from morphtok_jobs.inputs import ReadSettings, stamps
+from morphtok_jobs.keys import Keys
+from morphtok_jobs.output.folder import Output
+from morphtok_jobs.output.guard import OVERWRITE_ADVICE, Guard
+from morphtok_jobs.output.names import MANIFEST, WORK
+from morphtok_jobs.pipeline.untouched import is_only_reread, is_untouched, last_change, modified_at
+from morphtok_jobs.settings import Settings
+from morphtok_jobs.shards.settings import ShardSettings
+from morphtok_jobs.vocab.settings import VocabularySettings
+
+_log = logging.getLogger(__name__)
+
+
+class DifferentOutputError(MorphtokError):
+    """The finished output is not what the command asks for."""
+
+
+def confirm_finished(
+    guard: Guard, output: Output, settings: Settings, tokenizer: Tokenizer | None
+) -> Manifest:
+    """Return the manifest if this command wrote it. `tokenizer` is None if it learns its own."""
+    name, manifest = storage.redact(output.url), read_manifest(output.url)
+    finished = modified_at(output.fence.url(MANIFEST))
+    changes, doubts = _changed_settings(manifest, settings, tokenizer), []
+
+    try:
+        corpus = guard.plan()
+    except MorphtokError as refusal:
+        if changes or not is_untouched(manifest, settings, finished):
+            raise
+        doubts.append(str(refusal))
+    else:
+        found = differences({"input": stamps(manifest.inputs)}, {"input": stamps(corpus.entries)})
+        (doubts if found and is_only_reread(manifest, corpus, finished) else changes).extend(found)
+    if tokenizer is None:
+        same_list = settings.seed_words and last_change(settings.seed_words) <= finished
+        (doubts if same_list else changes).extend(_changed_files(manifest, settings))
+
+    if changes:
+        raise DifferentOutputError(
+            f"{name} holds a finished output that differs in: {', '.join(changes)}. "
+            f"{OVERWRITE_ADVICE}"
+        )
+    if problems := check_listing(output.url, manifest):
+        raise DifferentOutputError(f"{name} was finished, but {problems[0]}. {OVERWRITE_ADVICE}")
+    for doubt in doubts:
+        _log.warning(
+            "this release would not read the same files as they were read for %s. Add --overwrite "
+            "to write it again. The difference: %s",
+            *(name, doubt),
+        )
+    output.fence.remove(WORK)
+    _log.info("%s is already finished: nothing was changed.", name)
+    return manifest
+
+
+def _changed_settings(
+    manifest: Manifest, settings: Settings, tokenizer: Tokenizer | None
+) -> list[str]:
+    groups: list[type[Keys]] = [ReadSettings, ShardSettings]
+    before: dict[str, Any] = {"tokenizer": manifest.tokenizer.hash}
+    now: dict[str, Any] = {"tokenizer": tokenizer.hash} if tokenizer else {}
+    for group in groups if tokenizer else [*groups, VocabularySettings]:
+        before |= group.implied()
+        now |= group.implied() | settings.only(group).stored()
+    return differences(before | manifest.settings, now)
+
+
+def _changed_files(manifest: Manifest, settings: Settings) -> list[str]:
+    from morphtok_jobs.vocab.blueprint import digest_files  # `shards` has no use for it.
+
+    try:
+        now = digest_files(settings.only(VocabularySettings))
+    except MorphtokError as refusal:
+        return [str(refusal).rstrip(".")]
+    return differences(manifest.settings, {"vocabulary_files": now})

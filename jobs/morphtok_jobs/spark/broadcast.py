@@ -1,0 +1,42 @@
+"""Values that every task shares."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from pyspark import SparkContext
+
+if TYPE_CHECKING:
+    from morphtok_core import Tokenizer
+    from morphtok_core.morphology.index import Index
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_unpacked: dict[object, tuple[str, Any]] = {}
+
+
+class Shared(Generic[T]):
+    """A broadcast that each Python worker unpacks once, however many tasks and jobs use it."""
+
+    def __init__(self, context: SparkContext, key: str, packed: R, unpack: Callable[[R], T]):
+        self._key = key
+        self._broadcast = context.broadcast(packed)
+        self._unpack = unpack
+
+    def get(self) -> T:
+        # One slot for each kind of value, so a long-lived worker does not collect tokenizers.
+        kind = self._unpack.__qualname__
+        if kind not in _unpacked or _unpacked[kind][0] != self._key:
+            _unpacked[kind] = (self._key, self._unpack(self._broadcast.value))
+        value: T = _unpacked[kind][1]
+        return value
+
+
+def share_tokenizer(context: SparkContext, tokenizer: "Tokenizer") -> "Shared[Tokenizer]":
+    return Shared(context, tokenizer.hash, tokenizer.to_files(), type(tokenizer).from_files)
+
+
+def share_index(context: SparkContext, index: "Index | None") -> "Shared[Index] | None":
+    if index is None:
+        return None
+    return Shared(context, index.hash, index.to_files(), type(index).from_files)

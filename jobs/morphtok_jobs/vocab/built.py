@@ -1,0 +1,35 @@
+"""`counts/coverage.json`: what `tokenizer/` was built from, and how it does."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from morphtok_core import storage
+from morphtok_core.evaluation.assessment import Assessment
+from morphtok_core.shards.manifest import InputEntry
+from morphtok_jobs.fingerprints import digest
+from morphtok_jobs.inputs import ReadSettings, stamps
+from morphtok_jobs.output.names import COVERAGE
+
+
+class Built(BaseModel):
+    format_version: Literal[1] = 1
+    fingerprint: str
+    corpus: str
+    assessment: Assessment
+
+    def save(self, out: str) -> None:
+        storage.write_bytes(storage.join(out, COVERAGE), self.model_dump_json().encode())
+
+
+def read_built(out: str) -> Built | None:
+    """All of it can be measured again, so a file that is of no use is as good as none."""
+    try:
+        return Built.model_validate_json(storage.read_bytes(storage.join(out, COVERAGE)))
+    except (storage.NotFoundError, ValueError):
+        return None
+
+
+def corpus_digest(inputs: Sequence[InputEntry], settings: Mapping[str, Any]) -> str:
+    return digest(stamps(inputs), [settings[k] for k in ReadSettings.model_fields if k in settings])

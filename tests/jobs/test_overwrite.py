@@ -1,0 +1,152 @@
+"""No command destroys what it reads, nor a finished output before it has a new one."""
+
+import shutil
+from fnmatch import fnmatch
+
+import pytest
+
+from morphtok_core import Tokenizer, storage
+from morphtok_core.lease import Fence
+from morphtok_jobs.output.folder import Output
+from morphtok_jobs.pipeline import run_pipeline, sharding
+from morphtok_jobs.settings import Settings
+
+OTHER = ("--val-fraction", 0.3)  # changes the counts, the tokenizer and the shards
+
+
+@pytest.fixture(scope="module")
+def original(context, write_pages, tmp_path_factory):
+    root = tmp_path_factory.mktemp("original")
+    write_pages(root / "in", files=1, each=60)
+    run_pipeline(Settings(input=str(root / "in"), out=str(root / "out"), kind="word"))
+    return root
+
+
+@pytest.fixture
+def finished(original, folder, published):
+    """Copy a finished output to `folder`, and return its files."""
+    files = published(original / "out")
+    for name, data in files.items():
+        storage.write_bytes(storage.join(folder, name), data)
+    return files
+
+
+@pytest.fixture
+def job(morphtok, original):
+    def job(name, out, *flags):
+        kind = () if name == "shards" else ("--kind", "word")
+        return morphtok(name, "--input", original / "in", "--out", out, *kind, *flags)
+
+    return job
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "inside"),
+    [
+        ("run", "--input", "shards"),
+        ("run", "--input", "counts"),
+        ("run", "--seed-words", "tokenizer"),
+        ("run", "--config", "_work"),
+        ("shards", "--input", "shards"),
+        ("count", "--input", "shards"),
+        ("count", "--index", "counts"),
+        ("vocab", "--lexicon", "tokenizer"),
+        ("rebuild", "--input", "counts"),
+    ],
+)
+def test_a_file_that_is_read_is_not_replaced(job, folder, name, flag, inside):
+    files = {"manifest.json": b"{}", f"{inside}/mine.txt": b"seed = 1"}
+    for path, data in files.items():
+        storage.write_bytes(storage.join(folder, path), data)
+    outcome = job(name, folder, flag, f"{folder}/{inside}/mine.txt", "--overwrite")
+    assert outcome.code == 1 and "this command would replace" in outcome.stderr
+    assert storage.list_files(folder).keys() == files.keys()
+
+
+def test_an_input_that_links_into_the_output_is_not_replaced(job, tmp_path):
+    for name in ("out/shards", "in/deep"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "out/shards/mine.txt").write_text("Mine.")
+    (tmp_path / "in/deep/link.txt").symlink_to("../../out/shards/mine.txt")
+    for source in (tmp_path / "in", f"file://{tmp_path}/in/*/*.txt"):
+        outcome = job("run", tmp_path / "out", "--input", source, "--overwrite")
+        assert "this command would replace" in outcome.stderr
+
+
+@pytest.mark.parametrize("place", ["shards/mine", "tokenizer/mine"])
+def test_a_given_tokenizer_is_not_replaced(job, english_tokenizer, tmp_path, place):
+    given = shutil.copytree(english_tokenizer, tmp_path / place)
+    outcome = job("shards", tmp_path, "--tokenizer", given, "--overwrite")
+    assert "this command would replace" in outcome.stderr
+
+
+@pytest.mark.parametrize("name", ["run", "shards", "count", "vocab"])
+def test_a_failed_overwrite_leaves_the_output_whole(job, folder, finished, published, name):
+    outcome = job(name, folder, "--filter", "n>1000", "--overwrite")
+    assert outcome.code == 1 and "60" in outcome.stderr
+    assert published(folder) == finished
+
+
+@pytest.mark.parametrize("name", ["count", "vocab"])
+def test_new_counts_or_a_new_tokenizer_retire_the_shards(job, original, tmp_path, name):
+    out = shutil.copytree(original / "out", tmp_path / "out")
+    assert "holds a finished output" in job(name, out, *OTHER).stderr
+    assert job(name, out, *OTHER, "--overwrite").code == 0
+    assert sorted(path.name for path in out.iterdir()) == [".morphtok", "counts", "tokenizer"]
+
+
+def test_the_old_output_verifies_until_the_new_one_is_staged(
+    job, morphtok, folder, finished, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def run():
+        return job("run", folder, *OTHER, "--overwrite")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sharding, "write_manifest", interrupt)
+        assert run().code == 1
+    assert morphtok("verify", folder).code == 0
+    found = {name for name in storage.list_files(folder) if fnmatch(name, "*.ds*")}
+    assert found == {name for name in finished if name.startswith("shards/")}
+
+    change = Fence._change
+
+    def dying(fence, name, action):
+        (interrupt if name.startswith("shards/val/") else change)(fence, name, action)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Fence, "_change", dying)
+        stderr = run().stderr
+    assert "Resumed" in stderr and "Measuring" not in stderr
+    assert "repeat its command" in morphtok("verify", folder).stderr
+
+    outcome = run()
+    assert outcome.code == 0 and "Encoding" not in outcome.stderr
+    assert morphtok("verify", folder).code == 0
+    assert Tokenizer.load(folder).to_files()["entries.bin"] != finished["tokenizer/entries.bin"]
+    assert not [name for name in storage.list_files(folder) if name.startswith("_")]
+
+
+@pytest.mark.parametrize("name", ["shards", "count", "vocab", "report", "rebuild"])
+def test_a_job_that_lost_its_lease_publishes_nothing(
+    job, morphtok, folder, finished, published, take_over, monkeypatch, name
+):
+    """It is replaced once its tasks are done, so neither they nor the driver may have published."""
+    stage, flags = Output.stage, [*OTHER, "--overwrite"]
+    if name == "rebuild":
+        storage.remove(storage.join(folder, "tokenizer"))
+    if name in ("vocab", "rebuild"):  # With the counts up to date, a tokenizer is staged first.
+        flags = ["--vocab-size", 600, "--overwrite"]
+    before = published(folder)
+
+    def be_replaced(*arguments, **options):
+        with take_over(folder):
+            return stage(*arguments, **options)
+
+    monkeypatch.setattr(Output, "stage", be_replaced)
+    outcome = morphtok(name, folder) if name == "report" else job(name, folder, *flags)
+    assert outcome.code == (5 if name == "rebuild" else 1)
+    assert "took this folder over" in outcome.stderr
+    assert published(folder) == before
