@@ -92,12 +92,16 @@ def _check(file: InputFile, before: tuple[int, ...] | None = None) -> tuple[int,
 
 
 def _hash(file: InputFile, kind: str) -> str:
-    spread = [(file.size - _PART_BYTES) * part // (_PARTS - 1) for part in range(_PARTS)]
-    digest = xxhash.xxh3_128()
-    with storage.open_reader(file.url) as reader:
-        for start in range(0, file.size, _PART_BYTES) if kind == "whole" else spread:
-            reader.seek(start)
-            digest.update(storage.retrying(file.url, lambda: reader.read(_PART_BYTES)))
+    last, digest = file.size - _PART_BYTES, xxhash.xxh3_128()
+    spread = (last * part // (_PARTS - 1) for part in range(_PARTS))
+
+    def read() -> None:
+        with open(file.url, "rb") as reader:  # noqa: PTH123
+            for start in range(0, file.size, _PART_BYTES) if kind == "whole" else spread:
+                reader.seek(start)
+                digest.update(reader.read(_PART_BYTES))
+
+    storage.retrying(file.url, read)
     return digest.hexdigest()
 
 

@@ -1,22 +1,25 @@
-"""JSON Lines: pyarrow parses each clean block, and Python takes a faulty one line by line."""
+"""JSON Lines: msgspec parses each clean block, and Python takes a faulty one line by line."""
 
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.json
 
 from morphtok_core.corpus import tally
-from morphtok_core.corpus.fields import batch_column, object_value
+from morphtok_core.corpus.fields import object_value
 from morphtok_core.corpus.lines import Block, read_blocks
 from morphtok_core.corpus.rows import Rows
 from morphtok_core.corpus.splits import FieldPath, Layout, Split
 
 # Not strict, so that a raw tab inside a string is the tab that its writer meant.
 _DECODER = json.JSONDecoder(strict=False)
+# Python parses less than this sooner than the fast way is set up.
+_SMALL_BLOCK_BYTES = 32 << 10
 
 
 def read_rows(split: Split, limit: int) -> Iterator[Rows]:
@@ -26,32 +29,52 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
 def parse_blocks(blocks: Iterable[Block], layout: Layout) -> Iterator[Rows]:
     for block in blocks:
         if block.lines.size:
-            yield parse_clean(block, layout) or parse_by_line(block, layout)
+            rows = parse_clean(block, layout) if len(block.data) > _SMALL_BLOCK_BYTES else None
+            yield rows or parse_by_line(block, layout)
 
 
 def parse_clean(block: Block, layout: Layout) -> Rows | None:
     """Return the rows if every line is one object with a string for text, else None."""
-    octets = np.frombuffer(block.data, np.uint8)
-    # With this check no object spans two lines, so equal counts mean one row a line.
-    if (octets[block.starts] != ord("{")).any() or (octets[block.ends - 1] != ord("}")).any():
-        return None
-    types = [pa.large_string(), *(condition.type for condition, _ in layout.filters)]
+    data = memoryview(block.data)
+    spans = zip(block.starts.tolist(), block.ends.tolist(), strict=True)
     try:
-        table = pyarrow.json.read_json(
-            pa.BufferReader(block.data),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.data) + 1),
-            pyarrow.json.ParseOptions(
-                explicit_schema=pa.schema(_struct(list(zip(layout.fields, types, strict=True)))),
-                unexpected_field_behavior="ignore",
-            ),
-        )
-    except pa.ArrowException:
+        # msgspec does not look into the strings that it passes over.
+        _whole(block.data).validate(full=True)
+        decode = _decoder(tuple(layout.fields)).decode  # It refuses some keys, such as `a"b`.
+        records = [decode(data[start:end]) for start, end in spans]
+        columns = [
+            pa.array(list(map(condition.convert, _column(records, path))), condition.type)
+            for condition, path in layout.filters
+        ]
+    except (ValueError, OverflowError, RecursionError, msgspec.DecodeError):
         return None
-    if table.num_rows != len(block.lines):
+    texts = _unescaped(_column(records, layout.text_field))
+    return None if texts is None else Rows(texts, block.lines, columns)
+
+
+def _whole(data: bytes) -> pa.LargeStringArray:
+    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
+    return pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data))
+
+
+def _column(records: list[Any], path: FieldPath) -> list[Any]:
+    for name in map(_attribute, path):
+        records = [getattr(record, name, None) for record in records]
+    return records
+
+
+def _unescaped(literals: list[msgspec.Raw | None]) -> pa.LargeStringArray | None:
+    from morphtok_core.corpus.unescaping import unescape  # Planning has no need of Numba.
+
+    present = [literal for literal in literals if literal is not None]
+    if len(present) < len(literals):
         return None
-    (batch,) = table.combine_chunks().to_batches()
-    texts, *columns = (batch_column(batch, path) for path in layout.fields)
-    return None if texts.null_count else Rows(texts.cast(pa.large_binary()), block.lines, columns)
+    offsets = np.cumsum([0, *map(len, present)], dtype=np.int64)
+    texts = pa.allocate_buffer(int(offsets[-1]))
+    joined = np.frombuffer(b"".join(present), np.uint8)
+    if not unescape(joined, offsets, np.frombuffer(texts, np.uint8)):
+        return None
+    return pa.LargeStringArray.from_buffers(len(present), pa.py_buffer(offsets), texts)
 
 
 def parse_by_line(block: Block, layout: Layout) -> Rows:
@@ -88,9 +111,22 @@ def _values(record: dict[str, Any], layout: Layout) -> list[object] | str:
     return values
 
 
-def _struct(leaves: list[tuple[FieldPath, pa.DataType]]) -> pa.StructType:
+@cache
+def _decoder(fields: tuple[FieldPath, ...]) -> "msgspec.json.Decoder[Any]":
+    """Return a decoder that keeps the text as its literal, and skips all but the other fields."""
+    text, *others = fields
+    return msgspec.json.Decoder(_struct({**dict.fromkeys(others, Any), text: msgspec.Raw}))
+
+
+def _struct(leaves: dict[FieldPath, Any]) -> Any:
     fields = {}
-    for (name, *rest), kind in leaves:
-        children = [(path[1:], kind) for path, kind in leaves if path[0] == name and path[1:]]
-        fields[name] = _struct(children) if rest else kind
-    return pa.struct(fields)
+    for (name, *rest), kind in leaves.items():
+        children = {path[1:]: leaf for path, leaf in leaves.items() if path[0] == name and path[1:]}
+        kind = _struct(children) | None if rest else kind
+        fields[name] = (_attribute(name), kind, msgspec.field(default=None, name=name))
+    return msgspec.defstruct("Record", list(fields.values()), gc=False)
+
+
+def _attribute(key: str) -> str:
+    """Return an identifier for a key, which may be any text."""
+    return f"key_{key.encode('utf-8', 'surrogatepass').hex()}"

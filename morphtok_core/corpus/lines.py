@@ -17,6 +17,8 @@ from morphtok_core.corpus.splits import InputFile, Split
 BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
 _LINE_END = re.compile(rb"\n")
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
+# A mask for a whole block would need fresh memory, which costs more than the search.
+_SCAN_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,10 @@ class Block:
     @classmethod
     def scan(cls, data: bytes, first_line: int) -> Self:
         octets = np.frombuffer(data, np.uint8)
-        ends = np.flatnonzero(octets == _NEWLINE)
+        steps = range(0, len(data), _SCAN_BYTES)
+        ends = np.concatenate(
+            [at + np.flatnonzero(octets[at : at + _SCAN_BYTES] == _NEWLINE) for at in steps]
+        )
         if not data.endswith(b"\n"):
             ends = np.append(ends, len(data))
         starts = np.append(0, ends[:-1] + 1)

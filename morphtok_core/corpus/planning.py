@@ -76,7 +76,10 @@ def plan_corpus(
     groups = {probe.file.url: probe.row_groups for probes in probed for probe in probes}
     for file in plan.files:
         plan.splits += _split(file, groups[file.url], split_bytes, options)
-    for layout, count in Counter(_describe(file.layout) for file in plan.files).items():
+    described: Counter[str] = Counter()
+    for shared, count in Counter(file.layout for file in plan.files).items():
+        described[_describe(shared)] += count
+    for layout, count in described.items():
         plan.notes.append(f"Reading {count:,} file{'s' * (count > 1)} as {layout}.")
     return plan
 

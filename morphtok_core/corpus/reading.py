@@ -96,7 +96,8 @@ def clean_texts(texts: pa.Array | pa.ChunkedArray | Sequence[str | None], tally:
 
 
 def _lengths(texts: pa.LargeBinaryArray) -> NDArray[np.int64]:
-    return np.asarray(pc.binary_length(texts).fill_null(0))
+    lengths = pc.binary_length(texts)
+    return np.asarray(lengths.fill_null(0) if lengths.null_count else lengths)
 
 
 def _sift(

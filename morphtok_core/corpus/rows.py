@@ -17,8 +17,8 @@ BATCH_BYTES = 2 << 20
 
 @dataclass
 class Rows:
-    texts: pa.LargeBinaryArray
-    """Not yet known to be UTF-8."""
+    texts: pa.LargeBinaryArray | pa.LargeStringArray
+    """Binary until they are known to be UTF-8."""
     lines: NDArray[np.int64]
     """Where each record begins, counted from 0 at the start of the split."""
     columns: Sequence[pa.Array] = ()

@@ -136,9 +136,55 @@ _RECORDS = st.fixed_dictionaries(
 )
 
 
+def repr_of(rows):
+    return repr([column.to_pylist() for column in rows.columns])  # So that NaN equals itself.
+
+
+_PIECES = [
+    "a",
+    "ñ",
+    "😀",
+    "\\",
+    "\\n",
+    "\\/",
+    '\\"',
+    "\\u",
+    "00e9",
+    "20AC",
+    "d83d",
+    "\\ude00",
+    "0000",
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from([*_PIECES, "\\ud83d", "\\u00"])).map("".join), st.booleans())
+def test_escapes_are_read_as_python_reads_them(literal, in_text):
+    line = '{"text": "%s", "other": "%s"}' % ((literal, "") if in_text else ("a", literal))
+    block, layout = Block.scan(line.encode(), 0), Layout("jsonl", text_field=("text",))
+    slow, fast = jsonlines.parse_by_line(block, layout), jsonlines.parse_clean(block, layout)
+    if fast:
+        assert (fast.texts.cast(pa.large_binary()), {}) == (slow.texts, slow.faults)
+    else:
+        assert slow.faults or "\\ud" in literal
+
+
+@pytest.mark.parametrize("line", BAD_LINES, ids=lambda line: ascii(line[:30]))
+def test_a_bad_line_in_a_large_block(read, write, line):
+    reading = read(write("a.jsonl", b"\n".join([*[GOOD] * 3000, line, GOOD])))
+    assert (reading.texts, reading.skipped) == (["año"] * 3001, [(3001, BAD_LINES[line])])
+
+
+@pytest.mark.parametrize(("key", "kept"), [("text", 0), ('a"b', 3000), ("a b", 3000)])
+def test_a_large_block_is_filtered_by_any_key(read, write, key, kept):
+    path = write("a.jsonl", (json.dumps({key: "x", "text": "año"}) + "\n") * 3000)
+    assert len(read(path, filters=(f"{key}=x",)).texts) == kept
+    assert len(read(path, filters=(f"{key}!=x",)).texts) == 3000 - kept
+
+
 @settings(max_examples=150)
 @given(st.lists(_RECORDS, min_size=1, max_size=3), st.booleans())
-def test_pyarrow_and_python_parse_alike(records, escaped):
+def test_msgspec_and_python_parse_alike(records, escaped):
     filters = parse_filters(["meta.score>1", "tags is empty"])
     paths = [("meta", "score"), ("tags",)]
     layout = Layout("jsonl", text_field=("text",), filters=tuple(zip(filters, paths, strict=True)))
@@ -146,7 +192,8 @@ def test_pyarrow_and_python_parse_alike(records, escaped):
     block = Block.scan(data, 0)
     slow = jsonlines.parse_by_line(block, layout)
     if fast := jsonlines.parse_clean(block, layout):
-        assert (fast.texts, fast.columns, fast.faults) == (slow.texts, slow.columns, slow.faults)
+        assert fast.texts.cast(pa.large_binary()) == slow.texts
+        assert (repr_of(fast), fast.faults) == (repr_of(slow), slow.faults)
     if not slow.faults:
         assert slow.texts.to_pylist() == [record["text"].encode() for record in records]
 
@@ -154,5 +201,5 @@ def test_pyarrow_and_python_parse_alike(records, escaped):
 def test_clean_json_lines_never_reach_the_python_parser(read, write, monkeypatch):
     monkeypatch.delattr(jsonlines, "parse_by_line")
     line = '{"content": "a\\u00f1o", "metadata": {"quality_warnings": %s}}\r\n\r\n'
-    path = write("a.jsonl", line % "null" + line % '["tiny"]')
-    assert read(path, filters=("metadata.quality_warnings is empty",)).texts == ["año"]
+    path = write("a.jsonl", (line % "null" + line % '["tiny"]') * 1000)
+    assert read(path, filters=("metadata.quality_warnings is empty",)).texts == ["año"] * 1000
