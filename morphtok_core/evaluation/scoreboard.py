@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from morphtok_core.evaluation.morphology import Scores
+from morphtok_core.layout import format_table
 from morphtok_core.morphology.marks import with_hashes
 
 
@@ -12,12 +13,10 @@ def format_results(results: Scores, *, with_errors: bool) -> str:
     lines = []
     if labels := list(next(iter(columns.values()))):
         rows = [
-            ["", *columns],
-            *([label, *(c[label] for c in columns.values())] for label in labels),
+            {"": label} | {name: cells[label] for name, cells in columns.items()}
+            for label in labels
         ]
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        for label, *cells in rows:
-            lines.append("  ".join([label.ljust(first), *map(str.rjust, cells, widths)]))
+        lines.append(format_table(rows))
     if "root_ceiling" in results:
         lines.append(f"Roots that begin a word of the lexicon: {results['root_ceiling']:.1%}")
     if verbs := results.get("conjugation"):

@@ -19,7 +19,12 @@ IN_THE_INDEX = {
     "bound roots": "prud-ente ex-clu-ir con-stru-ir espec-ial especial-ista poli-nomio",
     "compounds": "sac-a-corcho-s pel-i-rroj-o bio-log-ía veint-i-dós",
     "false affixes": "madera mader-er-o regalo dinero camino semilla",
-    "likelier readings": "casa trabajo para pas-a habl-a er-a",
+    "likelier readings": "casa trabajo para pas-a habl-a er-a er-a-n",
+    "readings by frequency": "logro entr-a-ba lav-a oliva perspect-iva",
+    "rare words": "alz-a-cuello piern-i-cort-o corder-ino mao-ísmo raquet-azo",
+    "the same endings in common words": "cigarro camisa",
+    "words found in use": "capac-it-ador-a-s chubut-ense-s",
+    "informal spellings": "kier-o est-a-va neses-it-a-mos cans-a-o muuuch-o pekeñ-a ja-ja-ja",
 }
 BY_RULE = {
     "appreciatives": "perr-az-o poqu-ill-o lagu-it-o lapic-it-o pan-ec-it-o-s grand-ote",
@@ -31,6 +36,9 @@ BY_RULE = {
     "on participles": "call-ad-it-o-s honr-ad-ísim-a reñ-id-ísim-o",
     "new derivatives": "motiv-ante pastel-os-o suert-ud-o nipon-iz-ar segu-ible",
     "new compounds": "caz-a-tesoro-s meta-debate tetra-óxido vigesim-o-séptim-a",
+    "learned first members": "nefro-pediatra anarco-pacif-ista zetta-litro-s",
+    "unknown roots": "trafulc-ense-s trafulc-a-ción trafulqu-er-o trafulc-ar-se anti-trafulc-ismo",
+    "lengthened": "guitarra-aaa bonit-o-ooo",
     "not derivatives": "conoc-er-os entreg-ar-las polit-ic-a",
     "no false prefix": "regal-it-o cos-ill-a-s super-ar-las",
 }
@@ -50,15 +58,23 @@ def test_the_rules_cut(kind, cut, dictionary):
     assert "rule" in {segment(dictionary.index, word).source for word in words}
 
 
+@pytest.mark.parametrize("word", ["wolfsburgh", "thrushes", "kowalczyk", "xkcdero", "zzzzista"])
+def test_an_unknown_word_that_is_not_spelt_like_spanish_is_not_cut(word, dictionary):
+    assert segment(dictionary.index, word).source == "fallback"
+
+
 @pytest.mark.parametrize(
-    "name", ["texas", "harris", "williams", "simmons", "hollywood", "clinical"]
+    "words",
+    [
+        "madrid benito texas harris williams hollywood",
+        "rubalcaba madagascar maradona mascherano",  # They end like verbs and derived words.
+        "garcia mexico",
+        "honduras orlando",  # Commoner as names than as forms of `hondura` and `orlar`.
+        "clinical players available",
+    ],
 )
-def test_an_unknown_name_is_not_taken_for_a_spanish_word(name, dictionary):
-    assert segment(dictionary.index, name).source == "fallback"
-
-
-def test_a_known_name_is_one_piece(cut):
-    assert [cut("madrid"), cut("benito")] == ["madrid", "benito"]
+def test_a_known_name_or_english_word_is_one_piece(words, cut):
+    assert " ".join(map(cut, words.split())) == words
 
 
 def test_a_wrong_form_of_the_word_list_is_left_out(dictionary):

@@ -47,7 +47,7 @@ class Affixes:
     def __init__(self, folder: Path) -> None:
         self._suffixes: dict[str, list[Suffix]] = defaultdict(list)
         for row in read_table(folder / "suffixes.tsv", "suffixes", "makes", "base", "root"):
-            makes = _kinds(row.choices("makes", (*_KINDS, "unstressed")))
+            makes = _kinds(row.choices("makes", (*_KINDS, "unstressed", "rare", "late")))
             bases = _kinds(row.choices("base", _KINDS + _VERBS))
             for analysis in row.analyses("suffixes"):
                 if not analysis.startswith(tuple(marks.MARKS)):
@@ -77,13 +77,16 @@ class Affixes:
                 vowels = self._final_elements.get(element, ())
                 self._final_elements[element] = (*vowels, *row.items("after"))
 
-    def suffixes_of(self, lemma: Lemma) -> Iterator[Suffix]:
-        """The suffixes that could have made this lemma, longest first."""
+    def suffixes_of(self, lemma: Lemma) -> list[Suffix]:
+        """The suffixes that could have made this lemma, longest first, but `late` ones last."""
         kind = kind_of(lemma)
-        for start in range(1, len(lemma.word)):
-            for suffix in self._suffixes.get(lemma.word[start:], ()):
-                if kind in suffix.makes:
-                    yield suffix
+        suffixes = [
+            suffix
+            for start in range(1, len(lemma.word))
+            for suffix in self._suffixes.get(lemma.word[start:], ())
+            if kind in suffix.makes
+        ]
+        return sorted(suffixes, key=lambda suffix: "late" in suffix.makes)
 
     def prefixes_of(self, word: str, kind: str) -> Iterator[tuple[str, str, str]]:
         """Yield each prefix, longest first, with the rest as written and as spelt alone."""

@@ -11,12 +11,13 @@ from functools import cached_property
 from pathlib import Path
 
 from morphtok_core.languages.spanish.affixes import Affixes, Suffix, kind_of
+from morphtok_core.languages.spanish.compounds import Compounder
 from morphtok_core.languages.spanish.lexicon import OPEN, Lemma
+from morphtok_core.languages.spanish.usage import Usage
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.tables import read_table
 
 _SHORTEST_STEM = 3
-_SHORTEST_MEMBER = 4  # Of a compound.
 _SHORTEST_UNLISTED_BASE = 8  # Shorter ones parse by chance.
 _RESPELT = re.compile(r"(?:qu|z)$|(?<=g)[uü]$")
 _DIPHTHONG = re.compile(r"(?:ie|ue)(?=[^aeiou]+$)")
@@ -48,8 +49,10 @@ def _without_suffixes(analysis: str) -> str:
 
 
 class Deriver:
-    def __init__(self, affixes: Affixes, lemmas: Sequence[Lemma], folder: Path) -> None:
-        self._affixes = affixes
+    def __init__(
+        self, affixes: Affixes, lemmas: Sequence[Lemma], usage: Usage, folder: Path
+    ) -> None:
+        self._affixes, self._usage = affixes, usage
         # Given, not derived: by the table, or else by a user. Relatives inherit them.
         self._fixed = {
             marks.spell(analysis): analysis
@@ -64,10 +67,12 @@ class Deriver:
         self._by_variant: dict[str, list[Lemma]] = defaultdict(list)  # `port`, `colomb`.
         self._bound_stems = {_key(marks.spell(stem)): stem for stem in affixes.bound_stems}
         self._known_stems = dict(self._bound_stems)  # And the stems of fixed words.
-        self._on_bound_root: set[Lemma] = set()
+        self._compounds = Compounder(self._by_word, self.analyse, usage)
+        self._opaque: set[Lemma] = set()  # Whose suffixes their derivatives do not inherit.
         self._inner_stems: dict[str, str] = {}  # What is left of a fixed word without a suffix.
         for lemma in sorted(lemmas, key=lambda lemma: lemma.category == "verb"):  # Verbs prevail.
-            if lemma.nominal or lemma.category == "verb":
+            # A word found only in use is too doubtful to explain others.
+            if (lemma.nominal or lemma.category == "verb") and lemma.source != "usage":
                 self._add(lemma)
 
     def _add(self, lemma: Lemma) -> None:
@@ -117,7 +122,8 @@ class Deriver:
             or self._deverbal(lemma)
             or self._prefixed(lemma)
             or self._prefixed_derivative(lemma)
-            or self._compound(lemma)
+            or self._compounds.with_plural(lemma.word)
+            or self._compounds.of_common_words(lemma.word)
             or self._on_unknown_root(lemma)
         )
 
@@ -149,15 +155,26 @@ class Deriver:
         for suffix in self._affixes.suffixes_of(lemma):
             stem = lemma.word[: -suffix.length]
             accented = stem != marks.unaccent(stem)
+            if "rare" in suffix.makes and not self._usage.is_rare(lemma.word):
+                continue
             if len(stem) >= _SHORTEST_STEM and (not accented or "unstressed" in suffix.makes):
                 yield stem, suffix
 
     def _suffixed(self, lemma: Lemma) -> str | None:
         """`lav:a-dura`, from `lavar`."""
         for stem, suffix in self._suffixes(lemma):
+            doubtful = "rare" in suffix.makes
+            if doubtful and not self._is_common_stem(stem):
+                continue
             if suffix.bases and (base := self._base(stem, suffix.bases, len(lemma.word) - 2)):
+                if doubtful:
+                    self._opaque.add(lemma)
                 return _STRANDED_I.sub("i", marks.carry(base, stem)) + suffix.analysis
         return None
+
+    def _is_common_stem(self, stem: str) -> bool:
+        words = (base.word for base in self._by_stem.get(_key(stem), ()))
+        return len(stem) > _SHORTEST_STEM and any(map(self._usage.is_common, words))
 
     def _base(self, stem: str, kinds: frozenset[str], longest: int) -> str | None:
         """The analysis of a word of one of these kinds that has this stem, no longer than given.
@@ -174,7 +191,7 @@ class Deriver:
             return self._bound_stems.get(key)
         base = next((base for base in candidates if base.word in self._fixed), candidates[0])
         analysis = self.analyse(base)
-        opaque = base.nominal and (base.word in self._fixed or base in self._on_bound_root)
+        opaque = base.nominal and (base.word in self._fixed or base in self._opaque)
         return _without_suffixes(analysis) if opaque else analysis
 
     def _deverbal(self, lemma: Lemma) -> str | None:
@@ -218,22 +235,6 @@ class Deriver:
                 return prefix + rest.removesuffix(base_word) + inner
         return None
 
-    def _compound(self, lemma: Lemma) -> str | None:
-        """`sac:a=corcho.s`: a verb and a plural noun."""
-        word = lemma.word
-        if not word.endswith("s"):
-            return None
-        for cut in range(_SHORTEST_MEMBER, len(word) - _SHORTEST_MEMBER):
-            stem, vowel = word[: cut - 1], word[cut - 1]
-            endings = {"a": ("ar",), "e": ("er", "ir")}.get(vowel, ())
-            if not any(stem + ending in self._by_word for ending in endings):
-                continue
-            for plural in filter(word.endswith, ("s", "es")):
-                noun = word[cut:].removesuffix(plural)
-                if nouns := self._by_word.get(noun[1:] if noun.startswith("rr") else noun):
-                    return f"{stem}:{vowel}={marks.carry(self.analyse(nouns[0]), noun)}.{plural}"
-        return None
-
     def _on_unknown_root(self, lemma: Lemma) -> str | None:
         """`prud-ente`, `bio=log-ía`, `poli+andr-ia`: no word is the base."""
         for stem, suffix in self._suffixes(lemma):
@@ -243,7 +244,7 @@ class Deriver:
             return learned
         for stem, suffix in self._suffixes(lemma):
             if suffix.unknown_root is not None and len(stem) >= suffix.unknown_root:
-                self._on_bound_root.add(lemma)
+                self._opaque.add(lemma)
                 known = self._known_stems.get(_key(stem)) or self._inner_stems.get(_key(stem))
                 root = known or self._after_prefix(stem, lemma) or stem
                 return marks.carry(root, stem) + suffix.analysis

@@ -1,16 +1,20 @@
 """The index generator (§3.3.4): every analysis of every form, and the choice of one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from morphtok_core.languages.spanish import DATA
 from morphtok_core.languages.spanish.affixes import Affixes, join_theme_vowels
+from morphtok_core.languages.spanish.attested import Attested, unaccented_names
 from morphtok_core.languages.spanish.conjugation import Conjugator, Slot
 from morphtok_core.languages.spanish.derivation import Deriver
 from morphtok_core.languages.spanish.inflection import Inflector
+from morphtok_core.languages.spanish.informal import find_respellings
 from morphtok_core.languages.spanish.lexicon import NOTICE, Lemma, apply_tables
+from morphtok_core.languages.spanish.likelihood import VerbModel
 from morphtok_core.languages.spanish.priority import Priority, Rank
+from morphtok_core.languages.spanish.usage import NO_USAGE, Usage
 from morphtok_core.languages.spanish.user_lexicon import apply_user_lexicon
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.dictionary import Dictionary
@@ -19,7 +23,13 @@ from morphtok_core.morphology.options import IndexOptions
 from morphtok_core.morphology.readings import Reading, morphemes_in, rank_morphemes
 from morphtok_core.morphology.runtime import WordClass, read_rules
 
-_INVARIABLE_CLASSES = {"adverb": WordClass.WORD | WordClass.ADVERB, "name": WordClass.NAME}
+_INVARIABLE_CLASSES = {
+    "adverb": WordClass.WORD | WordClass.ADVERB,
+    "name": WordClass.NAME,
+    "foreign": WordClass.NAME,
+}
+_INFORMAL_CLASSES = int(WordClass.WORD | WordClass.HOST)  # It takes clitics, but no affixes.
+_COMMON_VERB = 10  # Its infinitive's occurrences in a million words.
 _Place = tuple[str, int]  # A form's name in its paradigm (`plural`, `present.1s`) and its classes.
 
 
@@ -30,19 +40,25 @@ class Generator:
         lemma_of: Mapping[str, str],
         options: IndexOptions,
         folder: Path = DATA,
+        usage: Usage = NO_USAGE,
     ) -> None:
-        """`lemma_of` is a word list, consulted for irregular plurals."""
+        """`lemma_of` is the word list that the lemmas come from, with every form."""
         self._options = options
-        self._lemmas = apply_tables(lemmas, folder)
+        attested = Attested(lemma_of, usage)
+        self._respellings = list(find_respellings(attested.spanish, lemma_of, usage, folder))
+        informal = {respelling.informal for respelling in self._respellings}
+        self._lemmas = apply_tables([*lemmas, *attested.lemmas(folder, informal)], folder)
+        self._lemmas += unaccented_names(self._lemmas)
         for url in options.lexicons:
             self._lemmas = apply_user_lexicon(self._lemmas, url)
         self._affixes = Affixes(folder)
-        self._deriver = Deriver(self._affixes, self._lemmas, folder)
+        self._deriver = Deriver(self._affixes, self._lemmas, usage, folder)
         self._inflector = Inflector(folder, lemma_of)
         self._conjugator = Conjugator(folder)
         slots = self._conjugator.slots
         self._verb_places = [(slot.name, _verb_classes(slot)) for slot in slots]
-        self._priority = Priority(folder, slots, as_paper=options.priority == "paper")
+        verbs = VerbModel(slots, self._common_paradigms(usage), usage)
+        self._priority = Priority(folder, slots, usage, verbs, as_paper=options.priority == "paper")
         respell = join_theme_vowels if options.theme_vowel == "suffix" else str
         self._rules = read_rules(folder, respell)
 
@@ -55,15 +71,35 @@ class Generator:
             text = " ".join(forms)
             if self._options.theme_vowel == "suffix":
                 text = join_theme_vowels(text)
-            holders.update(morphemes_in(text))
+            if lemma.source != "usage":  # Vocabularies take these only if their corpus has them.
+                holders.update(morphemes_in(text))
             words = marks.spell(text).split()
             ranks = self._priority.ranks(lemma, words)
             for word, analysis, place, rank in zip(words, text.split(), places, ranks, strict=True):
                 if len(word) <= MAX_WORD:
                     ranked[rank].append(Reading(word, analysis, lemma.category, lemma.word, *place))
         readings = [reading for rank in sorted(ranked) for reading in ranked[rank]]
+        readings += self._informal(readings)
         morphemes = rank_morphemes(self._affixes.morphemes(), self._rules, holders)
         return Dictionary.from_readings(readings, self._rules, morphemes, NOTICE)
+
+    def _common_paradigms(self, usage: Usage) -> Iterator[list[str]]:
+        for lemma in self._lemmas:
+            if lemma.category == "verb" and usage.of(lemma.word) >= _COMMON_VERB:
+                yield marks.spell(" ".join(self._conjugator.conjugate(lemma.word))).split()
+
+    def _informal(self, readings: list[Reading]) -> list[Reading]:
+        wanted = {respelling.standard for respelling in self._respellings}
+        likeliest = {each.word: each for each in reversed(readings) if each.word in wanted}
+        return [
+            standard._replace(
+                word=each.informal,
+                analysis=each.carry(standard.analysis),
+                classes=standard.classes & _INFORMAL_CLASSES,
+            )
+            for each in self._respellings
+            if (standard := likeliest.get(each.standard)) and len(each.informal) <= MAX_WORD
+        ]
 
     def _paradigm(self, lemma: Lemma) -> tuple[list[str], list[_Place]]:
         """Every form of a lemma with its marks, the lemma itself first."""

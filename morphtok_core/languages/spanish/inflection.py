@@ -41,11 +41,7 @@ class Inflector:
         if not plural.endswith(".es"):
             return plural
         bare = marks.unaccent(word)
-        accented = [
-            bare[:i] + "áéíóú"["aeiou".index(letter)] + bare[i + 1 :]
-            for i, letter in enumerate(bare)
-            if letter in "aeiou"
-        ]
+        accented = accented_spellings(bare)
         # The list also has `imagenes`, so a lemma in unstressed -en tries the accents first.
         others = [*accented, word] if lemma.word.endswith("en") else [word, bare, *accented]
         for other in others:
@@ -54,6 +50,15 @@ class Inflector:
         if word not in self._lemma_of and self._lemma_of.get(lemma.word + "s") == lemma.word:
             return marks.carry(plural, lemma.word) + ".s"
         return plural
+
+
+def accented_spellings(bare: str) -> list[str]:
+    """`accented_spellings("sofa")` is `["sófa", "sofá"]`."""
+    return [
+        bare[:i] + "áéíóú"["aeiou".index(letter)] + bare[i + 1 :]
+        for i, letter in enumerate(bare)
+        if letter in "aeiou"
+    ]
 
 
 def _replace_ending(analysis: str, stem: str, ending: str) -> str:

@@ -20,6 +20,8 @@ contributors (https://github.com/adbar/simplemma; code under the MIT licence). T
 the lemmatization lists of Michal Měchura (Open Database License), Wiktionary as packaged by the
 Kaikki project, FreeLing, spaCy's lookups data, UniMorph, and the Wikinflection corpus of Eleni
 Metheniti (CC BY 4.0). Each keeps its own licence, which applies to this index if you publish it.
+Further words, names and frequencies come from the Spanish word probabilities of spacy-lookups-data
+1.0.5 by Explosion (https://github.com/explosion/spacy-lookups-data; MIT licence).
 """
 _INFINITIVE = re.compile(r"(.*(?:ar|er|ir|ír))(?:se)?")
 _MOST_NOMINAL_FORMS = 6  # A lemma with more is a verb.
@@ -28,7 +30,7 @@ _MOST_NOMINAL_FORMS = 6  # A lemma with more is a verb.
 class Lemma(NamedTuple):
     word: str
     category: str
-    source: Literal["word list", "table", "user"] = "word list"
+    source: Literal["word list", "usage", "table", "user"] = "word list"
     analysis: str = ""  # Its cuts, where a table or a user gives them.
 
     @property
@@ -80,12 +82,16 @@ def read_simplemma() -> dict[str, str]:
     return dict(DefaultDictionaryFactory().get_dictionary("es"))
 
 
-def infer_lemmas(lemma_of: Mapping[str, str], folder: Path) -> Iterator[Lemma]:
-    """Give a category to each lemma of a word list that has none."""
-    endings = [
+def category_endings(folder: Path) -> list[tuple[str, tuple[str, ...]]]:
+    return [
         (row.choice("category", CATEGORIES), tuple(row.analyses("endings")))
         for row in read_table(folder / "categories.tsv", "category", "endings")
     ]
+
+
+def infer_lemmas(lemma_of: Mapping[str, str], folder: Path) -> Iterator[Lemma]:
+    """Give a category to each lemma of a word list that has none."""
+    endings = category_endings(folder)
     forms_of = defaultdict(list)
     for form, lemma in lemma_of.items():
         forms_of[lemma].append(form)
