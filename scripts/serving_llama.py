@@ -1,0 +1,131 @@
+"""llama-server on this machine, set against transformers, for scripts/check_serving.py."""
+
+import contextlib
+import json
+import socket
+import subprocess
+import time
+import urllib.request
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+import click
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from morphtok_core import Tokenizer
+
+Server = Callable[..., Any]  # Takes a route, and the request's fields by name.
+UNEXPLAINED = "unexplained"
+_NEW_TOKENS = 24
+_SECONDS_TO_START = 120
+
+
+@contextlib.contextmanager
+def serving(program: Path, model: Path) -> Iterator[Server]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def ask(route: str, **fields: Any) -> Any:
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{port}/{route}",
+            json.dumps(fields).encode(),
+            {"Content-Type": "application/json"},
+        )
+        with opener.open(request, timeout=300) as reply:
+            return json.load(reply)
+
+    # Its defaults keep attention in 16 bits, which can turn a close choice of token.
+    exact = ["-ctk", "f32", "-ctv", "f32", "-fa", "off"]
+    command = [str(program), "-m", str(model), "--host", "127.0.0.1", "--port", str(port), *exact]
+    log = model.with_suffix(".log")
+    with (
+        log.open("w") as file,
+        subprocess.Popen([*command, "-t", "1", "-np", "1"], stdout=file, stderr=file) as process,
+    ):
+        try:
+            deadline = time.monotonic() + _SECONDS_TO_START
+            while not _is_ready(ask):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise click.ClickException(f"llama-server did not start. See {log}")
+                time.sleep(0.2)
+            yield ask
+        finally:
+            process.kill()
+
+
+def _is_ready(server: Server) -> bool:
+    with contextlib.suppress(OSError):
+        return bool(server("tokenize", content="a"))
+    return False
+
+
+def explain_difference(
+    ours: list[int], theirs: list[int], tokenizer: Tokenizer, scores: Sequence[float]
+) -> Iterator[tuple[str, str]]:
+    """For each stretch that the two encodings cut differently, yield the cause and both cuts."""
+    if (text := tokenizer.decode(ours)) != (returned := tokenizer.decode(theirs)):
+        cause = "llama.cpp drops a leading U+FEFF" if text == "\ufeff" + returned else UNEXPLAINED
+        yield cause, f"{text[:30]!r} became {returned[:30]!r}"
+        return
+    our_cuts, their_cuts = (_cuts(ids, tokenizer) for ids in (ours, theirs))
+    for start, end in pairwise(sorted(our_cuts.keys() & their_cuts.keys())):
+        pair = ours[our_cuts[start] : our_cuts[end]], theirs[their_cuts[start] : their_cuts[end]]
+        if pair[0] != pair[1]:
+            is_tie = len({sum(scores[token] for token in ids) for ids in pair}) == 1
+            first, second = ([tokenizer.decode([token]) for token in ids] for ids in pair)
+            yield "equal scores" if is_tie else UNEXPLAINED, f"{first} became {second}"
+
+
+def _cuts(ids: list[int], tokenizer: Tokenizer) -> dict[int, int]:
+    """For each offset in bytes at which a token starts or ends, how many tokens come before it."""
+    offsets = accumulate((len(tokenizer.decode_bytes([token])) for token in ids), initial=0)
+    return {offset: count for count, offset in enumerate(offsets)}
+
+
+class Reference:
+    """The same model in transformers."""
+
+    def __init__(self, folder: Path) -> None:
+        self._model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+
+    def continues_alike(self, server: Server, prompt: str) -> tuple[bool, float]:
+        """Whether the greedy texts are equal, and the largest gap in a token's log-probability."""
+        text, log_probabilities = self._greedy(self._tokenizer(prompt, return_tensors="pt"))
+        reply = server("completion", prompt=prompt, n_predict=_NEW_TOKENS, temperature=0, n_probs=1)
+        theirs = (token["logprob"] for token in reply.get("completion_probabilities", []))
+        gaps = (abs(a - b) for a, b in zip(log_probabilities, theirs, strict=False))
+        return reply["content"] == text, max(gaps, default=0)
+
+    def replies_alike(self, server: Server, messages: list[dict[str, str]]) -> bool:
+        """Whether both build the same prompt, give the chat's last message, and then stop."""
+        *asked, learnt = messages
+        prompt = self._tokenizer.apply_chat_template(
+            asked, add_generation_prompt=True, return_tensors="pt"
+        )
+        reply = server("v1/chat/completions", messages=asked, max_tokens=_NEW_TOKENS, temperature=0)
+        (choice,) = reply["choices"]
+        rendered = server("apply-template", messages=asked)["prompt"]
+        return bool(
+            rendered == self._tokenizer.decode(prompt.input_ids[0])
+            and reply["usage"]["prompt_tokens"] == prompt.input_ids.shape[1]
+            and choice["message"]["content"] == self._greedy(prompt)[0] == learnt["content"]
+            and choice["finish_reason"] == "stop"
+        )
+
+    def _greedy(self, prompt: Any) -> tuple[str, list[float]]:
+        result = self._model.generate(
+            **prompt,
+            max_new_tokens=_NEW_TOKENS,
+            do_sample=False,
+            output_logits=True,
+            return_dict_in_generate=True,
+        )
+        ids = result.sequences[0, prompt.input_ids.shape[1] :]
+        best = [logits.log_softmax(-1).max().item() for logits in result.logits]
+        return self._tokenizer.decode(ids, skip_special_tokens=True), best
