@@ -27,7 +27,7 @@ def export_tokenizer(
     with tempfile.TemporaryDirectory() as draft:
         folder = Path(draft)
         tokenizer.save(folder)
-        if STOCK_FILE not in tokenizer.to_files():
+        if not tokenizer.encoding.stock:
             _bundle_code(folder / CODE_FILE)
             MorphtokTokenizer.from_pretrained(folder, local_files_only=True).save_pretrained(folder)
         if shards:

@@ -15,8 +15,8 @@ from morphtok_core import Tokenizer
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.checkpoints import latest_checkpoint
 from morphtok_core.lm.export import STOCK_FILE
+from morphtok_core.tokenizer.encoding import Role, byte_role
 from morphtok_core.tokenizer.header import HEADER
-from morphtok_core.tokenizer.marked.vocabulary import Role, byte_role
 
 _BYTE_TOKEN = re.compile(r"▁?<0x([0-9A-F]{2})>")
 _TRUST = "One that ships its own code needs --trust-remote-code."

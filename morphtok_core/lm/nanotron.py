@@ -57,7 +57,7 @@ def write_nanotron(tokenizer: Tokenizer, shards: str, folder: Path) -> None:
             f"{storage.redact(shards)}: Nanotron reads datatrove shards. Write them again "
             "without --shard-format megatron."
         )
-    if "tokenizer.json" in tokenizer.to_files():
+    if tokenizer.encoding.stock:
         tokenizer.save(folder / tokenizer.name)
     else:
         _write_id_table(tokenizer, folder / tokenizer.name)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from morphtok_core.lm.pretraining import pretrain
 from morphtok_core.lm.recipe import Recipe
@@ -31,11 +32,28 @@ def run_settings(sample):
 
 
 @pytest.fixture(scope="session")
-def outputs(tmp_path_factory, sample, run_settings):
+def hugging_face_folder(tmp_path_factory):
+    """Bytes, with an end-of-text whose ID needs 32 bits and which it adds to every text."""
+    names = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *(f"<{n}>" for n in range(1 << 16))]
+    tokenizer = Tokenizer(models.BPE({name: n for n, name in enumerate(names)}, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    tokenizer.add_special_tokens([eos := "<|endoftext|>"])
+    tokenizer.post_processor = processors.TemplateProcessing(f"$A {eos}", None, [(eos, len(names))])
+    folder = tmp_path_factory.mktemp("hugging-face")
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": eos}))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def outputs(tmp_path_factory, sample, run_settings, hugging_face_folder):
     """Laid out as scripts/compare_tokenizers.py lays them out, so that its test needs no Spark."""
     root = tmp_path_factory.mktemp("outputs")
     variants = {"word": {}, "word-compact": {"compact": True}, "bpe": {"kind": "bpe"}}
     variants["mixed"] = {"input": [str(sample["en"]), str(sample["es"])], "shuffle": "none"}
+    variants["portable"] = {"portable": True}
+    variants["huggingface"] = {"tokenizer": str(hugging_face_folder)}
     folders = {name: root / name / "data" for name in variants}
     with spark_context("local[2]"):
         for name, settings in variants.items():

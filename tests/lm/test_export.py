@@ -15,7 +15,7 @@ from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.lm.export import export_tokenizer
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.sample import documents
-from morphtok_core.tokenizer.anatomy import model_of
+from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.vocabulary import Vocabulary, spelling_of
 
@@ -52,10 +52,10 @@ def tokenizers(outputs):
         [],
         "Lexicon credits.",
     )
-    loaded = {name: Tokenizer.load(out) for name, out in outputs.items()}
+    loaded = {name: Tokenizer.load(outputs[name]) for name in KINDS[1:]}
     vocabulary = Vocabulary([spelling_of(p) for p in ("cas", "##it", "##a", "##s")], ["<|user|>"])
-    morph = Model(vocabulary, model_of(loaded["word"]).alphabet, index, False, False)
-    return loaded | {"morph": Tokenizer(morph)}
+    morph = Model(vocabulary, loaded["word"].encoding.model.alphabet, index, False, False)
+    return loaded | {"morph": Tokenizer(MarkedEncoding(morph))}
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,7 @@ from morphtok_core.lm.models import load_model
 from morphtok_core.lm.questions import Question, read_questions
 from morphtok_core.lm.scoreboard import Estimate, summarise
 from morphtok_core.lm.scoring import Answer
-from morphtok_core.tokenizer.anatomy import token_roles
-from morphtok_core.tokenizer.marked.vocabulary import Role
+from morphtok_core.tokenizer.encoding import Role
 
 
 def answer_questions(model, questions):
@@ -64,7 +63,7 @@ def test_acc_norm_divides_by_the_choices_characters(trained, monkeypatch):
 
 
 def test_fallback_is_the_tokenizers_byte_role(trained, gpt2):
-    roles = token_roles(Tokenizer.load(trained / "final"))
+    roles = Tokenizer.load(trained / "final").encoding.roles
     model = load_model(str(trained))
     assert model.byte_ids == {number for number, role in enumerate(roles) if role == Role.BYTE}
     plain, rare = (Question("q", "Is it?", ("the", word), 0) for word in ("and", "zqxjk"))

@@ -26,7 +26,8 @@ def _require_train_extra(*others: str) -> None:
 
 
 @click.command()
-@click.option("--tokenizer", help="A tokenizer's folder, or a run's output.")
+@click.option("--tokenizer", help="A tokenizer's folder, a run's output, or a Hugging Face one.")
+@click.option("--eos-token", help="The end-of-text token of a Hugging Face --tokenizer.")
 @click.option("--model", help="A checkpoint of `pretrain`, or a model fine-tuned from one.")
 @click.option("--out", required=True, help="The folder to write or, with --model, a .gguf file.")
 @click.option(
@@ -34,7 +35,9 @@ def _require_train_extra(*others: str) -> None:
     metavar="OUTPUT",
     help="Also write what Nanotron needs to train on the shards of this finished output.",
 )
-def export(tokenizer: str | None, model: str | None, out: str, nanotron: str | None) -> None:
+def export(
+    tokenizer: str | None, eos_token: str | None, model: str | None, out: str, nanotron: str | None
+) -> None:
     """Write a model for llama.cpp, or a tokenizer for transformers.
 
     \b
@@ -42,19 +45,21 @@ def export(tokenizer: str | None, model: str | None, out: str, nanotron: str | N
       morphtok export --model runs/tiny/final --out tiny.gguf
       morphtok export --tokenizer out/tokenizer --out exported
     """
-    if model and not (tokenizer or nanotron):
+    if model and not (tokenizer or eos_token or nanotron):
         _require_train_extra("gguf")
         from morphtok_core.lm.gguf_model import export_gguf
 
         export_gguf(model, out)
     elif tokenizer and not model:
         _require_train_extra()
-        from morphtok_core import Tokenizer
         from morphtok_core.lm.export import export_tokenizer
+        from morphtok_core.tokenizer.opening import open_tokenizer
 
-        export_tokenizer(Tokenizer.load(tokenizer), out, nanotron)
+        export_tokenizer(open_tokenizer(tokenizer, eos_token), out, nanotron)
     else:
-        raise click.UsageError("Give either --model, or --tokenizer with or without --nanotron.")
+        raise click.UsageError(
+            "Give either --model, or --tokenizer. --eos-token and --nanotron go with --tokenizer."
+        )
     click.echo(storage.redact(out))
 
 
