@@ -10,7 +10,7 @@ from morphtok_core.morphology.explanation import Explainer
 from morphtok_core.morphology.segmenter import segment
 
 IN_THE_INDEX = {
-    "plurals": "cat-s box-es house-s citi-es hero-es kniv-es child-ren feet",
+    "plurals": "cat-s box-es house-s citi-es hero-es kniv-es child-ren feet plugin-s",
     "verbs": "runn-ing hop-ing hopp-ing loft-ed carri-ed dy-ing agree-d tak-en know-n went",
     "comparison": "bigg-er happi-est nic-er better",
     "native suffixes": "un-happi-ness teach-er hope-less-ly friend-ship simp-ly cloud-y",
@@ -31,7 +31,7 @@ BY_RULE = {
     "suffixes": "giraffe-less-ness penguin-like walrus-ish",
     "respelt bases": "trombon-able zigzagg-able",
     "prefixes": "anti-walrus non-penguin-s un-micro-wav-able",
-    "compounds": "walrus-proof penguin-keep-er",
+    "compounds": "walrus-proof penguin-keep-er sea-giraffe",
     "unknown roots": "blenterm-iz-ation frandolat-ing",
 }
 

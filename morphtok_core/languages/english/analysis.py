@@ -71,6 +71,8 @@ class Analyser:
         if lexicon.is_name(word):  # `Mars` is a name first, and `States` a plural.
             is_commoner = lexicon.zipf.get(base, 0) > lexicon.zipf.get(word, 0)
             return category_fits and is_regular and is_commoner and base in lexicon.core
+        if not (category_fits or lexicon.is_listed(base) or lexicon.is_listed(word)):
+            return affix.form == "plural" and self._evidence.is_unlisted_singular(base, affix, word)
         is_given = base in lexicon.lemmas_of.get(word, ())
         if is_given and not (is_regular and word in lexicon.categories):
             # The wider list has plurals of letters and notes, which would cut `Los` and `GPS`.

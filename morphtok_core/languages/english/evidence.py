@@ -38,6 +38,11 @@ class Evidence:
         is_rarer = zipf.get(base, 0) < zipf.get(form, 0) - _DOUBT
         return is_rarer and base not in self._lexicon.core and not form.endswith("s")
 
+    def is_unlisted_singular(self, base: str, affix: Affix, word: str) -> bool:
+        """Of the unlisted `purlin` and `Simmon`, only the first is commoner than its plural."""
+        zipf = self._lexicon.zipf
+        return self._coins(base, affix) and zipf.get(base, 0) > zipf.get(word, 0)
+
     def _coins(self, base: str, affix: Affix) -> bool:
         """Whether an unlisted word may be a new one, and not a name such as `Hollis` or `Milly`."""
         shortest = _SHORT_BASE if self._lexicon.is_core(base) else _LONG_BASE
