@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,8 +42,8 @@ class Suffixes:
         analyses = (end.affix.analysis for ends in self._by_letters.values() for end in ends)
         return ["##" + piece for analysis in analyses for piece in marks.split(analysis)[1:]]
 
-    def strip(self, word: str) -> Iterator[tuple[str, str, Affix]]:
-        """Yield each stem, base and suffix: `happi`, `happy`, `-ness`. The base may be no word."""
+    def strip(self, word: str, words: Container[str]) -> Iterator[tuple[str, str, Affix]]:
+        """Yield each stem, base among `words` and suffix: `happi`, `happy`, `-ness`."""
         for cut in reversed(range(_SHORTEST_STEM, len(word))):
             stem, tail = word[:cut], word[cut:]
             if tail not in self._tails:
@@ -51,7 +51,8 @@ class Suffixes:
             for affix, after, respeller in self._by_letters.get(tail, ()):
                 if after.search(stem):
                     for base in respeller.bases(stem):
-                        yield stem, base, affix
+                        if base in words:
+                            yield stem, base, affix
 
 
 class Prefixes:
@@ -73,13 +74,13 @@ class Prefixes:
     def morphemes(self) -> list[str]:
         return list(self._by_letters)
 
-    def strip(self, word: str) -> Iterator[tuple[str, Affix]]:
-        """Yield each base and prefix. The base may be no word."""
+    def strip(self, word: str, words: Container[str]) -> Iterator[tuple[str, Affix]]:
+        """Yield each base among `words`, and its prefix."""
         for cut in range(1, len(word)):
             if word[:cut] not in self._heads:
                 break
             for affix, before in self._by_letters.get(word[:cut], ()):
-                if before.match(word[cut:]):
+                if word[cut:] in words and before.match(word[cut:]):
                     yield word[cut:], affix
 
 

@@ -56,11 +56,10 @@ class Analyser:
 
     def _inflected(self, word: str) -> Parse | None:
         found = []
-        for stem, base, affix in self._inflections.strip(word):
-            if base in self._lexicon.words:
-                fits = not affix.bases.isdisjoint(self._kinds(base))
-                if self._inflects(base, affix, word, fits):
-                    found.append(((fits, self._evidence.weight(base)), stem, base, affix))
+        for stem, base, affix in self._inflections.strip(word, self._lexicon.words):
+            fits = not affix.bases.isdisjoint(self._kinds(base))
+            if self._inflects(base, affix, word, fits):
+                found.append(((fits, self._evidence.weight(base)), stem, base, affix))
         if not found:
             return None
         _, stem, base, affix = max(found, key=lambda candidate: candidate[0])
@@ -93,14 +92,14 @@ class Analyser:
         return Parse(compound) if compound else None
 
     def _suffixed(self, word: str) -> Iterator[tuple[float, Parse]]:
-        for stem, base, affix in self._suffixes.strip(word):
+        for stem, base, affix in self._suffixes.strip(word, self._lexicon.words):
             if len(stem) >= _SHORTEST_BASE and self._derives(base, affix, word):
                 analysis = marks.carry(self._as_base(base), stem) + affix.analysis
                 head_start = _SUFFIX_FIRST if base in self._lexicon.core else 0
                 yield self._evidence.merit(base, affix) + head_start, Parse(analysis, base, affix)
 
     def _prefixed(self, word: str) -> Iterator[tuple[float, Parse]]:
-        for base, affix in self._prefixes.strip(word):
+        for base, affix in self._prefixes.strip(word, self._lexicon.words):
             if self._derives(base, affix, word):
                 analysis = affix.analysis + self._as_base(base)
                 yield self._evidence.merit(base, affix), Parse(analysis, base, affix)
@@ -108,7 +107,7 @@ class Analyser:
     def _derives(self, base: str, affix: Affix, word: str) -> bool:
         """Whether the categories allow this affix to make `word` of `base`, and it is likely."""
         lexicon = self._lexicon
-        if not (base in lexicon.words and _SHORTEST_BASE <= len(base) <= len(word)):
+        if not _SHORTEST_BASE <= len(base) <= len(word):
             return False
         kinds = affix.bases & self._kinds(base)
         if not kinds or base == word:
