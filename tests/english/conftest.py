@@ -7,19 +7,12 @@ from morphtok_core.languages.english.generator import generate
 from morphtok_core.languages.english.lexicon import Lexicon
 from morphtok_core.languages.english.word_lists import Paradigm, WordLists
 from morphtok_core.languages.indexes import load_dictionary
-from morphtok_core.morphology.segmenter import segment
 
 
 @pytest.fixture(scope="session")
 def dictionary():
     """The word lists and the grammar in full."""
     return load_dictionary("en")
-
-
-@pytest.fixture(scope="session")
-def cut(dictionary):
-    """Segment a word with the full index, and write it as `un-happi-ness`."""
-    return lambda word: "-".join(segment(dictionary.index, word).pieces)
 
 
 @pytest.fixture

@@ -34,22 +34,14 @@ BY_RULE = {
     "compounds": "walrus-proof penguin-keep-er sea-giraffe",
     "unknown roots": "blenterm-iz-ation frandolat-ing",
 }
+CASES = {"index": IN_THE_INDEX, "rule": BY_RULE}
 
 
-@pytest.mark.parametrize("kind", IN_THE_INDEX)
-def test_the_index_cuts(kind, cut, dictionary):
-    expected = IN_THE_INDEX[kind].split()
-    words = [word.replace("-", "") for word in expected]
-    assert [cut(word) for word in words] == expected
-    assert {segment(dictionary.index, word).source for word in words} == {"index"}
-
-
-@pytest.mark.parametrize("kind", BY_RULE)
-def test_the_rules_cut(kind, cut, dictionary):
-    expected = BY_RULE[kind].split()
-    words = [word.replace("-", "") for word in expected]
-    assert [cut(word) for word in words] == expected
-    assert {segment(dictionary.index, word).source for word in words} == {"rule"}
+@pytest.mark.parametrize(("source", "kind"), [(s, kind) for s in CASES for kind in CASES[s]])
+def test_words_are_cut(source, kind, dictionary):
+    for expected in CASES[source][kind].split():
+        found = segment(dictionary.index, expected.replace("-", ""))
+        assert ("-".join(found.pieces), found.source) == (expected, source)
 
 
 @pytest.mark.parametrize("word", ["kowalczykiewicz", "xqzzkness", "brondlesons", "vandersteening"])
