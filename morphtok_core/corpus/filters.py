@@ -33,6 +33,10 @@ _FORMS = (
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,6}0*)?)?)?(Z|[-+][\d:]+)?)?")
 _YEAR_LAST = re.compile(r"\d\d?([/.-])\d\d?\1\d{4}\b.*|\d\d?/\d\d?/\d\d|\d\d?/\d{4}")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# Marks that can only group thousands: spaces, or those that come again or before a decimal mark.
+_GROUPED = re.compile(
+    r"[-+]?\d{1,3}(?=\s|[.,]\d{3}[.,])(?P<mark>[.,\s])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?"
+)
 _LARGEST_EXACT_FLOAT = 2**53
 
 Value = float | bool | str | datetime | tuple[str, ...]
@@ -89,13 +93,16 @@ class Filter:
             case bool(), str(text) if text.strip().lower() in BOOLEANS:
                 return BOOLEANS[text.strip().lower()]
             case datetime(), str(text):
-                time = datetime.fromisoformat(whole_date(text.strip().removesuffix(" UTC")))
+                text = text.strip().removesuffix(" UTC").replace("/", "-")
+                time = datetime.fromisoformat(whole_date(text))
                 return time if time.tzinfo else time.replace(tzinfo=UTC)
         raise ValueError(value)
 
     def _number(self, value: str | float) -> float:
         if not isinstance(value, str):
             return float(value)
+        if grouped := _GROUPED.fullmatch(value.strip()):
+            value = value.replace(grouped["mark"], "")
         number, passes = float(value.replace(",", ".")), COMPARISONS[self.operator]
         # `1,234` is about one or about a thousand, which matters only if the filter lies between.
         other = float(value.replace(",", "")) if _THOUSANDS.fullmatch(value.strip()) else number

@@ -20,6 +20,8 @@ _LABEL = re.compile(
     r"|interjection|exclamation|sustantivo|nombre|verbo|adjetivo|adverbio|pronombre|preposición"
     r"|n|v|m|f|adj|adv|prep|pron|propn|conj|det|aux|num|nn[ps]?|vb[dgnpz]?|jj|rb|[abc][12])\b)+\W*"
 )
+# What stands in a column of numbers where one is missing, or has a unit.
+_NO_NUMBER = re.compile(r"n/?a|nan|null|none|-?inf(inity)?|#.+|\W*(\d.*)?")
 _FIX = "Write one word a line, or give the words' column the heading `word`."
 
 
@@ -45,15 +47,16 @@ def read_word_list(url: storage.Location) -> tuple[str, ...]:
 def _is_header(header: Header) -> bool:
     """Tell headings from a row about the word `word`, which looks like the rows around it."""
     names = header.names
-    if sum(map(bool, names)) < 2 or not header.below:
+    if sum(map(bool, names)) < 2 or (header.dialect.padded and not header.below):
         return False
     below = [row for row in header.below if row != names]
     columns = list(zip(names, zip_longest(*below, fillvalue=""), strict=False))
     earlier = list(header.dialect.reader(header.lines[: header.number]))
-    tops_numbers = any(re.search(r"[^\W\d]", n) and _all_numbers(cells) for n, cells in columns)
-    # With numbers above it too, it may only be a row in which a number is missing.
-    follows_numbers = any(is_number(cell) for row in earlier for cell in row)
-    if tops_numbers and (_has_heading(names) or not follows_numbers):
+    tops_numbers = any(_all_numbers(cells) and not _NO_NUMBER.fullmatch(n) for n, cells in columns)
+    # With a label in it or numbers above it, it may only be a row whose number is mistyped.
+    has_label = any(len(name) > 1 and _LABEL.fullmatch(name) for name in names)
+    may_be_data = has_label or any(is_number(cell) for row in earlier for cell in row)
+    if tops_numbers and (_has_heading(names) or not may_be_data):
         return True
     row_above = [cell for cell in earlier[-1] if cell.strip()] if earlier else []
     return (
@@ -80,6 +83,8 @@ def _entries(table: Table, name: str) -> list[str]:
         if heading := next((heading for heading in _HEADINGS if heading in names), None):
             return [row[column] for row in rows if (column := names.index(heading)) < len(row)]
     columns = [c for c in zip_longest(*rows, fillvalue="") if any(c) and not _all_numbers(c)]
+    if table.header or len(columns) > 1:
+        columns = [c for c in columns if not all(map(_LABEL.fullmatch, filter(None, c)))]
     columns[1:] = [column for column in columns[1:] if not _describes_words(column)]
     counts = [sum(map(bool, row)) for row in zip(*columns, strict=True)]
     is_pairs = set(counts) == {2} and len(rows) > 1

@@ -120,6 +120,8 @@ def untyped(write, values):
         (["2024-03-01T00:00:00Z", "2024-02", "2025"], "f<=2024-03-01", "ab"),
         (["2024-03-01", "unknown"], "f!=2024-03-01", "b"),
         (["1,234", "0,25", "5000"], "f>1", "ac"),
+        (["1,200.5", "1.200,5", "1 200,5", "1.200", "1,200,000"], "f>1200", "abce"),
+        (["2024/03/15", "2024/02/15"], "f>=2024-03-01", "a"),
     ],
 )
 def test_json_and_csv(read, write, values, condition, kept):
@@ -153,12 +155,12 @@ def test_a_filter_that_suits_no_first_value_is_refused_in_planning(write, values
         ("parted", "month>=9.5", "10 11"),
         ("parted", "Month=9", "9"),
         ("parted/f=es", "f=es", "9"),
-        ("parted/*/*/*.jsonl", "month<11", "10"),
+        ("parted/*/*/*.jsonl", "month<11", "9 10"),
     ],
 )
 def test_partition_keys(read, write, tmp_path, source, condition, kept):
     save(tmp_path / "flat/a.parquet", ["es", "gl"])
-    write("parted/f=es/month=09/a.txt", "9")
+    write("parted/f=es/month=09/a.jsonl", '{"text": "9"}')
     write("parted/f=a%2Fb/month=10/a.jsonl", '{"text": "10"}')
     write("parted/f=__HIVE_DEFAULT_PARTITION__/month=11/a.jsonl", '{"text": "11"}')
     reading = read(tmp_path / source, filters=(condition,))

@@ -35,6 +35,9 @@ def test_ordinary_lists_give_the_same_words(tmp_path, content, encoding):
         ("cat,noun\nword,noun\ndog,noun\n", "cat word dog"),
         ("word,noun\nrun,verb\n", "word run"),
         ("cat;pet\nword;other\ndog;pet\nterm;other\n", "cat word dog term"),
+        ("cat,N/A\ndog,80\n", "cat dog"),
+        ("cat,noun,many\nrun,verb,80\n", "cat run"),
+        ("noun,cat\nverb,run\n", "cat run"),
         ("word,90\ncat,80\n", "word cat"),
         ("cat,a small animal\ndog,a loud animal\n", "cat dog"),
         ("cat\tgato\nword\tpalabra\ndog\tperro\n", "cat word dog"),
@@ -50,6 +53,7 @@ def test_the_words_of_a_table(tmp_path, content, words):
     ("content", "cause"),
     [
         ("1\n2\n", "holds no words"),
+        ("rank,word\n", "holds no words"),
         ('a\n"b\nc\n', "line 2: a quotation mark"),
         ("cat,dog,fish\nred,green,blue\n", "several columns, such as `cat` and `dog`"),
         ("cat, gato\ndog, perro\n", "several columns"),
