@@ -39,7 +39,9 @@ def find_dialect(
         return layout, [], []
     dialect, width = header.dialect, len(header.cells)
     rest = [f"{line}\n" for line in lines[header.number : None if whole else -1]]
-    way = quoting.narrow(quoting.possible(dialect), rest, whole, dialect, width)[0]
+    way = quoting.narrow(
+        quoting.possible(dialect, lines[header.number]), rest, whole, dialect, width
+    )[0]
     layout = replace(
         layout,
         separator=dialect.separator,
@@ -86,7 +88,7 @@ def _rows(split: Split, limit: int) -> Iterator[tuple[int, list[str] | None]]:
     file, layout = split.file, split.file.layout
     every = (line for block in read_blocks(split, limit) for line in io.BytesIO(block.data))
     unread = islice(every, layout.header_line, None)
-    ahead: deque[bytes] = deque()
+    ahead = deque(islice(unread, 1))
     first_line = next_line = layout.header_line
     row_bytes = 0
 
@@ -99,17 +101,17 @@ def _rows(split: Split, limit: int) -> Iterator[tuple[int, list[str] | None]]:
             yield line.decode("utf-8", "surrogateescape")
 
     dialect = Dialect(layout.separator, layout.padded)
-    ways: list[quoting.Quoting] = (
-        quoting.possible(dialect, file.path) if layout.quoted else ["none"]
-    )
+    header = b"".join(ahead).decode("utf-8", "replace")
+    ways: list[quoting.Quoting] = ["none"]
+    if layout.quoted:
+        ways = quoting.possible(dialect, header, file.path)
     reader = quoting.reader(lines(), dialect, ways[0])
-    width = look_again = 0
+    width, look_again = len(next(dialect.reader([header]), [])), 0
     while True:
         first_line, row_bytes = next_line, 0
         if len(ways) > 1 and next_line >= look_again:
             whole = _fill(ahead, unread)
             text = [line.decode("utf-8", "surrogateescape") for line in ahead]
-            width = width or len(next(dialect.reader(text), []))
             ways = quoting.narrow(ways, text, whole, dialect, width)
             reader = quoting.reader(lines(), dialect, ways[0])
             # Before the end of what was judged, so that no row is judged only in part.

@@ -29,11 +29,12 @@ def reader(lines: Iterable[str], dialect: Dialect, quoting: Quoting) -> Iterator
     return dialect.reader(lines, quoted=quoting != "none", strict=True)
 
 
-def possible(dialect: Dialect, name: str = "") -> list[Quoting]:
+def possible(dialect: Dialect, header: str, name: str = "") -> list[Quoting]:
     """Return the ways in which such a table may quote, the likeliest first."""
     is_sparks = _SPARK_PART.search(name)
     ways: list[Quoting] = ["backslash", "doubled"] if is_sparks else ["doubled", "backslash"]
-    return [*ways, "none"] if dialect.separator == "\t" else ways
+    quotes_names = re.search(r'(^|\t)"', header)
+    return [*ways, "none"] if dialect.separator == "\t" and not quotes_names else ways
 
 
 def narrow(

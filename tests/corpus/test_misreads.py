@@ -125,6 +125,10 @@ def test_stray_marks_in_a_tsv_are_text_however_late(read, write, before, odd):
     assert read(write("a.tsv", f"id\ttext\n{rows}")).texts == texts
 
 
+def test_a_tsv_that_quotes_its_header_quotes_its_cells(read, write):
+    assert read(write("a.tsv", '"text"\t"lang"\n"a\tb\nc"\t"es"\n')).texts == ["a\tb\nc"]
+
+
 def as_spark_writes(texts, separator):
     def cell(text):
         escaped = re.sub(r'["\\]', r"\\\g<0>", text)
