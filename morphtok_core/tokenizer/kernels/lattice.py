@@ -19,7 +19,7 @@ NO_TOKEN = 0  # Stands for the bytes of a character that has none.
 HELP, HARM, USE = range(3)  # The columns that `pull` adds to.
 SAVED, LARGEST = range(2)  # And `appraise`.
 VOTE = np.dtype(
-    [("hash", "u8"), ("gain", "f8"), ("weight", "f8"), ("start", "i4"), ("end", "i4")], align=True
+    [("hash", "u8"), ("gain", "f8"), ("once", "f8"), ("weight", "f8"), ("place", "i4", 2)]
 )
 _BEFORE, _LOSS_BEFORE, _AFTER, _LOSS_AFTER, _OTHERS, _LOSS_OTHERS = range(6)
 
@@ -31,6 +31,7 @@ class Rows(NamedTuple):
     starts: Array  # Where each character starts in `text`, and where the last ends.
     inside: Array  # Whether a cut before each character is inside a morpheme.
     offsets: Array  # Where each row starts. None is longer than LONGEST_ROW.
+    counts: Array
     token_prices: Array
     cut_prices: Array
 
@@ -159,8 +160,8 @@ def appraise(rows: Rows, lattice: Lattice, weights: Array, sums: Array, totals: 
             if likeliest != NO_TOKEN and sums[i, _OTHERS] > 0:
                 saved = sums[i, _LOSS_OTHERS] / sums[i, _OTHERS] - expected
                 totals[likeliest, SAVED] += saved
-                if saved > totals[likeliest, LARGEST] * rows.token_prices[row]:
-                    totals[likeliest, LARGEST] = saved / rows.token_prices[row]
+                if saved > totals[likeliest, LARGEST] * rows.counts[row]:
+                    totals[likeliest, LARGEST] = saved / rows.counts[row]
 
 
 @kernel
@@ -189,6 +190,7 @@ def propose(rows: Rows, lattice: Lattice, weights: Array, sums: Array, votes: Ar
                 vote["gain"] += gain if vote["hash"] == value else -gain
                 if vote["gain"] < 0:
                     vote["hash"], vote["gain"] = value, -vote["gain"]
-                    vote["start"], vote["end"] = start, end
+                    vote["place"][0], vote["place"][1] = start, end
+                    vote["once"] = gain / rows.counts[row]
                     # With this weight it would tie with all of the row's other paths.
                     vote["weight"] = sums[0, _AFTER] / sums[i, _BEFORE] / sums[j, _AFTER]

@@ -146,10 +146,10 @@ class _Model:
         self._run(passes.propose, votes)
         votes = votes[votes["gain"] > 0]
         best = votes[
-            np.argsort(-votes["gain"], kind="stable")[: 2 * limit + len(self._entries) // 4]
+            np.argsort(P["loo"] * votes["once"] - votes["gain"], kind="stable")[: 2 * limit + len(self._entries) // 4]
         ]
         text, proposed = self._rows.text.tobytes(), {}
-        for _, _, weight, start, end in best.tolist():
+        for weight, (start, end) in zip(best["weight"].tolist(), best["place"].tolist(), strict=True):
             if may_be_entry(entry := text[start:end].decode()):
                 proposed[entry] = min(
                     0.5, max(1e-20, P["boost"] * weight / _PER_CHARACTER ** len(entry))
