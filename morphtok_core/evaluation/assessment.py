@@ -44,7 +44,7 @@ class Assessment(BaseModel):
     def overall(self) -> Usage:
         return overall([s.usage for s in self.sources], [s.held_out for s in self.sources])
 
-    def summary(self, kind: str = "") -> str:
+    def summary(self) -> str:
         usage, text = self.overall, "held-out" if self.held_out else "training"
         covered = "are one token" if self.commonest.subwords else "are covered"
         return (

@@ -12,25 +12,11 @@ from morphtok_core.tokenizer.portable.building import build_portable
 from morphtok_core.tokenizer.portable.encoding import PortableEncoding
 from morphtok_core.tokenizer.sentencepiece import SentencePieceEncoding
 from morphtok_core.tokenizer.spec import (
-    TOP_BYTES,
-    TOP_CHUNKS,
-    TOP_PIECES,
     CountTables,
     VocabularySpec,
     check_spec,
 )
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-
-__all__ = [
-    "TOP_BYTES",
-    "TOP_CHUNKS",
-    "TOP_PIECES",
-    "CountTables",
-    "VocabularySpec",
-    "build_tokenizer",
-    "check_spec",
-    "train_sentencepiece",
-]
 
 E = TypeVar("E", bound=Encoding)
 

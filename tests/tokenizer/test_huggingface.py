@@ -21,7 +21,7 @@ from morphtok_core.tokenizer.opening import open_tokenizer
 SPECIAL = {"special_tokens": ["<unk>", "<end>", "<pad>"], "vocab_size": 600, "show_progress": False}
 PARTS = [
     *["casa", " the", "'s", "1999", "<end>", "<added>", "e\u0301", "中文", "\u088f", "\U00010947"],
-    *" \n\t\0\x04😀\ufeff\ufffd",
+    *" \n\t\0\x04😀²\ufeff\ufffd",
 ]
 texts = st.lists(st.sampled_from(PARTS) | st.text(max_size=5), max_size=20).map("".join)
 
@@ -39,6 +39,9 @@ def train(kind):
     else:
         model = tokenizers.Tokenizer(models.BPE())
         model.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        if kind == "like SmolLM":  # Single digits, and no token for some bytes.
+            steps = [pre_tokenizers.Digits(individual_digits=True), model.pre_tokenizer]
+            model.pre_tokenizer = pre_tokenizers.Sequence(steps)
         model.decoder = decoders.ByteLevel()
         alphabet = pre_tokenizers.ByteLevel.alphabet() if kind == "bpe" else []
         trainer = trainers.BpeTrainer(initial_alphabet=alphabet, **SPECIAL)
@@ -63,7 +66,7 @@ def save(model, folder, **files):
 def pairs(tmp_path_factory):
     """By kind, the library's tokenizer and ours."""
     found = {}
-    for kind in ("bpe", "bpe without some bytes", "unigram", "wordpiece"):
+    for kind in ("bpe", "like SmolLM", "unigram", "wordpiece"):
         model = train(kind)
         folder = save(model, tmp_path_factory.mktemp("hf"), tokenizer_config={"eos_token": "<end>"})
         model.encode_special_tokens = True
@@ -80,7 +83,7 @@ def rows(ids, offsets):
     return [ids[start:end].tolist() for start, end in pairwise(offsets)]
 
 
-@pytest.mark.parametrize("kind", ["bpe", "bpe without some bytes", "unigram", "wordpiece"])
+@pytest.mark.parametrize("kind", ["bpe", "like SmolLM", "unigram", "wordpiece"])
 @given(batch=st.lists(texts, max_size=5))
 def test_the_ids_are_the_librarys(pairs, kind, batch):
     model, ours = pairs[kind]

@@ -13,8 +13,11 @@ from hypothesis import strategies as st
 from tokenizers.decoders import DecodeStream
 
 from morphtok_core import MorphtokError, Tokenizer, sample
+from morphtok_core.morphology.index import Entry, Index, cuts_of
+from morphtok_core.tokenizer.building import build_tokenizer
 from morphtok_core.tokenizer.counting import ChunkCounter
 from morphtok_core.tokenizer.header import seal
+from morphtok_core.tokenizer.portable import examples
 from morphtok_core.tokenizer.portable.compiled import CompiledEncoder
 from morphtok_core.tokenizer.portable.encoding import PortableEncoding
 from morphtok_core.tokenizer.portable.readable import ReadableEncoder
@@ -25,6 +28,7 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     may_be_entry,
     special_names,
 )
+from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
 
 LETTERS = "ab0 \n.|>é中"
 PARTS = [
@@ -139,12 +143,35 @@ def test_verbatim_chunks_hold_every_character_once(text):
     assert Counter("".join(chunk * n for chunk, n in counted([text]).items())) == Counter(text)
 
 
-def test_new_words_are_cut_at_their_morphemes(build):
-    """Cutting `roba` after `ro` would save as many tokens, and more of the stems end so."""
-    stems, endings = ["guap", "rob", "poc", "carg"], ["o", "os", "a", "as"]
-    text = " ".join(stem + ending for stem in stems for ending in endings)
-    tokenizer = build("morph", 399, [f" {text}" * 5], portable=True)
-    assert tokenizer.tokenize(" guapos")[0] in (" guap", " guapo", " guapos")
+def test_the_index_makes_the_cuts_in_unseen_words_truer():
+    rng = random.Random(7)
+    stems = {"".join(rng.choices("bcdlmrt", k=2)) + rng.choice("aeo") + "n" for _ in range(150)}
+    words = [(stem, end) for stem in sorted(stems) for end in ["ar", "amos", "ito", "itos", "ote"]]
+    rng.shuffle(words)
+    index = Index.from_entries([Entry("".join(word), cuts_of(word), 1) for word in words], [])
+    seen, unseen = words[100:], words[:100]
+    chunks = pa.table({"chunk": [" " + "".join(word) for word in seen], "count": [3] * len(seen)})
+
+    def exact(kind):
+        spec = VocabularySpec(kind, 500, portable=True)
+        tokenizer = build_tokenizer(spec, CountTables(chunks, chunks, chunks), index)
+        return sum(tokenizer.tokenize(f" {a}{b}") == [f" {a}", b] for a, b in unseen)
+
+    assert exact("morph") >= 90
+    assert exact("morph") > exact("word")
+
+
+def test_no_short_run_of_one_character_has_two_best_spellings(build):
+    tokenizer = build("word", 420, ["a 66 b66 c 77\n\n" * 9], portable=True)
+    assert [tokenizer.tokenize(run) for run in ("666", "\n\n\n")] == [["666"], ["\n\n\n"]]
+
+
+def test_the_learner_reads_a_bounded_sample_that_stands_for_the_whole(monkeypatch):
+    monkeypatch.setattr(examples, "HEAD_BYTES", 1000)
+    monkeypatch.setattr(examples, "TAIL_BYTES", 1000)
+    chunks = pa.table({"chunk": [f"{n:010}" for n in range(5000)], "count": [2] * 5000})
+    sample = examples.choose_rows(chunks, [], None, 100)
+    assert (len(sample.text), sample.counts.sum()) == (2000, 10_000)
 
 
 def test_learning_is_repeatable_and_survives_saving(build, ours, tmp_path):
@@ -162,13 +189,14 @@ def test_seed_words_are_tokens(build):
     assert tokenizer.tokenize(" zebra'll ñandú") == [" zebra", "'ll", " ñandú"]
 
 
-@pytest.mark.parametrize("text", [" ".join(sample.documents("en")), "dog"], ids=["full", "tiny"])
+@pytest.mark.parametrize(
+    "text", [" ".join(sample.documents("en")), " dogs" * 9], ids=["full", "tiny"]
+)
 def test_surviving_tokens_keep_their_ids(build, ours, text):
     before = ours["learnt"]
     after = build("morph", 1500, [text], previous=before, portable=True)
     old, new = ({name: n for n, name in enumerate(t.token_names)} for t in (before, after))
-    assert " dog" in new or "dog" in new or " the" in new
-    assert new != old
+    assert new.keys() - old.keys()
     assert all(old[name] == new[name] for name in old.keys() & new.keys())
 
 

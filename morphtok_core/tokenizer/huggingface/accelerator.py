@@ -8,6 +8,7 @@ that fails goes to `tokenizers`.
 import json
 import threading
 from collections.abc import Callable
+from string import digits
 from typing import Any, Self
 
 import numpy as np
@@ -23,14 +24,14 @@ _TRIALS = [
     "It's 1999, I'LL pay $12,345.678901 (or 7%)... don’t; x2y_z iPhoneXS HTTPServer http://a.b/c",
     "¿Dónde está el pingüino? «Ñandú» e\u0301 ﬁ ² Ａ İß Привет 中文字 ไทย 😀👩\u200d💻 ▁a\xa0b",
 ]
-_TWO_BYTES = range(0x800)  # These characters are all tried at the start.
+_WIDTHS = np.array([0xFFFF] * 0xE0 + [0xFFFFFF] * 0x10 + [0xFFFFFFFF] * 0x10, np.uint32)  # By lead.
 
 
 class Accelerator:
     def __init__(self, backend: Any, size: int, exact: Callable[[str], list[int]]) -> None:
         self._backend, self._size, self._exact = backend, size, exact
         self._lock = threading.Lock()  # The backend's cache takes one caller at a time.
-        self._agrees: dict[int, bool] = {}  # By a longer character's UTF-8, as a number.
+        self._agrees: dict[int, bool] = {}  # By a character's UTF-8, as a number.
 
     @classmethod
     def find(
@@ -45,7 +46,7 @@ class Accelerator:
             return None
         added = [token.content for token in model.get_added_tokens_decoder().values()]
         trials = [*_TRIALS, *(f"{name} a {name} b{name}" for name in added)]
-        trials += [_in_context(chr(code)) for code in _TWO_BYTES]
+        trials += [_in_context(chr(code)) for code in range(0x80)]
         return found if all(map(found._passes, trials)) else None
 
     def encode_batch(self, texts: Texts) -> Encoded:
@@ -73,10 +74,9 @@ class Accelerator:
 
     def _with_doubtful_characters(self, strings: Any) -> NDArray[np.intp]:
         data, offsets = flatten(strings)
-        starts = offsets[0] + np.flatnonzero(data[offsets[0] : offsets[-1]] >= 0xE0)
+        starts = offsets[0] + np.flatnonzero(data[offsets[0] : offsets[-1]] >= 0xC0)
         spellings = data.take(starts[:, None] + np.arange(4), mode="clip")
-        spellings[spellings[:, 0] < 0xF0, 3] = 0
-        characters = spellings.view("<u4").ravel()
+        characters = spellings.view("<u4").ravel() & _WIDTHS[spellings[:, 0]]
         distinct = np.unique(characters).tolist()
         for number in distinct:
             if number not in self._agrees:
@@ -91,11 +91,18 @@ def _in_context(character: str) -> str:
 
 
 def _adapted(model: tokenizers.Tokenizer, size: int) -> str:
-    """Leave special tokens as text, and invent IDs for bytes that have none, as in SmolLM2."""
+    """Restate `model` for gigatoken, with its special tokens left as text."""
     content = json.loads(model.to_str())
-    content["added_tokens"] = [token for token in content["added_tokens"] if not token["special"]]
+    added = [token for token in content["added_tokens"] if not token["special"]]
+    steps = (content["pre_tokenizer"] or {}).get("pretokenizers", [])
+    if len(steps) == 2 and steps[0] == {"type": "Digits", "individual_digits": True}:
+        # SmolLM's. gigatoken has no such step, but it cuts round an added token in the same way.
+        content["pre_tokenizer"] = steps[1]
+        plain = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
+        added += [{"id": model.token_to_id(digit), "content": digit, **plain} for digit in digits]
     if content["model"]["type"] == "BPE" and "ByteLevel" in json.dumps(content["pre_tokenizer"]):
+        # It needs a token for every byte, so any that are missing get invented IDs.
         vocabulary = content["model"]["vocab"]
         missing = sorted(set(tokenizers.pre_tokenizers.ByteLevel.alphabet()) - vocabulary.keys())
         vocabulary |= {byte: size + number for number, byte in enumerate(missing)}
-    return json.dumps(content)
+    return json.dumps(content | {"added_tokens": added})

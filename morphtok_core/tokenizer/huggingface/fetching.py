@@ -6,6 +6,8 @@ from typing import Any
 
 import huggingface_hub
 import tokenizers
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
@@ -26,13 +28,13 @@ def download(name: str) -> str:
     """Return a local folder with the tokenizer's files of the model `name` on the hub."""
     wanted = [MODEL, CONFIG, _SPECIAL_TOKENS, _ARCHITECTURE, _TEMPLATE]
     try:
-        with huggingface_hub.utils.disable_progress_bars():
+        with disable_progress_bars():
             return str(huggingface_hub.snapshot_download(name, allow_patterns=wanted))
-    except huggingface_hub.errors.GatedRepoError as error:
+    except GatedRepoError as error:
         raise MorphtokError(
             f"{name}: is a gated model. Accept its terms on Hugging Face, and set HF_TOKEN."
         ) from error
-    except (OSError, ValueError, huggingface_hub.errors.HfHubHTTPError) as error:
+    except (OSError, ValueError, HfHubHTTPError) as error:
         cause = str(error).partition("\n")[0]
         raise MorphtokError(
             f"{name}: is no file or folder here, and Hugging Face did not give a model of that "

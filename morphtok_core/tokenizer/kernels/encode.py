@@ -1,4 +1,4 @@
-"""The marked encoder: split a block into spans, copy their IDs from the cache, work out the rest."""
+"""The marked encoder: split a block into spans, copy cached IDs, and work out the rest."""
 
 from typing import NamedTuple
 

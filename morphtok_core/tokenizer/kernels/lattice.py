@@ -1,9 +1,9 @@
 """The portable learner's passes over a lattice: every way to spell every row with the tokens.
 
-A path's probability is in proportion to the product of its tokens' weights, and its loss is its
-row's price for each token, and for each cut inside a morpheme. One sweep each way gives a row's
-expected loss, and how each token changes it, in time that is linear in the row. Only the four
-exact operations are used, in a fixed order, so that every machine learns the same vocabulary.
+A path's probability is in proportion to the product of its tokens' weights. Its loss is the row's
+price for each token, and several times that for a cut inside a morpheme. One sweep each way gives
+a row's expected loss, and how each token changes it, in time that is linear in the row. Only the
+four basic operations are used, in a fixed order, so that machines do not round differently.
 """
 
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from morphtok_core.tokenizer.kernels.trie import ROOT, child, token_at
 from morphtok_core.tokenizer.portable.vocabulary import LONGEST_TOKEN
 
 LONGEST_ROW = 49  # Characters: a chunk and its space.
+FALSE_CUT = 14.0  # Tokens. More gives truer cuts and more tokens: this keeps to BPE's number.
 NO_TOKEN = 0  # Stands for the bytes of a character that has none.
 HELP, HARM, USE = range(3)  # The columns that `pull` adds to.
 SAVED, LARGEST = range(2)  # And `appraise`.
@@ -31,9 +32,8 @@ class Rows(NamedTuple):
     starts: Array  # Where each character starts in `text`, and where the last ends.
     inside: Array  # Whether a cut before each character is inside a morpheme.
     offsets: Array  # Where each row starts. None is longer than LONGEST_ROW.
-    counts: Array
-    token_prices: Array
-    cut_prices: Array
+    counts: Array  # How often each row occurs.
+    prices: Array  # The loss for each token of a row.
 
 
 class Lattice(NamedTuple):
@@ -72,7 +72,7 @@ def fill_lattice(rows: Rows, nodes: Array, lattice: Lattice) -> int:
 
 @inline
 def _price(rows: Rows, row: int, position: int) -> float:
-    return float(rows.token_prices[row] + rows.cut_prices[row] * rows.inside[position])
+    return float(rows.prices[row] * (1 + FALSE_CUT * rows.inside[position]))
 
 
 @inline
@@ -116,12 +116,10 @@ def _through(sums: Array, i: int, j: int, weight: float) -> tuple[float, float]:
 
 
 @kernel
-def pull(rows: Rows, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> float:
-    """Add up where more weight on each token would help and harm. Return the expected loss."""
-    total = 0.0
+def pull(rows: Rows, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> None:
+    """Add up where more weight on each token would help and harm."""
     for row in range(len(rows.offsets) - 1):
         expected = _sweep(rows, row, lattice, weights, sums)
-        total += expected
         begin, scale = rows.offsets[row], 1 / sums[0, _AFTER]
         for i in range(np.uint64(rows.offsets[row + 1] - begin)):
             if sums[i, _BEFORE] * sums[i, _AFTER] * scale < 1e-7:  # No likely path cuts here.
@@ -131,8 +129,7 @@ def pull(rows: Rows, lattice: Lattice, weights: Array, sums: Array, totals: Arra
                 chance, loss = _through(sums, i, i + lattice.lengths[arc], weights[token] * scale)
                 slope = chance * expected - loss
                 totals[token, np.uint8(slope < 0)] += abs(slope)
-                totals[token, USE] += chance * rows.token_prices[row]
-    return total
+                totals[token, USE] += chance * rows.prices[row]
 
 
 @kernel
@@ -172,7 +169,7 @@ def propose(rows: Rows, lattice: Lattice, weights: Array, sums: Array, votes: Ar
     """
     for row in range(len(rows.offsets) - 1):
         expected = _sweep(rows, row, lattice, weights, sums)
-        begin, price = rows.offsets[row], rows.token_prices[row]
+        begin, price = rows.offsets[row], rows.prices[row]
         length = rows.offsets[row + 1] - begin
         for i in range(length if expected > 1.5 * price else 0):
             start, value = rows.starts[begin + i], np.uint64(0)

@@ -9,7 +9,7 @@ from morphtok_core.tokenizer.marked.model import BYTE_COST, FALSE_CUT_COST, TOKE
 from morphtok_core.tokenizer.marked.vocabulary import FIRST_BYTE_ID, OPEN, OPEN_ID
 
 COST, TOKEN, END = range(3)
-_NEVER = 1 << 20
+NEVER = 1 << 20
 
 
 def new_path() -> Array:
@@ -18,7 +18,7 @@ def new_path() -> Array:
 
 
 @inline
-def _next_edge(edges: Array, position: int, end: int, at_least: int) -> int:
+def next_edge(edges: Array, position: int, end: int, at_least: int) -> int:
     position += 1
     while position < end and edges[position] < at_least:
         position += 1
@@ -45,12 +45,12 @@ def piece_by_piece(
     """Append the IDs of `spelling[:end]` to `out` at `size`, and return the new size."""
     start = 0
     while start < end:
-        stop = _next_edge(edges, start, end, Edge.CUT.value)
+        stop = next_edge(edges, start, end, Edge.CUT.value)
         token = find(trie.nodes, spelling, start, stop)
         if token < 0 and characters:
             # Go on by characters. The rest of this piece must not be looked up whole.
             while start < stop:
-                following = _next_edge(edges, start, stop, Edge.LETTER.value)
+                following = next_edge(edges, start, stop, Edge.LETTER.value)
                 token = find(trie.nodes, spelling, start, following)
                 if token < 0:
                     size = _bytes(trie, spelling, start, following, out, size)
@@ -68,7 +68,13 @@ def piece_by_piece(
 
 
 @inline
-def _search(
+def bytes_cost(trie: Trie, spelling: Array, start: int, end: int) -> int:
+    shares_open = spelling[start] == OPEN and trie.opening_ids[spelling[start + 1]] >= 0
+    return int(BYTE_COST * (end - start - shares_open))
+
+
+@inline
+def search(
     trie: Trie, spelling: Array, edges: Array, end: int, banned: int, path: Array, skipped: int
 ) -> int:
     """Work back from the end, never cutting at an edge of the kind `skipped`."""
@@ -77,11 +83,10 @@ def _search(
     for start in range(end - 1, -1, -1):
         edge = edges[start]
         if edge in (Edge.NONE.value, skipped):
-            path[start, COST] = _NEVER
+            path[start, COST] = NEVER
             following = following if edge == Edge.NONE.value else start
             continue
-        shares_open = spelling[start] == OPEN and trie.opening_ids[spelling[start + 1]] >= 0
-        cost = BYTE_COST * (following - start - shares_open) + path[following, COST]
+        cost = bytes_cost(trie, spelling, start, following) + path[following, COST]
         choice, stop, node = -1, following, ROOT
         for position in range(np.uint64(start + 1), np.uint64(end + 1)):
             node = child(trie.nodes, node, spelling[position - np.uint64(1)] + 0)
@@ -103,7 +108,7 @@ def cheapest(trie: Trie, spelling: Array, edges: Array, end: int, banned: int, p
     """Fill `path` with the cheapest tokens but `banned` (-1 for bytes), and return their cost."""
     # Try morpheme boundaries alone first: what they give is often cheaper than any false cut.
     for skipped in (Edge.FALSE.value, Edge.NONE.value):
-        cost = _search(trie, spelling, edges, end, banned, path, skipped)
+        cost = search(trie, spelling, edges, end, banned, path, skipped)
         if cost < 2 * TOKEN_COST + FALSE_CUT_COST:
             break
     return cost

@@ -15,8 +15,7 @@ import pyarrow as pa
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counting import Spelt, spell
 from morphtok_core.tokenizer.kernels.jit import Array
-from morphtok_core.tokenizer.kernels.learn import weigh
-from morphtok_core.tokenizer.kernels.pieces import new_path
+from morphtok_core.tokenizer.kernels.learn import new_scratch, weigh
 from morphtok_core.tokenizer.kernels.trie import compile_trie
 from morphtok_core.tokenizer.marked.model import Edge
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary
@@ -69,7 +68,7 @@ def _weigh(vocabulary: Vocabulary, spelt: Spelt, counts: Array) -> tuple[Array, 
     worth = np.zeros(len(vocabulary), np.int64)
     pairs, gains = np.empty((2, len(spelt.spelling)), np.int64)
     trie = compile_trie(vocabulary)
-    listed = weigh(trie, *spelt[:3], counts, new_path(), new_path(), worth, pairs, gains)
+    listed = weigh(trie, *spelt[:3], counts, new_scratch(len(vocabulary)), worth, pairs, gains)
     return worth, pairs[:listed], gains[:listed]
 
 

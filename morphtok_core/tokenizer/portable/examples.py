@@ -1,4 +1,4 @@
-"""What the portable learner trains on: counted chunks and the index's own words, with prices."""
+"""What the portable learner trains on: counted chunks and likely new words, each with a price."""
 
 import math
 
@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counting import spell
+from morphtok_core.tokenizer.counting import spell, word_pieces
 from morphtok_core.tokenizer.kernels.jit import Array
 from morphtok_core.tokenizer.kernels.lattice import LONGEST_ROW, Rows
 from morphtok_core.tokenizer.marked.model import Edge
@@ -17,52 +17,41 @@ from morphtok_core.tokenizer.strings import flatten
 # Time and memory are in proportion to the text, so it is bounded: the commonest chunks in full,
 # and an even sample of the rest.
 HEAD_BYTES, TAIL_BYTES = 3 << 20, 3 << 20
-P = dict(cut=8.0, flat=0.0, root=0.0, forms=0, form_mass=0.3, prior=0.3, v=0)
+# Prices are scaled so that the rarest chunk that might earn an entry has this one, in any corpus.
+_MARGINAL_PRICE = 10
+_FORMS_PER_ENTRY = 2
+_FORMS_SHARE = 0.3  # The forms together stand for this many occurrences of each distinct chunk.
+_UNSEEN_MORPHEME = 0.3  # A morpheme that the corpus lacks counts as in this many of its words.
 
 
 def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: int) -> Rows:
-    """Prices are in units of the count of the `size`th chunk, so they suit a corpus of any size."""
     texts, counts = _bounded(chunks)
-    unit = counts[min(size, len(counts)) - 1] / 10
+    marginal = counts[min(size, len(counts)) - 1]
     texts = pa.concat_arrays([texts, pa.array(seeds, texts.type)])
-    counts = np.append(counts, np.full(len(seeds), 10.0 * unit))
-    token_prices = counts / unit
-    cut_prices = P["cut"] * token_prices + P["root"] * np.sqrt(token_prices) + P["flat"]
-    if index is not None and len(index) and P["forms"]:
-        forms, chance = _likely_forms(index, texts, counts)
+    counts = np.append(counts, np.full(len(seeds), marginal))
+    prices = counts * (_MARGINAL_PRICE / marginal)
+    if index is not None:
+        forms, shares = _likely_forms(index, texts, min(_FORMS_PER_ENTRY * size, len(texts)))
         texts = pa.concat_arrays([texts, forms.cast(texts.type)])
-        price = chance * P["form_mass"] * np.minimum(token_prices, 1).sum()
-        print(np.percentile(price,[0,25,50,75,100]), forms[::len(forms)//12].to_pylist()) if P["v"] else 0
         counts = np.append(counts, np.ones(len(forms)))
-        token_prices = np.append(token_prices, price)
-        cut_prices = np.append(cut_prices, price * (P["cut"] + P["root"] + P["flat"]))
+        prices = np.append(prices, shares * _FORMS_SHARE * math.fsum(np.minimum(prices, 1)))
     text, ends = flatten(texts)
     text = text[: ends[-1]]
     starts = np.append(np.flatnonzero(text & 0xC0 != 0x80), len(text)).astype(np.int32)
-    inside = _inside_morphemes(index, texts, text[starts[:-1]])
-    return Rows(text, starts, inside, np.searchsorted(starts, ends), counts, token_prices, cut_prices)
+    inside = inside_morphemes(index, texts, text[starts[:-1]])
+    return Rows(text, starts, inside, np.searchsorted(starts, ends), counts, prices)
 
 
-def _likely_forms(index, texts, counts):
-    from morphtok_core.tokenizer.counting import word_pieces
-    words = pa.array([index[row].word for row in range(len(index))]) if "w" not in P else P["w"]
-    P["w"] = words
-    seen = pc.unique(pc.utf8_lower(pc.utf8_ltrim(texts, " ")))
-    is_seen = pc.is_in(words, seen).to_numpy(zero_copy_only=False)
-    pieces = word_pieces(index, words)
-    flat = pieces.flatten().dictionary_encode().indices.to_numpy()
-    parent = pc.list_parent_indices(pieces).to_numpy()
-    holders = np.bincount(flat)
-    attested = np.bincount(flat, is_seen[parent])
-    rate = (attested + P["prior"]) / (holders + 1)
-    rate = np.minimum(rate / is_seen.mean(), 4)
-    chance = np.ones(len(words))
-    np.multiply.at(chance, parent, rate[flat])
-    chance = np.sqrt(chance)
-    chance[is_seen] = 0
-    cum = np.cumsum(chance) / chance.sum()
-    rows, times = np.unique(np.searchsorted(cum, (np.arange(P["forms"]) + 0.5) / P["forms"]), return_counts=True)
-    return pc.binary_join_element_wise(" ", words.take(rows), ""), times / P["forms"]
+def inside_morphemes(index: Index | None, texts: pa.Array, lead_bytes: Array) -> Array:
+    """For each character, whether the gap before it lies inside a morpheme."""
+    inside = np.zeros(len(lead_bytes), np.uint8)
+    if index is not None:
+        # The marked spelling has the same characters, but for spaces and its control bytes.
+        spelt = spell(index, texts, Edge.LETTER)
+        byte = spelt.spelling
+        is_character = (byte & 0xC0 != 0x80) & (byte < CAPITAL) & (byte != 0x20)
+        inside[lead_bytes != 0x20] = spelt.edges[is_character] == Edge.FALSE
+    return inside
 
 
 def _bounded(chunks: pa.Table) -> tuple[pa.Array, Array]:
@@ -76,12 +65,23 @@ def _bounded(chunks: pa.Table) -> tuple[pa.Array, Array]:
     return pc.utf8_slice_codeunits(sample["chunk"], 0, LONGEST_ROW).combine_chunks(), counts
 
 
-def _inside_morphemes(index: Index | None, texts: pa.Array, lead_bytes: Array) -> Array:
-    """The marked spelling has the same characters, but for spaces and its control bytes."""
-    inside = np.zeros(len(lead_bytes), np.uint8)
-    if index is not None:
-        spelt = spell(index, texts, Edge.LETTER)
-        byte = spelt.spelling
-        is_character = (byte & 0xC0 != 0x80) & (byte < CAPITAL) & (byte != 0x20)
-        inside[lead_bytes != 0x20] = spelt.edges[is_character] == Edge.FALSE
-    return inside
+def _likely_forms(index: Index, texts: pa.Array, draws: int) -> tuple[pa.Array, Array]:
+    """Sample the index's words that the corpus lacks, and return them with their shares.
+
+    A word is the likelier the more of the other words with its morphemes the corpus has.
+    """
+    words = pa.array(index.words(), pa.string())
+    is_seen = np.asarray(pc.is_in(words, pc.utf8_lower(pc.utf8_ltrim(texts, " "))))
+    if is_seen.all() or not is_seen.any():
+        return words[:0], np.empty(0)
+    pieces = word_pieces(index, words)
+    morphemes = pieces.flatten().dictionary_encode().indices.to_numpy()
+    holders = pc.list_parent_indices(pieces).to_numpy()
+    seen = np.bincount(morphemes, is_seen[holders]) + _UNSEEN_MORPHEME
+    odds = np.minimum(seen / (np.bincount(morphemes) + 1) / is_seen.mean(), 4)
+    chances = 1.0 - is_seen
+    np.multiply.at(chances, holders, odds[morphemes])
+    bounds = np.cumsum(np.sqrt(chances))  # The root, since a word's morphemes are not independent.
+    drawn = np.searchsorted(bounds, (np.arange(draws) + 0.5) / draws * bounds[-1])
+    rows, times = np.unique(drawn, return_counts=True)
+    return pc.binary_join_element_wise(" ", words.take(rows), ""), times / draws

@@ -1,157 +1,116 @@
-"""Learning a portable vocabulary."""
+"""Learning a portable vocabulary: entries and scores under which plain Viterbi cuts at morphemes.
 
+The encoder knows no boundaries, so the scores must carry them. Each round fits the entries'
+weights to lower the expected number of tokens and false cuts, drops the entries that save least
+under those weights, and adds the stretches that would save most.
+"""
+
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from morphtok_core.tokenizer.kernels import lattice as passes
 from morphtok_core.tokenizer.kernels.jit import Array
-from morphtok_core.tokenizer.kernels.lattice import Lattice, Rows
-from morphtok_core.tokenizer.kernels.trie import compile_nodes
+from morphtok_core.tokenizer.kernels.lattice import Rows
+from morphtok_core.tokenizer.portable.fitting import Fitting
 from morphtok_core.tokenizer.portable.vocabulary import ASCII, COST_SCALE, may_be_entry
 
-Weights = dict[str, float]
-P = dict(
-    eta=1.5,
-    eps=0.3,
-    steps=2,
-    last=6,
-    use=0.05,
-    loo=1.0,
-    boost=4.0,
-    base=1e-3,
-    log=0,
-    rounds=[(1.4, 0.5)] * 3
-    + [(1.3, 0.3), (1.2, 0.2), (1.1, 0.1), (1.05, 0.05), (1.02, 0.02), (1.0, 0.0)],
-)
-_PER_CHARACTER = 1024.0
-_LIGHTEST = 1e-8
+# By round, the entries kept and added, as multiples of the size. The last rounds drop little at a
+# time, because two entries that stand in for each other both look worthless.
+_ROUNDS = [
+    *[(1.4, 0.5)] * 3,
+    (1.3, 0.3),
+    (1.2, 0.2),
+    (1.1, 0.1),
+    (1.05, 0.05),
+    (1.02, 0.02),
+    (1, 0),
+]
+_RATES = [4.0] * 3
+_LAST_RATES = [4.0, 3.0, 2.0, 1.5, 1.0, 0.5]
+_COST_OF_A_NAT = 8 * COST_SCALE  # Fine enough that different paths seldom tie by chance.
+_LONGEST_RUN = 6
 
 
-def learn_costs(rows: Rows, size: int, required: Sequence[str]) -> dict[str, int]:
-    required = [*ASCII, *required]
-    weights = dict.fromkeys(required, _LIGHTEST * 100) | _first_weights(rows, size)
-    entries = _select([*required, *weights], len(weights))
-    for keep, add in P["rounds"]:
-        model = _Model(rows, entries, weights)
-        use = model.fit(P["steps"], P["eta"])
-        ranked, proposed = model.rank(use), model.propose(int(add * size))
-        weights |= proposed | model.weights()
-        kept = _select([*required, *ranked], int(keep * size))
+def learn_costs(rows: Rows, size: int, seeds: Sequence[str]) -> dict[str, int]:
+    """Return at most `size` entries with their costs, the most used first."""
+    required, weights = [*ASCII, *"".join(seeds), *seeds], _first_weights(rows, size)
+    entries = _select([*required, *weights], len(required) + len(weights))
+    for keep, add in _ROUNDS:
+        fitting = _fit(rows, entries, weights, _RATES)
+        kept = _select([*required, *fitting.ranked()], int(keep * size))
+        proposed = fitting.proposed(int(2 * add * size) + len(entries) // 4 if add else 0)
+        weights = proposed | fitting.weights()
         entries = _select([*kept, *proposed], len(kept) + int(add * size))
-    model = _Model(rows, entries, weights)
-    for step in range(P["last"]):
-        use = model.fit(1, P["eta"] * (1 - step / P["last"]))
-    weights = model.weights()
-    order = np.argsort(-use[1:], kind="stable")
-    return {entries[n]: round(-np.log(weights[entries[n]]) * 8 * COST_SCALE) for n in order}
+    weights = _fit(rows, entries, weights, _LAST_RATES).weights()
+    costs = {entry: round(-math.log(weight) * _COST_OF_A_NAT) for entry, weight in weights.items()}
+    costs |= {seed: _below_any_split(seed, costs) for seed in seeds}
+    for run in sorted(filter(_is_run, costs), key=len):
+        costs[run] = _below_any_split(run, costs)
+    return costs
+
+
+def _fit(rows: Rows, entries: list[str], weights: dict[str, float], rates: list[float]) -> Fitting:
+    fitting = Fitting(rows, entries, weights)
+    for rate in rates:
+        fitting.step(rate)
+    return fitting
 
 
 def _select(ranked: Iterable[str], size: int) -> list[str]:
+    """Take entries in order while they fit, each with the others that it needs."""
     chosen: dict[str, None] = {}
     for entry in ranked:
         if len(chosen) >= size:
             break
-        new = [part for part in dict.fromkeys([*entry, entry]) if part not in chosen]
+        needed = [*entry, entry]
+        if _is_run(entry):
+            # `66 6` ties with `6 66`, and libraries break ties differently: so `666` is an entry.
+            needed += [entry[0] * n for n in range(2, min(len(entry) + 1, _LONGEST_RUN) + 1)]
+        new = dict.fromkeys(part for part in needed if part not in chosen)
         if len(chosen) + len(new) <= size:
-            chosen |= dict.fromkeys(new)
+            chosen |= new
     return list(chosen)
 
 
-def _first_weights(rows: Rows, size: int) -> Weights:
-    positions = np.arange(len(rows.inside))
-    weights = {}
-    total = rows.token_prices.sum()
-    bounds = np.flatnonzero(np.append(rows.inside[1:], 0) | rows.inside)
-    is_start = np.zeros(len(rows.inside), bool)
-    is_start[rows.offsets[:-1]] = True
-    morphs = np.flatnonzero(is_start | ((rows.inside == 0) & (np.roll(rows.inside, 1) == 1)))
-    for starts, share, factor in (
-        (positions, 0.2, 0.01),
-        (morphs, 0.4, 0.3),
-        (rows.offsets[:-1], 0.8, 1),
+def _is_run(entry: str) -> bool:
+    return len(entry) > 1 and len(set(entry)) == 1
+
+
+def _below_any_split(entry: str, costs: dict[str, int]) -> int:
+    """Return a cost at which `entry` alone is always one token."""
+    cheapest = [0]
+    for end in range(1, len(entry) + 1):
+        known = (start for start in range(end) if entry[start:end] in costs)
+        cheapest.append(min(cheapest[start] + costs[entry[start:end]] for start in known))
+    return cheapest[-1] - 1
+
+
+def _first_weights(rows: Rows, size: int) -> dict[str, float]:
+    """Start from the commonest characters, morphemes and rows, the longer ones favoured."""
+    begins_row = np.zeros(len(rows.inside), np.bool_)
+    begins_row[rows.offsets[:-1]] = True
+    begins_morpheme = begins_row | (rows.inside < np.roll(rows.inside, 1))
+    weights: dict[str, float] = {}
+    total = math.fsum(rows.prices)
+    for begins, share, favour in (
+        (np.ones_like(begins_row), 0.2, 0.001),
+        (begins_morpheme, 0.4, 0.03),
+        (begins_row, 0.8, 0.1),
     ):
-        offsets = np.append(rows.starts[starts], len(rows.text)).astype(np.int32)
-        parts = pa.StringArray.from_buffers(
-            len(starts), pa.py_buffer(offsets), pa.py_buffer(rows.text)
-        )
-        prices = rows.token_prices[np.searchsorted(rows.offsets, starts, "right") - 1]
-        sums = (
-            pa.table({"part": parts, "price": prices})
-            .group_by("part", use_threads=False)
-            .aggregate([("price", "sum")])
-        )
-        top = sums.sort_by([("price_sum", "descending"), ("part", "ascending")])[
-            : int(share * size)
-        ]
-        for part, price in zip(top["part"].to_pylist(), top["price_sum"].to_pylist()):
+        for part, price in _commonest(rows, np.flatnonzero(begins), int(share * size)):
             if may_be_entry(part):
-                weights[part] = max(
-                    weights.get(part, 0), P["base"] * factor * np.sqrt(price / total) * 100
-                )
+                weights[part] = max(weights.get(part, 0), favour * math.sqrt(price / total))
     return weights
 
 
-class _Model:
-    def __init__(self, rows: Rows, entries: list[str], weights: Weights) -> None:
-        self._rows, self._entries, self._sums = rows, entries, passes.new_sums()
-        self._scales = np.array([1.0, *(_PER_CHARACTER ** len(entry) for entry in entries)])
-        self._weights = np.array([1.0, *(weights.get(entry, _LIGHTEST * 100) for entry in entries)])
-        spellings = [b"", *map(str.encode, entries)]
-        self._sizes = np.array(list(map(len, spellings)))
-        nodes = compile_nodes(spellings, range(1, len(spellings)))
-        arcs, room = 5 * len(rows.inside), 0
-        while arcs > room:
-            room = arcs
-            self._lattice = Lattice(
-                np.empty(len(rows.starts), np.int32),
-                np.empty(room, np.uint32),
-                np.empty(room, np.uint8),
-            )
-            arcs = passes.fill_lattice(rows, nodes, self._lattice)
-
-    def _run(self, kernel, out):
-        return kernel(self._rows, self._lattice, self._weights * self._scales, self._sums, out)
-
-    def weights(self) -> Weights:
-        return dict(zip(self._entries, self._weights[1:].tolist(), strict=True))
-
-    def fit(self, steps: int, rate: float) -> Array:
-        for _ in range(steps):
-            totals = np.zeros((len(self._weights), 3))
-            loss = self._run(passes.pull, totals)
-            helps, harms, use = totals.T
-            pull = rate * (helps - harms) / (helps + harms + P["eps"])
-            moved = self._weights * np.where(pull > 0, 1 + pull, 1 / (1 + abs(pull)))
-            self._weights[1:] = moved.clip(
-                np.where(self._scales == _PER_CHARACTER, _LIGHTEST, 1e-20), 0.5
-            )[1:]
-            if P["log"]:
-                print(len(self._entries), int(loss), int(use.sum()), self._lattice.firsts[-1])
-        return use
-
-    def rank(self, use: Array) -> list[str]:
-        totals = np.zeros((len(self._weights), 2))
-        self._run(passes.appraise, totals)
-        saved, largest = totals.T
-        worth = saved - P["loo"] * largest + P["use"] * use
-        worth += use * (self._sizes - 1) * (self._scales == _PER_CHARACTER)
-        return [self._entries[n] for n in np.argsort(-worth[1:], kind="stable")]
-
-    def propose(self, limit: int) -> Weights:
-        if not limit:
-            return {}
-        votes = np.zeros(1 << 21, passes.VOTE)
-        self._run(passes.propose, votes)
-        votes = votes[votes["gain"] > 0]
-        best = votes[
-            np.argsort(P["loo"] * votes["once"] - votes["gain"], kind="stable")[: 2 * limit + len(self._entries) // 4]
-        ]
-        text, proposed = self._rows.text.tobytes(), {}
-        for weight, (start, end) in zip(best["weight"].tolist(), best["place"].tolist(), strict=True):
-            if may_be_entry(entry := text[start:end].decode()):
-                proposed[entry] = min(
-                    0.5, max(1e-20, P["boost"] * weight / _PER_CHARACTER ** len(entry))
-                )
-        return proposed
+def _commonest(rows: Rows, begins: Array, limit: int) -> Iterable[tuple[str, float]]:
+    """Cut the rows at `begins`, and return the parts of the highest total price."""
+    offsets = np.append(rows.starts[begins], len(rows.text)).astype(np.int32)
+    parts = pa.StringArray.from_buffers(len(begins), *map(pa.py_buffer, (offsets, rows.text)))
+    distinct = parts.dictionary_encode()
+    prices = rows.prices[np.searchsorted(rows.offsets, begins, "right") - 1]
+    sums = np.bincount(distinct.indices.to_numpy(), prices)
+    top = np.argsort(-sums, kind="stable")[:limit]
+    return zip(distinct.dictionary.take(top).to_pylist(), sums[top].tolist(), strict=True)

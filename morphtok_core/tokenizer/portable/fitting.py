@@ -1,0 +1,84 @@
+"""One set of entries over the training rows: fit their weights, rank them, propose more."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from morphtok_core.tokenizer.kernels import lattice as passes
+from morphtok_core.tokenizer.kernels.jit import Array
+from morphtok_core.tokenizer.kernels.lattice import Lattice, Rows
+from morphtok_core.tokenizer.kernels.trie import compile_nodes
+from morphtok_core.tokenizer.portable.vocabulary import may_be_entry
+
+# All paths have the same characters, so a factor for each cancels. With it and these limits, the
+# weight of a row's paths stays within the range of a float.
+_PER_CHARACTER = 1024.0
+_LIGHTEST_CHARACTER, _LIGHTEST, _HEAVIEST = 1e-8, 1e-20, 0.5
+_NEW_CHARACTER = 1e-6
+_INERTIA = 0.3  # Evidence worth less than this price hardly moves a weight.
+_HEAD_START = 20.0  # A proposed entry starts this much likelier than what it would replace.
+_USE_WORTH = 0.05  # Of two entries that stand in for each other, the one in use stays.
+_VOTES = 1 << 21
+
+
+class Fitting:
+    """Number 0 of each array is the lattice's NO_TOKEN, and the entries follow."""
+
+    def __init__(self, rows: Rows, entries: list[str], weights: Mapping[str, float]) -> None:
+        self._rows, self._entries, self._sums = rows, entries, passes.new_sums()
+        spellings = [b"", *map(str.encode, entries)]
+        self._bytes = np.array(list(map(len, spellings)))
+        self._scales = np.array([1.0, *(_PER_CHARACTER ** len(entry) for entry in entries)])
+        self._is_character = self._scales == _PER_CHARACTER
+        self._weights = np.array([1.0, *(weights.get(entry, _NEW_CHARACTER) for entry in entries)])
+        self._use = np.zeros(len(spellings))
+        self._lattice = _lattice(rows, compile_nodes(spellings, range(1, len(spellings))))
+
+    def step(self, rate: float) -> None:
+        """Move each weight by a factor of up to 1 + `rate`, however common its entry is."""
+        helps, harms, self._use = self._run(passes.pull, np.zeros((len(self._weights), 3))).T
+        pull = rate * (helps - harms) / (helps + harms + _INERTIA)
+        moved = self._weights * np.where(pull > 0, 1 + pull, 1 / (1 + abs(pull)))
+        lightest = np.where(self._is_character, _LIGHTEST_CHARACTER, _LIGHTEST)
+        self._weights[1:] = moved.clip(lightest, _HEAVIEST)[1:]
+
+    def weights(self) -> dict[str, float]:
+        """By entry, the most used first."""
+        order = np.argsort(-self._use[1:], kind="stable").tolist()
+        return {self._entries[n]: self._weights.item(n + 1) for n in order}
+
+    def ranked(self) -> list[str]:
+        """The entries by the loss that they save. One occurrence of each is left out of that,
+        since an entry that suits a single word of the corpus is of no use on new text."""
+        saved, once = self._run(passes.appraise, np.zeros((len(self._weights), 2))).T
+        worth = saved - once + self._use * (_USE_WORTH + self._is_character * (self._bytes - 1))
+        return [self._entries[n] for n in np.argsort(-worth[1:], kind="stable").tolist()]
+
+    def proposed(self, limit: int) -> dict[str, float]:
+        """Up to `limit` stretches that would save most as entries, with weights to start from."""
+        if not limit:
+            return {}
+        votes = self._run(passes.propose, np.zeros(_VOTES, passes.VOTE))
+        votes = votes[votes["gain"] > 0]
+        best = votes[np.argsort(votes["once"] - votes["gain"], kind="stable")[:limit]]
+        text, found = self._rows.text.tobytes(), {}
+        for weight, (start, end) in zip(best["weight"], best["place"].tolist(), strict=True):
+            if may_be_entry(entry := text[start:end].decode()):
+                lightest = _LIGHTEST if len(entry) > 1 else _LIGHTEST_CHARACTER
+                unscaled = _HEAD_START * weight / _PER_CHARACTER ** len(entry)
+                found[entry] = min(_HEAVIEST, max(lightest, unscaled))
+        return found
+
+    def _run(self, kernel: Callable[..., None], totals: Array) -> Array:
+        kernel(self._rows, self._lattice, self._weights * self._scales, self._sums, totals)
+        return totals
+
+
+def _lattice(rows: Rows, nodes: Array) -> Lattice:
+    room = 5 * len(rows.inside)  # Enough for words. Runs of one character have more arcs.
+    while True:
+        firsts = np.empty(len(rows.starts), np.int32)
+        lattice = Lattice(firsts, np.empty(room, np.uint32), np.empty(room, np.uint8))
+        if (arcs := passes.fill_lattice(rows, nodes, lattice)) <= room:
+            return lattice
+        room = arcs
