@@ -43,7 +43,7 @@ def test_one_of_many_rivals_gets_the_lease(folder):
 
 def test_a_silent_lease_from_another_machine_is_waited_out(folder, caplog):
     caplog.set_level("INFO")
-    record = {"owner": "them", "expires": time.time() + 3600, "machine": "far", "pid": 1}
+    record = {"owner": "them", "expires": time.time() + 3600, "machine": "far", "pid": 1 << 30}
     storage.write_bytes(f"{folder}/_lease/7", json.dumps(record).encode())
     with Lease(folder, expiry=1):
         assert storage.exists(f"{folder}/_lease/8") and not storage.exists(f"{folder}/_lease/7")
@@ -88,6 +88,27 @@ def test_a_rival_that_came_in_under_another_number_wins(folder, monkeypatch):
     with pytest.raises(BusyError, match="in use"), Lease(folder):
         pass
     assert list(storage.list_files(folder)) == ["_lease/1"]
+
+
+def test_a_rival_that_came_in_under_the_same_number_wins(folder, monkeypatch):
+    storage.write_bytes(f"{folder}/_lease/4", b"{}")
+    monkeypatch.setattr(
+        Lease, "_wait_out", lambda *_: storage.write_bytes(f"{folder}/_lease/5", b"{}")
+    )
+    with pytest.raises(BusyError, match="in use"), Lease(folder):
+        pass
+    assert list(storage.list_files(folder)) == ["_lease/4", "_lease/5"]
+
+
+def test_a_check_fails_under_a_higher_number_or_the_same_one_again(folder, take_over):
+    with Lease(folder) as first:
+        storage.write_bytes(f"{folder}/_lease/2", b"{}")
+        with pytest.raises(BusyError, match="took this folder over"):
+            first.fence.write("file", b"late")
+        with take_over(folder):
+            pass
+        with Lease(folder), pytest.raises(BusyError, match="took this folder over"):
+            first.fence.check()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from morphtok_core import Tokenizer, storage
 from morphtok_core.lease import Fence
 from morphtok_jobs.output.folder import Output
+from morphtok_jobs.output.names import JOURNAL
 from morphtok_jobs.pipeline import run_pipeline, sharding
 from morphtok_jobs.settings import Settings
 
@@ -71,6 +72,13 @@ def test_an_input_that_links_into_the_output_is_not_replaced(job, tmp_path):
     for source in (tmp_path / "in", f"file://{tmp_path}/in/*/*.txt"):
         outcome = job("run", tmp_path / "out", "--input", source, "--overwrite")
         assert "this command would replace" in outcome.stderr
+
+
+def test_an_interrupted_publication_is_not_finished_over_an_input(job, tmp_path):
+    storage.write_bytes(tmp_path / JOURNAL, b'{"format_version": 1, "withdrawn": ["shards"]}')
+    storage.write_bytes(mine := tmp_path / "shards" / "mine.txt", b"Mine.")
+    assert "would replace" in job("count", tmp_path, "--input", mine, "--overwrite").stderr
+    assert mine.exists()
 
 
 @pytest.mark.parametrize("place", ["shards/mine", "tokenizer/mine"])

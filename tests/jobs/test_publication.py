@@ -124,3 +124,18 @@ def test_a_link_is_replaced_and_not_written_through(tmp_path, published):
         (tmp_path / "out" / "shards").symlink_to("../elsewhere/shards")
         publish(output, NEW)
     assert (published(tmp_path / "elsewhere"), published(tmp_path / "out")) == (OLD, NEW)
+
+
+def test_a_failure_after_a_takeover_is_reported_as_the_takeover(tmp_path, take_over):
+    with pytest.raises(BusyError), hold_output(tmp_path), take_over(tmp_path):
+        storage.read_bytes(tmp_path / "_work" / "removed by the successor")
+
+
+def test_a_kill_while_tidying_costs_no_second_look_at_the_files(tmp_path, monkeypatch):
+    with pytest.raises(KeyboardInterrupt), monkeypatch.context() as patch:
+        kill_before(patch, lambda name: name == "_work")
+        with hold_output(tmp_path) as output:
+            publish(output, NEW)
+    monkeypatch.delattr(publication, "check_files")
+    with hold_output(tmp_path):
+        assert not (tmp_path / "_work").exists()

@@ -14,7 +14,7 @@ from morphtok_core.lm.training_log import read_log
 from morphtok_core.sample import write_sample
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_core.tokenizer.standalone import PortableTokenizer
+from morphtok_core.tokenizer.standalone import StandaloneTokenizer
 from morphtok_jobs.count.counts import read_counts
 
 ROOT = Path(__file__).parents[2]
@@ -35,7 +35,7 @@ def expected(stored):
 @pytest.mark.parametrize("name", TOKENIZERS)
 def test_a_tokenizer_gives_its_ids(stored, expected, name):
     tokenizer = Tokenizer.load(stored / name)
-    readable = PortableTokenizer(tokenizer.to_files())
+    readable = StandaloneTokenizer(tokenizer.to_files())
     for text, ids in zip(expected["texts"], expected["ids"][name], strict=True):
         assert tokenizer.encode(text) == readable.encode(text) == ids
         assert tokenizer.decode(ids) == text

@@ -6,6 +6,7 @@ import pytest
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lease import Lease
+from morphtok_core.shards.spills import Spill
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.guard import Guard
 from morphtok_jobs.pipeline import sharding
@@ -116,7 +117,10 @@ def test_a_busy_folder_is_refused(shards, out):
     shards()
 
 
-def test_an_output_finished_during_the_wait_is_not_replaced(shards, monkeypatch, out, tmp_path):
+@pytest.mark.parametrize("name", ["shards", "run"])
+def test_an_output_finished_during_the_wait_is_not_replaced(
+    shards, morphtok, monkeypatch, out, tmp_path, name
+):
     shards(out="rival")
     plan = Guard.plan
 
@@ -125,7 +129,18 @@ def test_an_output_finished_during_the_wait_is_not_replaced(shards, monkeypatch,
         return plan(guard)
 
     monkeypatch.setattr(Guard, "plan", plan_while_a_rival_finishes)
-    assert "seed (was 0, now 1)" in shards("--seed", 1, code=1).stderr
+    flags = ("--kind", "word") if name == "run" else ("--tokenizer", tmp_path / "rival")
+    outcome = morphtok(name, "--input", tmp_path / "in", "--out", out, "--seed", 1, *flags)
+    assert "seed (was 0, now 1)" in outcome.stderr
+
+
+def test_a_receipt_without_its_files_is_not_trusted(tmp_path):
+    receipt = Receipt(spills={"train": [Spill("_work/absent.spill", "0", 1, 1, 2, 0, 1)]})
+    with Lease(tmp_path) as lease:
+        work = Work(Output(lease.fence), "_work")
+        work.once("task", lambda: receipt)
+        assert not work.once("task", Receipt).reused
+        assert work.once("task", Receipt).reused
 
 
 def test_a_task_that_cannot_see_the_folder_says_so(tmp_path):
