@@ -23,6 +23,7 @@ from morphtok_core.errors import MorphtokError
 SPLIT_BYTES = 128 << 20
 _COMPRESSION_RATIO = 3  # About what gzip and zstd reach on web text.
 _PROBING_THREADS = 8
+_NAMED_FILES = 10
 _FORMAT_NAMES = {
     "parquet": "Parquet",
     "arrow": "Arrow",
@@ -81,6 +82,9 @@ def plan_corpus(
         described[_describe(shared)] += count
     for layout, count in described.items():
         plan.notes.append(f"Reading {count:,} file{'s' * (count > 1)} as {layout}.")
+    if len(plan.passed_over) > _NAMED_FILES:  # Lest checksums crowd a test split off the screen.
+        for reason, count in Counter(why for _, why in plan.passed_over).most_common(_NAMED_FILES):
+            plan.notes.append(f"Passing over {count:,} file{'s' * (count > 1)}: {reason}.")
     return plan
 
 

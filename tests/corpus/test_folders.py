@@ -204,6 +204,11 @@ def test_an_evaluation_split_that_is_named_is_read(read, folder, source):
     assert read(f"{root}/{source}").texts == ["es/test/a.txt"]
 
 
+def test_a_split_is_mentioned_among_many_other_files(read, folder):
+    root = folder(["train.txt", "validation.txt"], {f".{n}.crc": "" for n in range(20)})
+    assert "Passing over 1 file: an evaluation split" in "\n".join(read(root).plan.notes)
+
+
 BUILDS = [f"es/0.0.0/{PRINT}", f"es/0.0.0/{OTHER_PRINT}"]
 MAPPING = {"metaData": {"configuration": {"delta.columnMapping.mode": "name"}}}
 

@@ -11,6 +11,7 @@ _DATATROVE_LOGS = (
     *("completions", "logs", "slurm_logs", "stats", "stats.json", "ranks_to_run.json"),
     *("executor.json", "executor.pik", "launch_script.slurm"),
 )
+_DROPPED = re.compile(r"(?:(.+)[_-])?(?:removed|excluded)")
 # Dolma's, and RedPajama-V2's.
 _ANNOTATIONS = ("attributes", "quality_signals", "minhash", "duplicates")
 
@@ -48,11 +49,10 @@ def datatrove(folder: Folder) -> Reasons:
     if "executor.json" in folder.names or {"completions", "logs"} <= folder.names:
         yield from folder.under(_DATATROVE_LOGS, "datatrove's record of a run")
     dropped = []
-    for name in folder.names:
-        match = re.fullmatch(r"(?:(.+)[_-])?(?:removed|excluded)", name)
+    for match in filter(None, map(_DROPPED.fullmatch, folder.names)):
         # FineWeb-2 has `spa_Latn_removed` beside `spa_Latn`.
-        if match and name not in folder.tree.pattern and _has_kept(folder, match[1]):
-            dropped.append(name)
+        if match[0] not in folder.tree.pattern and _has_kept(folder, match[1]):
+            dropped.append(match[0])
     if dropped:
         reason = "documents that a pipeline's filters removed, read only if --input names them"
         yield from folder.under(dropped, reason)
