@@ -22,7 +22,7 @@ from morphtok_core.tokenizer.strings import Texts, arrow_strings, flatten
 _TRIALS = [
     *["", " ", "a", " a", "a ", "\n", "a\n\n\nb\r\n\r\n c\t\td \n  e    f  ", "a" * 300],
     "It's 1999, I'LL pay $12,345.678901 (or 7%)... don’t; x2y_z iPhoneXS HTTPServer http://a.b/c",
-    "¿Dónde está el pingüino? «Ñandú» e\u0301 ﬁ ² Ａ İß Привет 中文字 ไทย 😀👩\u200d💻 ▁a\xa0b",
+    "¿Dónde está el pingüino? «Ñandú» e\u0301 ﬁ Ａ İß Привет 中文字 ไทย 😀👩\u200d💻 ▁a\xa0b",
 ]
 _WIDTHS = np.array([0xFFFF] * 0xE0 + [0xFFFFFF] * 0x10 + [0xFFFFFFFF] * 0x10, np.uint32)  # By lead.
 

@@ -16,7 +16,7 @@ _PER_CHARACTER = 1024.0
 _LIGHTEST_CHARACTER, _LIGHTEST, _HEAVIEST = 1e-8, 1e-20, 0.5
 _NEW_CHARACTER = 1e-6
 _INERTIA = 0.3  # Evidence worth less than this price hardly moves a weight.
-_HEAD_START = 20.0  # A proposed entry starts this much likelier than what it would replace.
+_HEAD_START = 100.0  # A proposed entry starts this much likelier than what it would replace.
 _USE_WORTH = 0.05  # Of two entries that stand in for each other, the one in use stays.
 _VOTES = 1 << 21
 

@@ -27,8 +27,8 @@ _ROUNDS = [
     (1.02, 0.02),
     (1, 0),
 ]
-_RATES = [4.0] * 3
-_LAST_RATES = [4.0, 3.0, 2.0, 1.5, 1.0, 0.5]
+_RATES = [8.0] * 3
+_LAST_RATES = [8.0, 5.0, 3.0, 2.0, 1.0, 0.5]
 _COST_OF_A_NAT = 8 * COST_SCALE  # Fine enough that different paths seldom tie by chance.
 _LONGEST_RUN = 6
 
