@@ -1,6 +1,6 @@
 """Time morphtok against gigatoken, tokenizers, tiktoken and datatrove, and print Markdown.
 
-Half of the corpus builds a plain and a compact vocabulary, and the other half is encoded. Each
+Half of the corpus builds a vocabulary in each mode, and the other half is encoded. Each
 round runs us and then the peers, in new processes pinned to the same cores (Linux only).
 
     python scripts/benchmark_speed.py CORPUS_ES --kind morph --work /tmp/speed
@@ -23,6 +23,8 @@ from large_corpus import read_texts, write_parquet
 
 from morphtok_core import Tokenizer
 from morphtok_core.shards.validation import is_validation
+from morphtok_core.tokenizer.portable.encoding import PortableEncoding
+from morphtok_core.tokenizer.portable.readable import ReadableEncoder
 from morphtok_core.tokenizer.standalone import StandaloneTokenizer
 
 # datatrove needs an older tokenizers than the fast one, so there are two environments.
@@ -35,7 +37,8 @@ SENTENCES = {
     "morph": "Me compré una casita en el campo, hace dos años.",
     "word": "The quick brown fox jumps over the lazy dog, twice.",
 }
-MODES = ("plain", "compact")
+MODES = ("plain", "compact", "portable")
+CHECKED = 300  # Documents. The readable encoders are slow.
 MORPHTOK = [sys.executable, "-m", "morphtok_jobs"]
 
 
@@ -88,18 +91,22 @@ class Bench:
 def check_ids(folder: Path, texts: pa.Array) -> None:
     """No speed counts unless the compiled IDs are the readable encoder's."""
     tokenizer = Tokenizer.load(folder)
-    readable = StandaloneTokenizer(tokenizer.to_files())
+    readable: ReadableEncoder | StandaloneTokenizer
+    if isinstance(tokenizer.encoding, PortableEncoding):
+        readable = ReadableEncoder(tokenizer.encoding.vocabulary)
+    else:
+        readable = StandaloneTokenizer(tokenizer.to_files())
     ids, offsets = tokenizer.encode_batch(texts)
-    for number, text in enumerate(texts.to_pylist()):
+    for number, text in enumerate(texts[:CHECKED].to_pylist()):
         if ids[offsets[number] : offsets[number + 1]].tolist() != readable.encode(text):
             raise click.ClickException(f"{folder}: the encoders differ on document {number}.")
-    click.echo(f"{folder.name}: {len(ids):,} IDs equal the readable encoder's", err=True)
+    click.echo(f"{folder.name}: the IDs equal the readable encoder's", err=True)
 
 
 def print_rates(label: str, megabytes: float, ours: list[float], peers: list[float]) -> None:
     cells = [
         f"{megabytes / mine:.0f} MB/s, {theirs / mine:.2f}×"
-        for mine, theirs in zip(ours, peers * 2, strict=False)
+        for mine, theirs in zip(ours, peers * len(ours), strict=False)
     ]
     peer = " and ".join(f"{megabytes / seconds:.1f}" for seconds in peers)
     print(f"| {label} | {' | '.join(cells)} | {peer} MB/s |", flush=True)
@@ -203,10 +210,10 @@ def main(
     folders = {mode: work / f"{kind}-{mode}" for mode in MODES}
     for mode, folder in folders.items():
         flags = ["--input", corpus, "--out", folder, "--kind", kind, "--vocab-size", SIZES[kind]]
-        flags += ["--val-fraction", 0.5, *["--compact"] * (mode == "compact")]
+        flags += ["--val-fraction", 0.5, *[f"--{mode}"] * (mode != "plain")]
         bench.run(f"vocab {mode}", 2, *MORPHTOK, "vocab", *flags)
         check_ids(folder, held_out)
-    print("| Measure | Plain | Compact | Peer |\n|---|---|---|---|")
+    print("| Measure | Plain | Compact | Portable | Peer |\n|---|---|---|---|---|")
     if rounds:
         library(bench, folders, held_out, kind, rounds)
     if shard_rounds:

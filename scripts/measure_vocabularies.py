@@ -1,4 +1,4 @@
-"""Compare a plain vocabulary, a compact one and SentencePiece on the same held-out documents.
+"""Compare each kind of vocabulary with a byte-level BPE, on the same held-out documents.
 
 It takes the flags of `morphtok vocab`, and prints Markdown:
 
@@ -7,82 +7,111 @@ It takes the flags of `morphtok vocab`, and prints Markdown:
 """
 
 from itertools import accumulate
+from typing import Any
 
 import click
 import pyarrow as pa
+import tokenizers
 
-from morphtok_core import Tokenizer
-from morphtok_core.corpus import Plan, Tally, read_split
+from morphtok_core import Tokenizer, storage
+from morphtok_core.corpus import Tally, read_split
 from morphtok_core.errors import MorphtokError
-from morphtok_core.evaluation.coverage import CountedText, count_chunks
+from morphtok_core.evaluation.coverage import CountedText, Usage, count_chunks
 from morphtok_core.evaluation.cuts import token_spans
+from morphtok_core.layout import format_table
 from morphtok_core.morphology.index import Index
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.tokenizer.counting import word_pieces
+from morphtok_core.tokenizer.opening import open_tokenizer
 from morphtok_jobs.cli.flags import VOCABULARY, with_settings
 from morphtok_jobs.output.guard import Guard
 from morphtok_jobs.pipeline.vocabulary import vocab_pipeline
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
-from morphtok_jobs.vocab.built import read_built
+from morphtok_jobs.vocab.blueprint import Blueprint
+from morphtok_jobs.vocab.settings import VocabularySettings
+
+REFERENCE = "byte-level BPE"
+VARIANTS: dict[str, dict[str, Any]] = {
+    "portable": {"portable": True},
+    "compact": {"compact": True},
+    "plain": {},
+    "sentencepiece": {"kind": "bpe", "seed_words": None},
+}
 
 
 @click.command(help=__doc__)
 @with_settings(VOCABULARY)
-def main(settings: Settings) -> None:
-    plan = Guard(settings, []).plan().plan
-    if not (texts := held_out_documents(settings, plan)):
+@click.option("--only", multiple=True, type=click.Choice(list(VARIANTS)), help="Build just these.")
+def main(settings: Settings, only: tuple[str, ...]) -> None:
+    """Each tokenizer is also saved under OUT/compared/, for `morphtok evaluate`."""
+    train, held_out = split_documents(settings)
+    if not held_out:
         raise MorphtokError("No document is held out. Raise --val-fraction.")
-    variants: dict[str, dict[str, object]] = {
-        "bpe": {"kind": "bpe", "compact": False, "seed_words": None, "word_share": 0.0},
-        f"{settings.kind} --compact": {"compact": True},
-        settings.kind: {"compact": False},
-    }
+    built, curve = {}, dict[int, Usage]()
     with spark_context(settings.master):
-        tokenizers = {
-            name: vocab_pipeline(settings.model_copy(update=changes)).tokenizer
-            for name, changes in variants.items()
-        }
-    print_comparison(tokenizers, texts, tokenizers[settings.kind].encoding.index)
-    print("\n| Entries | Word coverage | Tokens a word | Byte tokens |\n|---|---|---|---|")
-    built = read_built(settings.out)
-    for size, usage in built.assessment.curve.items() if built else ():
-        print(
-            f"| {size:,} | {usage.word_coverage:.2%} | {usage.tokens_per_word:.3f} | "
-            f"{usage.byte_tokens / usage.tokens:.2%} |"
-        )
+        for name in only or VARIANTS:
+            changes = {"portable": False, "compact": False} | VARIANTS[name]
+            built[name], facts = vocab_pipeline(settings.model_copy(update=changes))
+            built[name].save(storage.join(settings.out, "compared", name))
+            curve = facts.assessment.curve or curve
+    size = max(tokenizer.vocab_size for tokenizer in built.values())
+    built[REFERENCE] = train_reference(train, size, storage.join(settings.out, "compared"))
+    print_comparison(built, held_out, Blueprint.of(settings.only(VocabularySettings)).index)
+    if curve:
+        rows = [{"Entries": f"{size:,}"} | describe(usage) for size, usage in curve.items()]
+        print(f"\n{format_table(rows, markdown=True)}")
 
 
-def held_out_documents(settings: Settings, plan: Plan) -> list[str]:
-    return [
-        text
-        for split in plan.splits
-        for batch in read_split(split, settings.read_options, Tally())
-        for text in batch.texts.filter(is_validation(batch.texts, settings.val_fraction)).tolist()
-    ]
+def split_documents(settings: Settings) -> tuple[list[str], list[str]]:
+    train, held_out = list[str](), list[str]()
+    for split in Guard(settings, []).plan().plan.splits:
+        for batch in read_split(split, settings.read_options, Tally()):
+            mask = is_validation(batch.texts, settings.val_fraction)
+            train += batch.texts.filter(~mask).tolist()
+            held_out += batch.texts.filter(mask).tolist()
+    return train, held_out
 
 
-def print_comparison(
-    tokenizers: dict[str, Tokenizer], texts: list[str], index: Index | None
-) -> None:
-    chunks = count_chunks(texts)
+def train_reference(texts: list[str], size: int, folder: str) -> Tokenizer:
+    """GPT-2's recipe, through the `tokenizers` library."""
+    byte_level = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    model = tokenizers.Tokenizer(tokenizers.models.BPE())
+    model.pre_tokenizer, model.decoder = byte_level, tokenizers.decoders.ByteLevel()
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=size,
+        show_progress=False,
+        special_tokens=["<|endoftext|>"],
+        initial_alphabet=byte_level.alphabet(),
+    )
+    model.train_from_iterator(texts, trainer)
+    storage.write_bytes(url := storage.join(folder, "bpe.json"), model.to_str().encode())
+    return open_tokenizer(url, "<|endoftext|>")
+
+
+def print_comparison(built: dict[str, Tokenizer], texts: list[str], index: Index | None) -> None:
+    chunks = count_chunks(texts, verbatim=True)
     usages = {
-        name: CountedText(tokenizer.encoding.index, chunks).usage(
-            tokenizer, tokenizer.encode_batch(texts)[0]
-        )
-        for name, tokenizer in tokenizers.items()
+        name: CountedText(one.encoding.index, chunks).usage(one, one.encode_batch(texts)[0])
+        for name, one in built.items()
     }
-    print(f"{len(texts):,} held-out documents, {usages['bpe'].words:,} words.\n")
-    print("| Tokenizer | Entries | Tokens a word | Times BPE | Byte tokens | Cuts at boundaries |")
-    print("|---|---|---|---|---|---|")
-    for name, tokenizer in reversed(tokenizers.items()):
-        usage = usages[name]
-        cuts = "" if index is None else f"{boundary_share(tokenizer, index, chunks):.1%}"
-        print(
-            f"| `{name}` | {tokenizer.vocab_size:,} | {usage.tokens_per_word:.3f} | "
-            f"{usage.tokens / usages['bpe'].tokens:.3f} | "
-            f"{usage.byte_tokens / usage.tokens:.2%} | {cuts} |"
-        )
+    rows = [
+        {"Tokenizer": name, "Entries": f"{built[name].vocab_size:,}"}
+        | describe(usage)
+        | {"Times BPE": f"{usage.tokens / usages[REFERENCE].tokens:.3f}"}
+        | ({"At boundaries": f"{boundary_share(built[name], index, chunks):.1%}"} if index else {})
+        for name, usage in usages.items()
+    ]
+    print(f"{len(texts):,} held-out documents, {usages[REFERENCE].words:,} words.\n")
+    print(format_table(rows, markdown=True))
+
+
+def describe(usage: Usage) -> dict[str, str]:
+    return {
+        "Word coverage": f"{usage.word_coverage:.2%}",
+        "Tokens a word": f"{usage.tokens_per_word:.3f}",
+        "Byte tokens": f"{usage.byte_tokens / usage.tokens:.2%}",
+    }
 
 
 def boundary_share(tokenizer: Tokenizer, index: Index, chunks: pa.Table) -> float:
@@ -94,8 +123,7 @@ def boundary_share(tokenizer: Tokenizer, index: Index, chunks: pa.Table) -> floa
         if not pieces:
             continue
         boundaries = set(accumulate(len(piece.removeprefix("##")) for piece in pieces))
-        # After a mark, the chunk stands mid-line as it was counted.
-        text = ("," if row["chunk"].startswith(" ") else "(") + row["chunk"]
+        text = ("," if row["chunk"].startswith(" ") else "\n") + row["chunk"]
         lengths = (len(span) for _, span in token_spans(tokenizer, text))
         inside = set(accumulate(lengths, initial=len(word) - len(text))) & set(range(1, len(word)))
         cuts += row["count"] * len(inside)

@@ -17,6 +17,7 @@ from morphtok_core.tokenizer.counting import (
     word_sources,
 )
 from morphtok_core.tokenizer.encoding import Role
+from morphtok_core.tokenizer.strings import Texts
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 
@@ -65,9 +66,9 @@ def sum_counts(rows: pa.Table | pa.RecordBatch) -> pa.Table:
     return summed.sort_by([("count", "descending"), (text, "ascending")])
 
 
-def count_chunks(texts: list[str]) -> pa.Table:
+def count_chunks(texts: Texts, *, verbatim: bool = False) -> pa.Table:
     """Count a sample that is small enough for its table to fit in memory."""
-    counter = ChunkCounter()
+    counter = ChunkCounter(verbatim=verbatim)
     counter.add(texts)
     return sum_counts(counter.drain())
 
@@ -117,7 +118,7 @@ class CountedText:
             )
 
     def measure(self, tokenizer: Tokenizer) -> Usage:
-        """Exact for `morph` and `word`. Close for SentencePiece, whose tokens can join chunks."""
+        """Exact for marked tokenizers, and close for those whose tokens can join chunks."""
         ids, offsets = tokenizer.encoding.encode_chunks(self.chunks["chunk"])
         return self.usage(tokenizer, ids, np.repeat(self.chunks["count"], np.diff(offsets)))
 
