@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-T = TypeVar("T", str, bytes)
+T = TypeVar("T")
 
 
 def keep_places(entries: Sequence[T], old: Sequence[T]) -> list[T]:

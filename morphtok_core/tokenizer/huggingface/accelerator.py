@@ -83,7 +83,7 @@ class Accelerator:
                 character = number.to_bytes(4, "little").decode(errors="replace")[0]
                 self._agrees[number] = self._passes(_in_context(character))
         doubtful = np.isin(characters, [number for number in distinct if not self._agrees[number]])
-        return np.searchsorted(offsets, starts[doubtful], "right") - 1
+        return np.asarray(np.searchsorted(offsets, starts[doubtful], "right") - 1)
 
 
 def _in_context(character: str) -> str:
