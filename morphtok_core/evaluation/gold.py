@@ -120,7 +120,7 @@ def _read_table(url: str, text: str) -> Gold:
 
 
 def _is_verb_form(verb: str, form: str, features: str) -> bool:
-    is_cut = "-" in form or features in ("prefix", "suffix")
+    is_cut = "-" in form or features.lower() in ("prefix", "suffix")
     return bool(form) and is_infinitive(verb.removesuffix("se")) and not is_cut
 
 
@@ -130,6 +130,7 @@ def _is_segmentation(word: str, pieces: str, _: str) -> bool:
 
 def _is_derivation(word: str, affix: str, side: str) -> bool:
     holds = {"prefix": word.lower().startswith, "suffix": word.lower().endswith}
+    side = side.lower()
     return side in holds and 0 < len(affix) < len(word) and holds[side](affix.lower())
 
 

@@ -99,7 +99,7 @@ def test_a_table_of_cuts_is_scored_like_the_gold_words(tmp_path):
 
 def test_an_affix_is_cut_on_either_side_of_a_theme_vowel_but_not_by_spelling_out(tmp_path):
     rows = ["lavador dor suffix", "secador ador suffix", "rehacer re prefix"]
-    rows += ["releer re prefix", "zurdez ez suffix", "cantor or suffix"]
+    rows += ["releer re prefix", "Zurdez EZ Suffix", "cantor or suffix"]
     cuts = ["lav ador", "seca dor", "re hac er", "rele er", "can tor"]
     scores = table_scores(tmp_path, rows, cuts)["derivations"]
     assert (scores["affix_cut"], scores["spelt_out"]) == (3 / 6, 1 / 6)
