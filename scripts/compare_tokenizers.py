@@ -22,6 +22,7 @@ from pathlib import Path
 
 import click
 
+from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.layout import format_table
 from morphtok_core.lm.comparison import Trial, Trials, difference_rows, draw_trials, tokenizer_rows
@@ -29,6 +30,7 @@ from morphtok_core.lm.plots import save_plot
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.scoreboard import SCORES
 from morphtok_core.shards.manifest import Manifest, read_manifest
+from morphtok_core.textfiles import read_text
 from morphtok_jobs.cli.config import load_settings
 
 _TINY = Path(__file__).parents[1] / "conf" / "train" / "tiny.toml"
@@ -41,11 +43,6 @@ def _morphtok(*arguments: object, ranks: int = 1) -> None:
     command = [sys.executable, *launcher, "-m", "morphtok_jobs", *map(str, arguments)]
     if code := subprocess.run(command, stdout=sys.stderr).returncode:
         sys.exit(code)
-
-
-def _run_flags(tokenizer: str) -> list[str]:
-    is_kind = tokenizer.partition(" ")[0] in _KINDS
-    return ["--kind" if is_kind else "--tokenizer", *shlex.split(tokenizer)]
 
 
 def _check_same_text(manifests: Mapping[str, Manifest]) -> None:
@@ -82,9 +79,19 @@ class _Comparison:
             )
         return recipe
 
-    def write_shards(self, run_options: Sequence[str]) -> dict[str, Manifest]:
+    def run_flags(self, tokenizer: str, config: str | None) -> list[str]:
+        first, *flags = shlex.split(tokenizer)
+        if first == "unigram":  # SentencePiece's, which only a settings file can ask for.
+            settings = f'bpe_model = "unigram"\n{read_text(config) if config else ""}'
+            first, config = "bpe", storage.join(self.folder(tokenizer), "settings.toml")
+            storage.write_bytes(config, settings.encode())
+        flags += ["--config", config] if config else []
+        return ["--kind" if first in _KINDS else "--tokenizer", first, *flags]
+
+    def write_shards(self, config: str | None, run_options: Sequence[str]) -> dict[str, Manifest]:
         for name in self.tokenizers:
-            _morphtok("run", *run_options, "--out", self.folder(name) / "data", *_run_flags(name))
+            flags = self.run_flags(name, config)
+            _morphtok("run", *run_options, "--out", self.folder(name) / "data", *flags)
         manifests = {name: read_manifest(self.folder(name) / "data") for name in self.tokenizers}
         _check_same_text(manifests)
         return manifests
@@ -125,11 +132,12 @@ def _seeds(text: str) -> list[int]:
     "--tokenizer",
     "tokenizers",
     multiple=True,
-    help='A kind with its flags, as "morph --portable", or a name or path. Repeatable.',
+    help='A kind with its flags, as "morph --portable"; unigram; or a name or path. Repeatable.',
 )
 @click.option("--kind", type=click.Choice(_KINDS[:2]), help="Short for KIND, KIND --compact, bpe.")
 @click.option("--seeds", type=_seeds, default="0", metavar="N,N", help="The models'. Default: 0.")
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
+@click.option("--config", help="A settings file for `run`.")
 @click.option("--recipe", default=str(_TINY), help="For `pretrain`. Default: conf/train/tiny.toml.")
 @click.option("--ranks", default=1, help="Processes that train each model: one for each GPU.")
 @click.option("--at-once", type=click.IntRange(1), default=1, help="Models that share the CPU.")
@@ -140,6 +148,7 @@ def main(
     kind: str | None,
     seeds: list[int],
     out: Path,
+    config: str | None,
     recipe: str,
     ranks: int,
     at_once: int,
@@ -150,7 +159,7 @@ def main(
     comparison = _Comparison(names, seeds, out, recipe)
     try:
         shape = comparison.checked_recipe()
-        manifests = comparison.write_shards(run_options)
+        manifests = comparison.write_shards(config, run_options)
         comparison.train(ranks, at_once)
         trials = {
             name: [Trial.read(comparison.run(name, seed), manifest, shape) for seed in seeds]

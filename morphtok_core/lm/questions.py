@@ -1,6 +1,5 @@
 """Multiple-choice questions, as AI2 and the Hugging Face hub publish ARC and QASC."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ import pyarrow.parquet as pq
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
+from morphtok_core.jsonvalues import InvalidJsonError, json_values
 from morphtok_core.textfiles import read_text
 
 _LAYOUT = (
@@ -52,23 +52,14 @@ def _parquet_records(url: str) -> Iterator[tuple[str, Any]]:
 
 def _json_records(url: str) -> Iterator[tuple[str, Any]]:
     """Yield the records of JSON Lines, of indented JSON values in a row, or of one array."""
-    text, decoder = read_text(url), json.JSONDecoder()
-    end, line = 0, 1
-    for start, character in enumerate(text):
-        line += character == "\n"
-        # Files joined with `cat` keep their byte order marks.
-        if start < end or character.isspace() or character == "\ufeff":
-            continue
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise MorphtokError(
-                f"{url}, line {line}: is not JSON ({error.msg}). {_LAYOUT}"
-            ) from error
-        if isinstance(value, list):
-            yield from ((f"item {number}", item) for number, item in enumerate(value, 1))
-        else:
-            yield f"line {line}", value
+    item = None
+    try:
+        for item in json_values([read_text(url)]):
+            yield f"line {item.line}", item.value
+    except InvalidJsonError as error:
+        # A record that is cut short is only noticed on a later line.
+        after = f", after the question on line {item.line}" if item else ""
+        raise MorphtokError(f"{url}: {error}{after}. {_LAYOUT}") from error
 
 
 def _question(record: Any, place: str) -> Question:

@@ -41,8 +41,6 @@ def test_the_hubs_parquet(tmp_path):
 @pytest.mark.parametrize(
     ("second_line", "message"),
     [
-        (LINE[:-5], "is not JSON"),
-        ("questionID,AnswerKey,question", "is not JSON.*not its .csv"),
         ('{"text": "a page"}', "is not a question"),
         ("7", "is not a question"),
         (json.dumps(AI2 | {"answerKey": ""}), "has no `answerKey`"),
@@ -54,6 +52,13 @@ def test_the_hubs_parquet(tmp_path):
 def test_a_bad_record_is_named_by_its_line(tmp_path, second_line, message):
     (tmp_path / "q.jsonl").write_text(f"{LINE}\n{second_line}\n", encoding="utf-8")
     with pytest.raises(MorphtokError, match=f"q.jsonl, line 2: .*{message}"):
+        read_questions(str(tmp_path / "q.jsonl"))
+
+
+@pytest.mark.parametrize("second_line", [LINE[:-5], "questionID,AnswerKey,question"])
+def test_what_is_not_json_is_located(tmp_path, second_line):
+    (tmp_path / "q.jsonl").write_text(f"{LINE}\n{second_line}\n", encoding="utf-8")
+    with pytest.raises(MorphtokError, match=r"invalid JSON.*question on line 1\..*not its \.csv"):
         read_questions(str(tmp_path / "q.jsonl"))
 
 
