@@ -24,7 +24,7 @@ from large_corpus import read_texts, write_parquet
 from morphtok_core import Tokenizer
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.tokenizer.portable.encoding import PortableEncoding
-from morphtok_core.tokenizer.portable.readable import ReadableEncoder
+from morphtok_core.tokenizer.portable.readable import ReadableUnigram
 from morphtok_core.tokenizer.standalone import StandaloneTokenizer
 
 # datatrove needs an older tokenizers than the fast one, so there are two environments.
@@ -91,9 +91,9 @@ class Bench:
 def check_ids(folder: Path, texts: pa.Array) -> None:
     """No speed counts unless the compiled IDs are the readable encoder's."""
     tokenizer = Tokenizer.load(folder)
-    readable: ReadableEncoder | StandaloneTokenizer
+    readable: ReadableUnigram | StandaloneTokenizer
     if isinstance(tokenizer.encoding, PortableEncoding):
-        readable = ReadableEncoder(tokenizer.encoding.vocabulary)
+        readable = ReadableUnigram(tokenizer.encoding.vocabulary)
     else:
         readable = StandaloneTokenizer(tokenizer.to_files())
     ids, offsets = tokenizer.encode_batch(texts)

@@ -21,13 +21,37 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+TESTS = Path(__file__).parent
+_KERNEL_TESTS = ("properties", "portable", "weighing")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="No Spark, no torch, and nothing slow.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("quick") and collection_path in (TESTS / "jobs", TESTS / "lm"):
+        return True
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def pytest_sessionfinish(session):
+    if session.config.getoption("quick") and (heavy := {"pyspark", "torch"} & sys.modules.keys()):
+        pytest.exit(f"The quick tests imported {', '.join(heavy)}. Mark that test slow.", 1)
+
 
 @pytest.fixture(scope="session")
 def checked_properties(tmp_path_factory):
     """Start the tokenizer's property tests with bounds checks. Return the process and its log."""
     folder = tmp_path_factory.mktemp("bounds")
-    properties = Path(__file__).parent / "tokenizer" / "test_properties.py"
-    command = [sys.executable, "-m", "pytest", "-qx", "-k", "not bpe and not unigram", properties]
+    files = [TESTS / "tokenizer" / f"test_{name}.py" for name in _KERNEL_TESTS]
+    command = [sys.executable, "-m", "pytest", "-qx", "-k", "not bpe and not unigram", *files]
     command += ["-p", "no:cacheprovider", "--basetemp", folder / "tmp"]
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     with (

@@ -4,6 +4,9 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
 OUT_OF_BOUNDS = """
 import numpy as np
 from morphtok_core.tokenizer.kernels.jit import step

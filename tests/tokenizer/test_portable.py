@@ -18,13 +18,13 @@ from morphtok_core.tokenizer.building import build_tokenizer
 from morphtok_core.tokenizer.counting import ChunkCounter
 from morphtok_core.tokenizer.header import seal
 from morphtok_core.tokenizer.portable import examples
-from morphtok_core.tokenizer.portable.compiled import CompiledEncoder
+from morphtok_core.tokenizer.portable.compiled import CompiledUnigram
 from morphtok_core.tokenizer.portable.encoding import PortableEncoding
-from morphtok_core.tokenizer.portable.readable import ReadableEncoder
+from morphtok_core.tokenizer.portable.readable import ReadableUnigram
 from morphtok_core.tokenizer.portable.vocabulary import (
     ASCII,
     FIRST_BYTE_ID,
-    Vocabulary,
+    PortableVocabulary,
     may_be_entry,
     special_names,
 )
@@ -48,7 +48,7 @@ def tied(longest, share):
     words = ("".join(w) for n in range(2, longest + 1) for w in product(LETTERS, repeat=n))
     entries = [*ASCII, "é", "中", *(w for w in words if rng.random() < share and may_be_entry(w))]
     costs = [rng.choice([1024, 2048]) for _ in entries]
-    vocabulary = Vocabulary(special_names(["<|名|>"]), entries, costs)
+    vocabulary = PortableVocabulary(special_names(["<|名|>"]), entries, costs)
     return Tokenizer(PortableEncoding(vocabulary, "word"))
 
 
@@ -71,7 +71,7 @@ def theirs(ours):
 
 @pytest.fixture(scope="module")
 def readable(ours):
-    return {name: ReadableEncoder(one.encoding.vocabulary) for name, one in ours.items()}
+    return {name: ReadableUnigram(one.encoding.vocabulary) for name, one in ours.items()}
 
 
 def rows(ids, offsets):
@@ -98,7 +98,7 @@ def test_a_large_vocabulary_has_32_bit_ids(ours):
 
 def test_of_equal_paths_the_one_that_ends_longest_wins():
     entries = [*ASCII, "aa"]
-    vocabulary = Vocabulary(special_names([]), entries, [1] * len(entries))
+    vocabulary = PortableVocabulary(special_names([]), entries, [1] * len(entries))
     assert Tokenizer(PortableEncoding(vocabulary, "word")).tokenize("aaa ñ") == [
         *["a", "aa", " ", "<0xC3>", "<0xB1>"]
     ]
@@ -115,7 +115,7 @@ def test_streaming_gives_the_whole_text(ours, theirs, text):
 def test_a_cache_that_overflows_changes_nothing(ours, readable):
     rng = random.Random(3)
     documents = ["".join(rng.choices(PARTS, k=rng.randrange(1500))) for _ in range(6)] * 2
-    tiny = CompiledEncoder(ours["tied"].encoding.vocabulary, 64)
+    tiny = CompiledUnigram(ours["tied"].encoding.vocabulary, 64)
     assert rows(*tiny.encode_batch(documents, -1)) == list(map(readable["tied"].encode, documents))
 
 

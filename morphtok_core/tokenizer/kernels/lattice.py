@@ -25,7 +25,7 @@ VOTE = np.dtype(
 _BEFORE, _LOSS_BEFORE, _AFTER, _LOSS_AFTER, _OTHERS, _LOSS_OTHERS = range(6)
 
 
-class Rows(NamedTuple):
+class Examples(NamedTuple):
     """Training text. Positions count characters, through all the rows."""
 
     text: Array
@@ -48,7 +48,7 @@ def new_sums() -> Array:
 
 
 @kernel
-def fill_lattice(rows: Rows, nodes: Array, lattice: Lattice) -> int:
+def fill_lattice(rows: Examples, nodes: Array, lattice: Lattice) -> int:
     """Return the number of arcs. If `lattice` has too few places, it is only good for that."""
     arcs, room = 0, len(lattice.tokens)
     for row in range(len(rows.offsets) - 1):
@@ -71,7 +71,7 @@ def fill_lattice(rows: Rows, nodes: Array, lattice: Lattice) -> int:
 
 
 @inline
-def _price(rows: Rows, row: int, position: int) -> float:
+def _price(rows: Examples, row: int, position: int) -> float:
     return float(rows.prices[row] * (1 + FALSE_CUT * rows.inside[position]))
 
 
@@ -81,7 +81,7 @@ def _arcs(lattice: Lattice, position: int) -> range:
 
 
 @inline
-def _sweep(rows: Rows, row: int, lattice: Lattice, weights: Array, sums: Array) -> float:
+def _sweep(rows: Examples, row: int, lattice: Lattice, weights: Array, sums: Array) -> float:
     """Fill `sums`, and return the row's expected loss. A token's price counts as before it."""
     begin = rows.offsets[row]
     length = np.uint64(rows.offsets[row + 1] - begin)
@@ -98,7 +98,7 @@ def _sweep(rows: Rows, row: int, lattice: Lattice, weights: Array, sums: Array) 
             sums[j, _BEFORE] += mass * weight
             sums[j, _LOSS_BEFORE] += loss * weight
     for back in range(length):
-        i, mass, loss = length - back - np.uint64(1), 0.0, 0.0
+        i, mass, loss = length - back - np.uint64(1), 0.0, 0.0  # type: ignore[assignment]
         position = begin + np.int64(i)
         for arc in _arcs(lattice, position):
             j, weight = i + lattice.lengths[arc], weights[lattice.tokens[arc]]
@@ -116,7 +116,7 @@ def _through(sums: Array, i: int, j: int, weight: float) -> tuple[float, float]:
 
 
 @kernel
-def pull(rows: Rows, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> None:
+def pull(rows: Examples, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> None:
     """Add up where more weight on each token would help and harm."""
     for row in range(len(rows.offsets) - 1):
         expected = _sweep(rows, row, lattice, weights, sums)
@@ -133,7 +133,7 @@ def pull(rows: Rows, lattice: Lattice, weights: Array, sums: Array, totals: Arra
 
 
 @kernel
-def appraise(rows: Rows, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> None:
+def appraise(rows: Examples, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> None:
     """Add up the loss that each token saves, and keep the most that one occurrence does."""
     for row in range(len(rows.offsets) - 1):
         expected = _sweep(rows, row, lattice, weights, sums)
@@ -162,7 +162,7 @@ def appraise(rows: Rows, lattice: Lattice, weights: Array, sums: Array, totals: 
 
 
 @kernel
-def propose(rows: Rows, lattice: Lattice, weights: Array, sums: Array, votes: Array) -> None:
+def propose(rows: Examples, lattice: Lattice, weights: Array, sums: Array, votes: Array) -> None:
     """Vote for each stretch that would save loss as one token.
 
     Stretches that share a slot wear each other's gain down, so the best survive in a fixed table.

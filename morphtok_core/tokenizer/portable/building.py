@@ -10,7 +10,7 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     ASCII,
     FIRST_ENTRY_ID,
     HIGHEST_COST,
-    Vocabulary,
+    PortableVocabulary,
     may_be_entry,
     special_names,
 )
@@ -39,7 +39,7 @@ def build_portable(
     entries = list(costs)
     if previous is not None:
         entries = _in_old_places(entries, previous.vocabulary.entries)
-    vocabulary = Vocabulary(
+    vocabulary = PortableVocabulary(
         specials, entries, [costs.get(entry, HIGHEST_COST) for entry in entries]
     )
     return PortableEncoding(vocabulary, spec.kind, "" if index is None else index.notice)

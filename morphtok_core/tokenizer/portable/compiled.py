@@ -12,7 +12,7 @@ from morphtok_core.tokenizer.kernels.decode import join_texts, spelt_size
 from morphtok_core.tokenizer.kernels.spans import BLOCK, Block, new_block
 from morphtok_core.tokenizer.kernels.trie import compile_nodes, pack
 from morphtok_core.tokenizer.kernels.unigram import BLOCK_ROOM, Unigram, encode_texts, new_ring
-from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID, Vocabulary
+from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID, PortableVocabulary
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
 
 
@@ -31,8 +31,8 @@ class _Workspace(NamedTuple):
         return ids, ends
 
 
-class CompiledEncoder:
-    def __init__(self, vocabulary: Vocabulary, cache_slots: int = CACHE_SLOTS) -> None:
+class CompiledUnigram:
+    def __init__(self, vocabulary: PortableVocabulary, cache_slots: int = CACHE_SLOTS) -> None:
         self._vocabulary, self._cache_slots = vocabulary, cache_slots
         spellings = vocabulary.spellings
         self._nodes = compile_nodes(spellings, range(FIRST_ENTRY_ID, len(spellings)))

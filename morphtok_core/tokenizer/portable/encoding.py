@@ -19,18 +19,18 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     FIRST_BYTE_ID,
     FIRST_ENTRY_ID,
     PAD,
-    Vocabulary,
+    PortableVocabulary,
 )
 from morphtok_core.tokenizer.strings import Texts
 
 if TYPE_CHECKING:
-    from morphtok_core.tokenizer.portable.compiled import CompiledEncoder
+    from morphtok_core.tokenizer.portable.compiled import CompiledUnigram
 
 
 class PortableEncoding(Encoding):
     stock = True
 
-    def __init__(self, vocabulary: Vocabulary, kind: str, notice: str = "") -> None:
+    def __init__(self, vocabulary: PortableVocabulary, kind: str, notice: str = "") -> None:
         """`kind` and `notice` say what it was learnt with."""
         self.vocabulary, self.kind, self.notice = vocabulary, kind, notice
         self.eos_id = self.bos_id = vocabulary.specials.index(EOS)
@@ -74,8 +74,8 @@ class PortableEncoding(Encoding):
         return self._encoder.decode(ids)
 
     @cached_property
-    def _encoder(self) -> "CompiledEncoder":
+    def _encoder(self) -> "CompiledUnigram":
         # Importing Numba takes a while.
-        from morphtok_core.tokenizer.portable.compiled import CompiledEncoder
+        from morphtok_core.tokenizer.portable.compiled import CompiledUnigram
 
-        return CompiledEncoder(self.vocabulary)
+        return CompiledUnigram(self.vocabulary)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counting import spell, word_pieces
 from morphtok_core.tokenizer.kernels.jit import Array
-from morphtok_core.tokenizer.kernels.lattice import LONGEST_ROW, Rows
+from morphtok_core.tokenizer.kernels.lattice import LONGEST_ROW, Examples
 from morphtok_core.tokenizer.marked.model import Edge
 from morphtok_core.tokenizer.marked.vocabulary import CAPITAL
 from morphtok_core.tokenizer.strings import flatten
@@ -24,7 +24,7 @@ _FORMS_SHARE = 0.3  # The forms together stand for this many occurrences of each
 _UNSEEN_MORPHEME = 0.3  # A morpheme that the corpus lacks counts as in this many of its words.
 
 
-def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: int) -> Rows:
+def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: int) -> Examples:
     texts, counts = _bounded(chunks)
     marginal = counts[min(size, len(counts)) - 1]
     texts = pa.concat_arrays([texts, pa.array(seeds, texts.type)])
@@ -39,7 +39,7 @@ def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: i
     text = text[: ends[-1]]
     starts = np.append(np.flatnonzero(text & 0xC0 != 0x80), len(text)).astype(np.int32)
     inside = inside_morphemes(index, texts, text[starts[:-1]])
-    return Rows(text, starts, inside, np.searchsorted(starts, ends), counts, prices)
+    return Examples(text, starts, inside, np.searchsorted(starts, ends), counts, prices)
 
 
 def inside_morphemes(index: Index | None, texts: pa.Array, lead_bytes: Array) -> Array:

@@ -10,7 +10,7 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     FIRST_ENTRY_ID,
     PAD,
     UNKNOWN,
-    Vocabulary,
+    PortableVocabulary,
 )
 
 MODEL = "tokenizer.json"
@@ -35,7 +35,7 @@ _CHAT_TEMPLATE = r"""{%- for message in messages %}
 """
 
 
-def write_model(vocabulary: Vocabulary) -> bytes:
+def write_model(vocabulary: PortableVocabulary) -> bytes:
     plain = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
     scores = [0.0] * FIRST_ENTRY_ID + [-cost / COST_SCALE for cost in vocabulary.costs]
     content = {
@@ -65,10 +65,10 @@ def write_model(vocabulary: Vocabulary) -> bytes:
     return json.dumps(content, ensure_ascii=False).encode()
 
 
-def read_model(source: bytes) -> Vocabulary:
+def read_model(source: bytes) -> PortableVocabulary:
     names, scores = zip(*json.loads(source)["model"]["vocab"], strict=True)
     costs = [round(-score * COST_SCALE) for score in scores[FIRST_ENTRY_ID:]]
-    return Vocabulary(names[:FIRST_BYTE_ID], names[FIRST_ENTRY_ID:], costs)
+    return PortableVocabulary(names[:FIRST_BYTE_ID], names[FIRST_ENTRY_ID:], costs)
 
 
 def transformers_files() -> dict[str, str]:

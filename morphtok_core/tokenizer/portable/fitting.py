@@ -6,7 +6,7 @@ import numpy as np
 
 from morphtok_core.tokenizer.kernels import lattice as passes
 from morphtok_core.tokenizer.kernels.jit import Array
-from morphtok_core.tokenizer.kernels.lattice import Lattice, Rows
+from morphtok_core.tokenizer.kernels.lattice import Examples, Lattice
 from morphtok_core.tokenizer.kernels.trie import compile_nodes
 from morphtok_core.tokenizer.portable.vocabulary import may_be_entry
 
@@ -24,7 +24,7 @@ _VOTES = 1 << 21
 class Fitting:
     """Number 0 of each array is the lattice's NO_TOKEN, and the entries follow."""
 
-    def __init__(self, rows: Rows, entries: list[str], weights: Mapping[str, float]) -> None:
+    def __init__(self, rows: Examples, entries: list[str], weights: Mapping[str, float]) -> None:
         self._rows, self._entries, self._sums = rows, entries, passes.new_sums()
         spellings = [b"", *map(str.encode, entries)]
         self._bytes = np.array(list(map(len, spellings)))
@@ -74,7 +74,7 @@ class Fitting:
         return totals
 
 
-def _lattice(rows: Rows, nodes: Array) -> Lattice:
+def _lattice(rows: Examples, nodes: Array) -> Lattice:
     room = 5 * len(rows.inside)  # Enough for words. Runs of one character have more arcs.
     while True:
         firsts = np.empty(len(rows.starts), np.int32)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from morphtok_core.tokenizer.kernels.jit import Array
-from morphtok_core.tokenizer.kernels.lattice import Rows
+from morphtok_core.tokenizer.kernels.lattice import Examples
 from morphtok_core.tokenizer.portable.fitting import Fitting
 from morphtok_core.tokenizer.portable.vocabulary import ASCII, COST_SCALE, may_be_entry
 
@@ -33,7 +33,7 @@ _COST_OF_A_NAT = 8 * COST_SCALE  # Fine enough that different paths seldom tie b
 _LONGEST_RUN = 6
 
 
-def learn_costs(rows: Rows, size: int, seeds: Sequence[str]) -> dict[str, int]:
+def learn_costs(rows: Examples, size: int, seeds: Sequence[str]) -> dict[str, int]:
     """Return at most `size` entries with their costs, the most used first."""
     required, weights = [*ASCII, *"".join(seeds), *seeds], _first_weights(rows, size)
     entries = _select([*required, *weights], len(required) + len(weights))
@@ -51,7 +51,9 @@ def learn_costs(rows: Rows, size: int, seeds: Sequence[str]) -> dict[str, int]:
     return costs
 
 
-def _fit(rows: Rows, entries: list[str], weights: dict[str, float], rates: list[float]) -> Fitting:
+def _fit(
+    rows: Examples, entries: list[str], weights: dict[str, float], rates: list[float]
+) -> Fitting:
     fitting = Fitting(rows, entries, weights)
     for rate in rates:
         fitting.step(rate)
@@ -87,7 +89,7 @@ def _below_any_split(entry: str, costs: dict[str, int]) -> int:
     return cheapest[-1] - 1
 
 
-def _first_weights(rows: Rows, size: int) -> dict[str, float]:
+def _first_weights(rows: Examples, size: int) -> dict[str, float]:
     """Start from the commonest characters, morphemes and rows, the longer ones favoured."""
     begins_row = np.zeros(len(rows.inside), np.bool_)
     begins_row[rows.offsets[:-1]] = True
@@ -105,7 +107,7 @@ def _first_weights(rows: Rows, size: int) -> dict[str, float]:
     return weights
 
 
-def _commonest(rows: Rows, begins: Array, limit: int) -> Iterable[tuple[str, float]]:
+def _commonest(rows: Examples, begins: Array, limit: int) -> Iterable[tuple[str, float]]:
     """Cut the rows at `begins`, and return the parts of the highest total price."""
     offsets = np.append(rows.starts[begins], len(rows.text)).astype(np.int32)
     parts = pa.StringArray.from_buffers(len(begins), *map(pa.py_buffer, (offsets, rows.text)))

@@ -4,13 +4,13 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     FIRST_BYTE_ID,
     FIRST_ENTRY_ID,
     LONGEST_TOKEN,
-    Vocabulary,
+    PortableVocabulary,
 )
 from morphtok_core.tokenizer.strings import replace_surrogates
 
 
-class ReadableEncoder:
-    def __init__(self, vocabulary: Vocabulary) -> None:
+class ReadableUnigram:
+    def __init__(self, vocabulary: PortableVocabulary) -> None:
         pairs = enumerate(zip(vocabulary.entries, vocabulary.costs, strict=True), FIRST_ENTRY_ID)
         self._entries = {entry: (token, cost) for token, (entry, cost) in pairs}
 

@@ -42,7 +42,7 @@ def may_be_entry(text: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class PortableVocabulary:
     """The special tokens, the 256 bytes, and then the entries, each with its cost."""
 
     specials: Sequence[str]
