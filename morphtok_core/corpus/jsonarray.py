@@ -9,7 +9,7 @@ import numpy as np
 from morphtok_core.corpus import streams
 from morphtok_core.corpus.faults import DamagedFileError, record_too_large
 from morphtok_core.corpus.jsonlines import parse_blocks
-from morphtok_core.corpus.lines import Block
+from morphtok_core.corpus.lines import Lines
 from morphtok_core.corpus.rows import BATCH_BYTES, Rows
 from morphtok_core.corpus.splits import InputFile, Split
 from morphtok_core.jsonvalues import InvalidJsonError, JsonValue, LongValueError, json_values
@@ -19,7 +19,7 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
     return parse_blocks(read_blocks(split, limit), split.file.layout)
 
 
-def read_blocks(split: Split, limit: int) -> Iterator[Block]:
+def read_blocks(split: Split, limit: int) -> Iterator[Lines]:
     """Yield the values one a line, each numbered by the line on which it starts in the file."""
     data, lines = bytearray(), []
     for line, text, _ in _values(split.file, limit):
@@ -27,10 +27,10 @@ def read_blocks(split: Split, limit: int) -> Iterator[Block]:
         data += text.replace("\n", " ").encode("utf-8", "surrogateescape") + b"\n"
         lines.append(line - 1)
         if len(data) >= BATCH_BYTES:
-            yield replace(Block.scan(bytes(data), 0), lines=np.array(lines))
+            yield replace(Lines.scan(bytes(data), 0), lines=np.array(lines))
             data, lines = bytearray(), []
     if lines:
-        yield replace(Block.scan(bytes(data), 0), lines=np.array(lines))
+        yield replace(Lines.scan(bytes(data), 0), lines=np.array(lines))
 
 
 def _values(file: InputFile, limit: int) -> Iterator[JsonValue]:

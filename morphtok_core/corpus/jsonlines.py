@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from morphtok_core.corpus import tally
 from morphtok_core.corpus.fields import object_value
-from morphtok_core.corpus.lines import Block, read_blocks
+from morphtok_core.corpus.lines import Lines, read_blocks
 from morphtok_core.corpus.rows import Rows
 from morphtok_core.corpus.splits import FieldPath, Layout, Split
 
@@ -26,14 +26,14 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
     return parse_blocks(read_blocks(split, limit), split.file.layout)
 
 
-def parse_blocks(blocks: Iterable[Block], layout: Layout) -> Iterator[Rows]:
+def parse_blocks(blocks: Iterable[Lines], layout: Layout) -> Iterator[Rows]:
     for block in blocks:
         if block.lines.size:
             rows = parse_clean(block, layout) if len(block.data) > _SMALL_BLOCK_BYTES else None
             yield rows or parse_by_line(block, layout)
 
 
-def parse_clean(block: Block, layout: Layout) -> Rows | None:
+def parse_clean(block: Lines, layout: Layout) -> Rows | None:
     """Return the rows if every line is one object with a string for text, else None."""
     data = memoryview(block.data)
     spans = zip(block.starts.tolist(), block.ends.tolist(), strict=True)
@@ -77,14 +77,14 @@ def _unescaped(literals: list[msgspec.Raw | None]) -> pa.LargeStringArray | None
     return pa.LargeStringArray.from_buffers(len(present), pa.py_buffer(offsets), texts)
 
 
-def parse_by_line(block: Block, layout: Layout) -> Rows:
+def parse_by_line(block: Lines, layout: Layout) -> Rows:
     records = (
         record if isinstance(record, str) else _values(record, layout) for record in objects(block)
     )
     return Rows.from_values(records, block.lines, [condition for condition, _ in layout.filters])
 
 
-def objects(block: Block) -> Iterator[dict[str, Any] | str]:
+def objects(block: Lines) -> Iterator[dict[str, Any] | str]:
     """Yield each line's object, or the reason why it is not one."""
     for start, end in zip(block.starts.tolist(), block.ends.tolist(), strict=True):
         try:

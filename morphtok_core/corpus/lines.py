@@ -22,7 +22,7 @@ _SCAN_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
-class Block:
+class Lines:
     data: bytes
     starts: NDArray[np.int64]
     """Where each line that is not blank starts."""
@@ -60,7 +60,7 @@ def slices(data: bytes, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> p
     return with_gaps.take(np.arange(0, len(offsets), 2))
 
 
-def read_blocks(split: Split, limit: int) -> Iterator[Block]:
+def read_blocks(split: Split, limit: int) -> Iterator[Lines]:
     """Yield the split in blocks that end where a line, a paragraph or the file does."""
     file = split.file
     start, end = _next_record(file, split.start, limit), _next_record(file, split.end, limit)
@@ -68,7 +68,7 @@ def read_blocks(split: Split, limit: int) -> Iterator[Block]:
     pending_bytes = line = 0
     for piece in streams.utf8(file, start, end):
         if cut := _last_boundary(file, piece):
-            block = Block.scan(b"".join([*pending, memoryview(piece)[:cut]]), line)
+            block = Lines.scan(b"".join([*pending, memoryview(piece)[:cut]]), line)
             pending, pending_bytes, line = [], 0, block.next_line
             yield block
         pending.append(memoryview(piece)[cut:])
@@ -76,7 +76,7 @@ def read_blocks(split: Split, limit: int) -> Iterator[Block]:
         if pending_bytes > limit + len(b"\r\n"):
             raise record_too_large(f"{split.place}, line {split.first_line + line}", limit)
     if pending_bytes:
-        yield Block.scan(b"".join(pending), line)
+        yield Lines.scan(b"".join(pending), line)
 
 
 def _last_boundary(file: InputFile, piece: bytes) -> int:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from morphtok_core.corpus import SkippedRecord, Tally, clean_texts, jsonlines
 from morphtok_core.corpus.filters import parse_filters
-from morphtok_core.corpus.lines import Block
+from morphtok_core.corpus.lines import Lines
 from morphtok_core.corpus.splits import Layout
 from morphtok_core.errors import MorphtokError
 
@@ -161,7 +161,7 @@ _PIECES = [
 @given(st.lists(st.sampled_from([*_PIECES, "\\ud83d", "\\u00"])).map("".join), st.booleans())
 def test_escapes_are_read_as_python_reads_them(literal, in_text):
     line = '{"text": "%s", "other": "%s"}' % ((literal, "") if in_text else ("a", literal))
-    block, layout = Block.scan(line.encode(), 0), Layout("jsonl", text_field=("text",))
+    block, layout = Lines.scan(line.encode(), 0), Layout("jsonl", text_field=("text",))
     slow, fast = jsonlines.parse_by_line(block, layout), jsonlines.parse_clean(block, layout)
     if fast:
         assert (fast.texts.cast(pa.large_binary()), {}) == (slow.texts, slow.faults)
@@ -189,7 +189,7 @@ def test_msgspec_and_python_parse_alike(records, escaped):
     paths = [("meta", "score"), ("tags",)]
     layout = Layout("jsonl", text_field=("text",), filters=tuple(zip(filters, paths, strict=True)))
     data = "\n".join(json.dumps(record, ensure_ascii=escaped) for record in records).encode()
-    block = Block.scan(data, 0)
+    block = Lines.scan(data, 0)
     slow = jsonlines.parse_by_line(block, layout)
     if fast := jsonlines.parse_clean(block, layout):
         assert fast.texts.cast(pa.large_binary()) == slow.texts
