@@ -1,15 +1,18 @@
-"""The cache and the index folder, over a word list of two words."""
+"""The cache and the index folder, over a lexicon of one word."""
 
 import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from morphtok_core.errors import MorphtokError
+from morphtok_core.languages import indexes
 from morphtok_core.languages.indexes import load_dictionary
-from morphtok_core.languages.spanish import build
+from morphtok_core.languages.spanish.build import LANGUAGE, build_dictionary
+from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.morphology.options import IndexOptions
 from morphtok_core.morphology.segmenter import segment
@@ -20,11 +23,11 @@ def builds(monkeypatch):
     """A list that grows by one with each build."""
     calls = []
 
-    def word_list():
+    def build(options):
         calls.append(1)
-        return {"casa": "casa", "casas": "casa"}
+        return build_dictionary([Lemma("casa", "noun")], {}, options)
 
-    monkeypatch.setattr(build, "read_simplemma", word_list)
+    monkeypatch.setattr(indexes, "load_language", lambda code: replace(LANGUAGE, build=build))
     return calls
 
 
@@ -37,9 +40,8 @@ def test_a_changed_lexicon_or_option_is_built_anew(builds, tmp_path):
     options = IndexOptions(lexicons=(str(tmp_path / "mine.tsv"),))
     for segmentation in ("cas-a", "ca-sa"):
         (tmp_path / "mine.tsv").write_text(f"casa\t\t{segmentation}")
-        assert segment(load_dictionary("es", options).index, "casa").pieces == segmentation.split(
-            "-"
-        )
+        index = load_dictionary("es", options).index
+        assert segment(index, "casa").pieces == segmentation.split("-")
     load_dictionary("es", IndexOptions(oversegment=True))
     assert len(builds) == 3
 
