@@ -84,6 +84,8 @@ def test_an_interrupted_publication_is_not_finished_over_an_input(job, tmp_path)
 @pytest.mark.parametrize("place", ["shards/mine", "tokenizer/mine"])
 def test_a_given_tokenizer_is_not_replaced(job, english_tokenizer, tmp_path, place):
     given = shutil.copytree(english_tokenizer, tmp_path / place)
+    if place == "shards/mine":  # even if the folder's own tokenizer is the same one, and stays
+        shutil.copytree(english_tokenizer, tmp_path / "tokenizer")
     outcome = job("shards", tmp_path, "--tokenizer", given, "--overwrite")
     assert "this command would replace" in outcome.stderr
 
