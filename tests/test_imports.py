@@ -85,7 +85,7 @@ def test_only_the_tokenizer_package_knows_the_encodings():
 @pytest.mark.parametrize("folder", FOLDERS.values())
 def test_a_language_is_imported_only_through_the_table(folder):
     others = set(CORE + JOBS) - set(under(f"morphtok_core/languages/{folder}"))
-    others.remove(ROOT / "morphtok_core/evaluation/morphology.py")  # It scores the conjugator.
+    others -= set(under("morphtok_core/evaluation"))  # It scores the Spanish paper's measures.
     assert folder not in parts(others, "morphtok_core.languages")
 
 

@@ -20,9 +20,6 @@ from morphtok_core.tokenizer.kernels.trie import ROOT, Trie, child, token_at
 from morphtok_core.tokenizer.marked.model import FALSE_CUT_COST, TOKEN_COST, Edge
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS
 
-# A token that fits a chunk in two places needs a search of its own. No word has this many such
-# tokens; in a chunk that has more, the rest are weighed one place at a time.
-_MOST_SEARCHES = 8
 _BEFORE, _AROUND, _CHOSEN = range(3)
 _ROW, _PLACES, _WITHOUT = range(3)
 
@@ -104,13 +101,12 @@ def weigh(
         edges, end = all_edges[offsets[row] : offsets[row + 1]], len(spelling)
         cost = cheapest(trie, spelling, edges, end, -1, path)
         _find_detours(trie, spelling, edges, row, scratch)
-        start, previous, searches = 0, -1, 0
+        start, previous = 0, -1
         while start < end:
             token = path[start, TOKEN]
             if token >= FIXED_TOKENS:
-                is_due = tokens[token, _PLACES] > 1 and tokens[token, _WITHOUT] < 0
-                if is_due and searches < _MOST_SEARCHES:
-                    searches += 1
+                # A detour round this place might use the token in its other one.
+                if tokens[token, _PLACES] > 1 and tokens[token, _WITHOUT] < 0:
                     tokens[token, _WITHOUT] = cheapest(
                         trie, spelling, edges, end, token, scratch.other
                     )
