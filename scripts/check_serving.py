@@ -30,7 +30,7 @@ from morphtok_core.shards.manifest import read_manifest
 _SCRIPTS = Path(__file__).parent
 _PEERS = {"trl": "trl==1.20.0", "lm-eval": "lm_eval[hf]==0.4.13"}
 _RECIPE = {"layers": 2, "width": 64, "mlp_width": 128, "heads": 4, "kv_heads": 2, "context": 256}
-_TRAINING = {"batch_size": 2, "tokens": 100_000, "validation_bytes": 20_000, "init_std": 0.1}
+_TRAINING = {"batch_size": 2, "tokens": 20_000, "validation_bytes": 20_000, "init_std": 0.1}
 _LEAST_SAME_IDS = 0.99
 _LARGEST_GAP = 1e-3
 _EXCHANGES = [

@@ -70,7 +70,7 @@ def main(checkpoint: str, folder: Path) -> None:
 
     # Long enough to learn the replies by heart, and so to stop after them.
     rows = [{"messages": messages} for messages in examples["chats"]]
-    settings = {"assistant_only_loss": True, "max_steps": 40, "learning_rate": 1e-2}
+    settings = {"assistant_only_loss": True, "max_steps": 70, "learning_rate": 5e-3}
     chat = _train(checkpoint, rows, folder / "chat", **settings)
     chat.model.to(torch.bfloat16).save_pretrained(folder / "chat", max_shard_size="100KB")
     chat.processing_class.save_pretrained(folder / "chat")

@@ -90,7 +90,7 @@ def validation_documents(
     """Yield, in order, the source and the IDs of each document whose source is still wanted."""
     source_of_file = np.array([entry.source for entry in manifest.inputs])
     for shard in manifest.val.shards:
-        if not any(map(is_wanted, np.flatnonzero(shard.source_tokens))):
+        if not any(map(is_wanted, np.flatnonzero(shard.source_tokens).tolist())):
             continue
         reader = ShardReader(url, manifest, shard)
         bounds = np.concatenate([[0], reader.ends])
