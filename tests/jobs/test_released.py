@@ -53,6 +53,15 @@ def test_shards_verify_and_their_text_encodes_to_them(stored, expected, name, mo
     assert ids.tolist() == ShardReader(out, manifest, shard).ids(0, shard.tokens).tolist()
 
 
+def test_the_same_command_writes_the_same_shards(stored, morphtok, shard_bytes, tmp_path):
+    write_sample(tmp_path)
+    flags = ["--index", stored / "index", "--vocab-size", 700, "--val-fraction", 0.15]
+    assert (
+        morphtok("run", "--input", tmp_path / "oscar", "--out", tmp_path / "out", *flags).code == 0
+    )
+    assert shard_bytes(tmp_path / "out") == shard_bytes(stored / "morph")
+
+
 def test_an_index_explains_its_words(stored, morphtok):
     printed = morphtok("segment", "--index", stored / "index", "--explain", "casitas").stdout
     assert printed.startswith("cas ##it ##a ##s\n")

@@ -72,9 +72,11 @@ def _changed_settings(
     manifest: Manifest, settings: Settings, tokenizer: Tokenizer | None
 ) -> list[str]:
     groups: list[type[Keys]] = [ReadSettings, ShardSettings]
+    if tokenizer is None:
+        groups.append(VocabularySettings)
     before: dict[str, Any] = {"tokenizer": manifest.tokenizer.hash}
     now: dict[str, Any] = {"tokenizer": tokenizer.hash} if tokenizer else {}
-    for group in groups if tokenizer else [*groups, VocabularySettings]:
+    for group in groups:
         before |= group.implied()
         now |= group.implied() | settings.only(group).stored()
     return differences(before | manifest.settings, now)

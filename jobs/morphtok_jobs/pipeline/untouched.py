@@ -62,7 +62,7 @@ def _listing(source: str) -> dict[str, dict[str, Any]]:
     filesystem, path = storage.locate(source)
     return storage.retrying(
         source,
-        lambda: (
+        lambda: dict(
             filesystem.find(path, withdirs=True, detail=True) or filesystem.glob(path, detail=True)
         ),
     )

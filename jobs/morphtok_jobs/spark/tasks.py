@@ -33,7 +33,7 @@ def map_tasks(
     """
     if not items:
         return []
-    mistakes = context.accumulator(list[str](), AddingAccumulatorParam(list[str]()))  # type: ignore[type-var]
+    mistakes = context.accumulator(list[str](), AddingAccumulatorParam(list[str]()))
 
     def task(item: T) -> R | None:
         # Uploads are staged in Spark's scratch space, which is sized for it and cleaned up.
