@@ -41,9 +41,12 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
-def pytest_sessionfinish(session):
-    if session.config.getoption("quick") and (heavy := {"pyspark", "torch"} & sys.modules.keys()):
-        pytest.exit(f"The quick tests imported {', '.join(heavy)}. Mark that test slow.", 1)
+@pytest.fixture(autouse=True)
+def _keep_the_quick_tests_light(request):
+    before = {"pyspark", "torch"} & sys.modules.keys()
+    yield
+    if request.config.getoption("quick"):
+        assert {"pyspark", "torch"} & sys.modules.keys() == before, "Mark this test slow."
 
 
 @pytest.fixture(scope="session")
