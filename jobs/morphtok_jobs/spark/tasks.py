@@ -14,7 +14,7 @@ from pyspark import SparkContext
 from pyspark.accumulators import AddingAccumulatorParam
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.storage import StorageError
+from morphtok_core.storage.failures import NO_ROOM, StorageError
 from morphtok_jobs.spark.progress import polling, progress
 
 T = TypeVar("T")
@@ -34,16 +34,17 @@ def map_tasks(
     if not items:
         return []
     mistakes = context.accumulator(list[str](), AddingAccumulatorParam(list[str]()))
+    one_machine = context.master.startswith("local")
 
     def task(item: T) -> R | None:
         # Uploads are staged in Spark's scratch space, which is sized for it and cleaned up.
         tempfile.tempdir = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
         try:
             result = function(item)
-        except StorageError:
-            raise
-        except MorphtokError as mistake:
-            mistakes.add([str(mistake)])
+        except MorphtokError as error:
+            if _is_worth_retrying(error, one_machine):
+                raise
+            mistakes.add([str(error)])
             return None
         _freeze_imports()
         return result
@@ -66,6 +67,12 @@ def map_tasks(
     if mistakes.value:
         raise MorphtokError(mistakes.value[0])
     return cast(list[R], results)
+
+
+def _is_worth_retrying(error: MorphtokError, one_machine: bool) -> bool:
+    """A full disk stays full, but on a cluster another machine may have room."""
+    is_full = getattr(error.__cause__, "errno", None) in NO_ROOM
+    return isinstance(error, StorageError) and not (is_full and one_machine)
 
 
 def _freeze_imports() -> None:
