@@ -105,6 +105,8 @@ class Attested:
         plural = word + "s" if word[-1] in "aeiou" else re.sub("z$", "c", stem) + "es"
         if plural not in self.spanish or len(word) < _SHORTEST or _LEFT_TO_THE_RULES.search(word):
             return None
+        if plural in self._slips:  # `despus` is `después`, and no plural of `despu`.
+            return None
         if not _SPANISH.fullmatch(word) or self._has_a_commoner_form(word):
             return None
         feminine = stem.removesuffix("o") + "a"

@@ -146,7 +146,10 @@ class Deriver:
         return self.analyse(Lemma(base, "adjective")) + "-mente"
 
     def _by_known_stem(self, lemma: Lemma) -> str | None:
-        known = self._known_stems.get(_key(_stem_of(lemma)))
+        stem = _stem_of(lemma)
+        known = self._known_stems.get(_key(stem))
+        if known and stem.endswith("z") and known.endswith(("c", "qu")):
+            return None  # `armonizar` has not the stem of `armónico`, though they share a key.
         if known and lemma.category == "verb":
             known = _without_suffixes(known)
         return known and marks.carry(known, lemma.word)

@@ -119,6 +119,7 @@ def _nominal_category(word: str, forms: list[str], guess: str, words: Mapping[st
         return "gendered-noun" if guess == "gendered-noun" else "gendered-adjective"
     if guess == "gendered-adjective" and words.get(feminine) == feminine:  # As `óptica` is.
         return guess
-    if guess == "adjective" or word + "mente" in words:
+    # In `claramente`, `clara` is the feminine of `claro`, and not the noun.
+    if guess == "adjective" or (word + "mente" in words and word[-1] != "a"):
         return "adjective"
     return "noun"
