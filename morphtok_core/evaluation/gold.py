@@ -15,6 +15,7 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.languages.spanish import DATA
 from morphtok_core.languages.spanish.affixes import Affixes
 from morphtok_core.languages.spanish.lexicon import is_infinitive
+from morphtok_core.morphology import marks
 from morphtok_core.textfiles import read_text
 
 _SEGMENTATIONS = TypeAdapter(list[tuple[str, dict[str, list[str]]]])
@@ -113,7 +114,7 @@ def _read_table(url: str, text: str) -> Gold:
             raise MorphtokError(f"{_not_gold(url)} See line {number}.")
     if fits is _is_verb_form:
         return Gold(verb_forms=[(verb, form) for verb, form, _ in rows.values()])
-    lowered = [[cell.lower() for cell in cells] for cells in rows.values()]
+    lowered = [[marks.fold(cell) for cell in cells] for cells in rows.values()]
     if fits is _is_derivation:
         return Gold(derivations=[Derivation(*cells) for cells in lowered])
     return Gold(segmentations=[(word, [pieces.split("-")]) for word, pieces, _ in lowered])
@@ -125,13 +126,14 @@ def _is_verb_form(verb: str, form: str, features: str) -> bool:
 
 
 def _is_segmentation(word: str, pieces: str, _: str) -> bool:
-    return all(pieces.split("-")) and pieces.replace("-", "").lower() == word.lower()
+    return all(pieces.split("-")) and marks.fold(pieces.replace("-", "")) == marks.fold(word)
 
 
 def _is_derivation(word: str, affix: str, side: str) -> bool:
-    holds = {"prefix": word.lower().startswith, "suffix": word.lower().endswith}
+    word = marks.fold(word)
+    holds = {"prefix": word.startswith, "suffix": word.endswith}
     side = side.lower()
-    return side in holds and 0 < len(affix) < len(word) and holds[side](affix.lower())
+    return side in holds and 0 < len(affix) < len(word) and holds[side](marks.fold(affix))
 
 
 def _add_json(gold: Gold, url: str, text: str) -> None:
@@ -156,7 +158,7 @@ def _add_json(gold: Gold, url: str, text: str) -> None:
 
 
 def _bare(pieces: list[str]) -> list[str]:
-    return [piece.removeprefix("##").lower() for piece in pieces]
+    return [marks.fold(piece.removeprefix("##")) for piece in pieces]
 
 
 def _typed(pieces: list[str], prefixes: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -4,7 +4,6 @@ import time
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 from morphtok_core.evaluation.gold import Derivation, Gold
@@ -48,8 +47,7 @@ def relevance(subject: Subject, morphemes: dict[str, list[str]]) -> Scores:
 
 def root_ceiling(index: Index, roots: list[str]) -> float:
     """The share of roots that begin a word of the index: the most that any cuts could find."""
-    text, offsets = index.letters.tobytes().decode("latin-1"), index.offsets.tolist()
-    words = sorted(text[start:end] for start, end in pairwise(offsets))
+    words = sorted(index.words())
     following = (words[min(bisect_left(words, root), len(words) - 1)] for root in roots)
     return sum(map(str.startswith, following, roots)) / len(roots)
 
@@ -59,7 +57,7 @@ def coherence(subject: Subject, pairs: list[tuple[str, str]]) -> Scores:
     outcomes = Counter({"one_token": 0, "own_token": 0, "split": 0})
     for word, morpheme in pairs:
         pieces = subject.cut(word)
-        own = morpheme.removeprefix("##").lower() in pieces
+        own = marks.fold(morpheme.removeprefix("##")) in pieces
         outcomes["one_token" if len(pieces) == 1 else "own_token" if own else "split"] += 1
     return {outcome: count / len(pairs) for outcome, count in outcomes.items()}
 

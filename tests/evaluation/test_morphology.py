@@ -97,6 +97,11 @@ def test_a_table_of_cuts_is_scored_like_the_gold_words(tmp_path):
     assert "coherence" not in scores
 
 
+def test_a_capital_with_no_lower_case_of_its_own_is_kept_as_an_index_keeps_it(tmp_path):
+    (tmp_path / "rows.tsv").write_text("İZLER\tİZ-LER\n", encoding="utf-8")
+    assert read_gold([str(tmp_path)]).segmentations == [("İzler", [["İz", "ler"]])]
+
+
 def test_an_affix_is_cut_on_either_side_of_a_theme_vowel_but_not_by_spelling_out(tmp_path):
     rows = ["lavador dor suffix", "secador ador suffix", "rehacer re prefix"]
     rows += ["releer re prefix", "Zurdez EZ Suffix", "cantor or suffix"]
