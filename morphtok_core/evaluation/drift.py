@@ -6,6 +6,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from morphtok_core.evaluation.coverage import CountedText, Usage
+from morphtok_core.tokenizer.listing import in_a_line
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 _EXAMPLES = 10
@@ -48,7 +49,7 @@ class Drift(BaseModel):
     def lines(self) -> list[str]:
         def listed(tokens: list[str]) -> str:
             more = " ..." if len(tokens) > _EXAMPLES else ""
-            return f"{len(tokens):,} ({' '.join(tokens[:_EXAMPLES])}{more})" if tokens else "0"
+            return f"{len(tokens):,} ({in_a_line(tokens[:_EXAMPLES])}{more})" if tokens else "0"
 
         return [
             f"Tokens in: {listed(self.tokens_in)}",

@@ -140,6 +140,21 @@ def test_bpe_is_rebuilt_and_compared(rebuild, store):
     assert "SentencePiece" in rebuild("--kind", "bpe", "--keep-ids", code=1).stderr
 
 
+def test_a_portable_store_keeps_ids_and_refuses_a_ruined_corpus(rebuild, store, tmp_path):
+    flags = ["--portable", "--vocab-size", 1200, "--keep-ids"]
+    rebuild(*flags)
+    first = Tokenizer.load(store.url).token_names
+    write(tmp_path / "in/es.jsonl", sample.documents("es"))
+    assert '" que"' in rebuild(*flags, "--max-drift", 1).stdout
+    second = Tokenizer.load(store.url).token_names
+    assert " the" in first and " que" in set(second) - set(first)
+    assert all(first.index(name) == second.index(name) for name in set(first) & set(second))
+    for name in ("en", "es"):
+        write(tmp_path / f"in/{name}.jsonl", [text[::-1] for text in sample.documents(name)])
+    rebuild(*flags, code=REFUSED)
+    assert Tokenizer.load(store.url).token_names == second
+
+
 def test_a_store_and_a_run_do_not_share_a_folder(rebuild, morphtok, store, tmp_path):
     rebuild()
     places = ["--input", tmp_path / "in", "--kind", "word", "--out"]

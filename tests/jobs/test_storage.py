@@ -15,12 +15,6 @@ from morphtok_core import storage
 from morphtok_core.shards.checksums import checksum_bytes, checksum_file
 
 
-@pytest.fixture(params=["disk", "s3"])
-def folder(request, tmp_path):
-    base = request.getfixturevalue("s3") if request.param == "s3" else tmp_path
-    return storage.join(base, "año [1]")
-
-
 @pytest.fixture
 def s3_variables(monkeypatch):
     """Set AWS variables for one test. s3fs reads them when it first connects."""

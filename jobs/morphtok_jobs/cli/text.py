@@ -27,11 +27,12 @@ def encode(tokenizer: str, tokens: bool, text: tuple[str, ...]) -> None:
       morphtok encode --tokenizer out/tokenizer "Me compré una casita"
     """
     from morphtok_core import Tokenizer
+    from morphtok_core.tokenizer.listing import in_a_line
 
     loaded = Tokenizer.load(tokenizer)
     document = " ".join(text) if text else _standard_input()
     result = loaded.tokenize(document) if tokens else loaded.encode(document)
-    click.echo(" ".join(map(str, result)))
+    click.echo(in_a_line(map(str, result)))
 
 
 @click.command()

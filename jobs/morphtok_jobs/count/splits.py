@@ -36,7 +36,9 @@ def split_paths(corpus: Corpus, verbatim: bool) -> dict[str, str]:
     for split in corpus.plan.splits:
         file = split.file
         content = (file.name, file.size, file.stamp, repr(file.layout), split.start, split.end)
-        paths[split.key] = f"splits/{digest(FORMAT_VERSION, content, settings)}.parquet"
+        # Release 0.1.0 misread some of these files, so its counts of them are made again.
+        reading = ["second reader"] * bool(file.layout.format == "csv" or file.layout.filters)
+        paths[split.key] = f"splits/{digest(FORMAT_VERSION, content, settings, *reading)}.parquet"
     return paths
 
 
