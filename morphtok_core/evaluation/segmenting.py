@@ -34,7 +34,7 @@ def segment_text(index: Index, text: str) -> Iterator[Segmentation]:
 
 def cut_word(index: Index, word: str) -> list[str]:
     """The lower-case pieces of a gold word, which may hold hyphens and apostrophes."""
-    return [piece.lower() for found in segment_text(index, word) for piece in found.pieces]
+    return [marks.fold(piece) for found in segment_text(index, word) for piece in found.pieces]
 
 
 def _end_of_word(parts: Sequence[Chunk], start: int) -> int:

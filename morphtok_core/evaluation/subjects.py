@@ -1,6 +1,7 @@
 """The segmenters and tokenizers that `morphtok evaluate` scores, behind one interface."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -9,8 +10,9 @@ import tokenizers
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.cuts import token_spans
+from morphtok_core.evaluation.segmenting import cut_word
+from morphtok_core.morphology import marks
 from morphtok_core.morphology.index import Index
-from morphtok_core.morphology.segmenter import segment
 from morphtok_core.textfiles import read_text
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
@@ -24,7 +26,7 @@ class Subject(NamedTuple):
 def segmenter_subject(index: Index) -> Subject:
     """The segmenter itself, whose vocabulary is every morpheme."""
     vocabulary = frozenset(index.morphemes)
-    return Subject("segmenter", lambda word: segment(index, word.lower()).pieces, vocabulary)
+    return Subject("segmenter", partial(cut_word, index), vocabulary)
 
 
 def load_subject(url: str) -> Subject:
@@ -107,4 +109,4 @@ def _hashed(names: Iterable[str], space: str) -> frozenset[str]:
 def _pieces(word: str, ends: Iterable[int]) -> list[str]:
     """Tokens that stand for no letter of their own, such as markers and spaces, make no cut."""
     edges = sorted({0, len(word), *(end for end in ends if 0 < end < len(word))})
-    return [word[start:end].lower() for start, end in pairwise(edges)]
+    return [marks.fold(word[start:end]) for start, end in pairwise(edges)]

@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Iterator
-from functools import partial
 from string import whitespace
 from typing import TYPE_CHECKING, Literal
 
@@ -178,14 +177,13 @@ def evaluate(
     from morphtok_core.evaluation import morphology
     from morphtok_core.evaluation.gold import read_gold
     from morphtok_core.evaluation.scoreboard import format_results
-    from morphtok_core.evaluation.segmenting import cut_word
     from morphtok_core.evaluation.subjects import load_subject, segmenter_subject
     from morphtok_core.languages.indexes import choose_index
 
     data = read_gold(gold)
     others = [load_subject(url) for url in tokenizers]
     chosen = choose_index(language, lexicon, index_url)
-    subjects = [segmenter_subject(chosen)._replace(cut=partial(cut_word, chosen)), *others]
+    subjects = [segmenter_subject(chosen), *others]
     results: morphology.Scores = {
         "tokenizers": {subject.name: morphology.score(subject, data) for subject in subjects}
     }
