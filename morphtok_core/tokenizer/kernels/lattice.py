@@ -15,7 +15,6 @@ from morphtok_core.tokenizer.kernels.trie import ROOT, child, token_at
 from morphtok_core.tokenizer.portable.vocabulary import LONGEST_TOKEN
 
 LONGEST_ROW = 49  # Characters: a chunk and its space.
-FALSE_CUT = 14.0  # Tokens. More gives truer cuts and more tokens: this keeps to BPE's number.
 NO_TOKEN = 0  # Stands for the bytes of a character that has none.
 HELP, HARM, USE = range(3)  # The columns that `pull` adds to.
 SAVED, LARGEST = range(2)  # And `appraise`.
@@ -34,6 +33,7 @@ class Examples(NamedTuple):
     offsets: Array  # Where each row starts. None is longer than LONGEST_ROW.
     counts: Array  # How often each row occurs.
     prices: Array  # The loss for each token of a row.
+    false_cut: float = 1.0  # A cut inside a morpheme adds that of this many tokens.
 
 
 class Lattice(NamedTuple):
@@ -72,7 +72,7 @@ def fill_lattice(rows: Examples, nodes: Array, lattice: Lattice) -> int:
 
 @inline
 def _price(rows: Examples, row: int, position: int) -> float:
-    return float(rows.prices[row] * (1 + FALSE_CUT * rows.inside[position]))
+    return float(rows.prices[row] * (1 + rows.false_cut * rows.inside[position]))
 
 
 @inline
@@ -116,10 +116,12 @@ def _through(sums: Array, i: int, j: int, weight: float) -> tuple[float, float]:
 
 
 @kernel
-def pull(rows: Examples, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> None:
-    """Add up where more weight on each token would help and harm."""
+def pull(rows: Examples, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> float:
+    """Add up where more weight on each token would help and harm. Return the expected loss."""
+    total = 0.0
     for row in range(len(rows.offsets) - 1):
         expected = _sweep(rows, row, lattice, weights, sums)
+        total += expected
         begin, scale = rows.offsets[row], 1 / sums[0, _AFTER]
         for i in range(np.uint64(rows.offsets[row + 1] - begin)):
             if sums[i, _BEFORE] * sums[i, _AFTER] * scale < 1e-7:  # No likely path cuts here.
@@ -130,6 +132,7 @@ def pull(rows: Examples, lattice: Lattice, weights: Array, sums: Array, totals: 
                 slope = chance * expected - loss
                 totals[token, np.uint8(slope < 0)] += abs(slope)
                 totals[token, USE] += chance * rows.prices[row]
+    return total
 
 
 @kernel

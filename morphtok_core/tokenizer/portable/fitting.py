@@ -1,6 +1,8 @@
 """One set of entries over the training rows: fit their weights, rank them, propose more."""
 
+import math
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -31,16 +33,22 @@ class Fitting:
         self._scales = np.array([1.0, *(_PER_CHARACTER ** len(entry) for entry in entries)])
         self._is_character = self._scales == _PER_CHARACTER
         self._weights = np.array([1.0, *(weights.get(entry, _NEW_CHARACTER) for entry in entries)])
-        self._use = np.zeros(len(spellings))
+        self._use, self._loss = np.zeros(len(spellings)), 0.0
         self._lattice = _lattice(rows, compile_nodes(spellings, range(1, len(spellings))))
 
     def step(self, rate: float) -> None:
         """Move each weight by a factor of up to 1 + `rate`, however common its entry is."""
-        helps, harms, self._use = self._run(passes.pull, np.zeros((len(self._weights), 3))).T
+        totals = np.zeros((len(self._weights), 3))
+        self._loss = self._run(passes.pull, totals)
+        helps, harms, self._use = totals.T
         pull = rate * (helps - harms) / (helps + harms + _INERTIA)
         moved = self._weights * np.where(pull > 0, 1 + pull, 1 / (1 + abs(pull)))
         lightest = np.where(self._is_character, _LIGHTEST_CHARACTER, _LIGHTEST)
         self._weights[1:] = moved.clip(lightest, _HEAVIEST)[1:]
+
+    def false_cuts(self) -> float:
+        """The cuts inside morphemes for each token, at the last step."""
+        return (self._loss / math.fsum(self._use) - 1) / self._rows.false_cut
 
     def weights(self) -> dict[str, float]:
         """By entry, the most used first."""
@@ -50,7 +58,8 @@ class Fitting:
     def ranked(self) -> list[str]:
         """The entries by the loss that they save. One occurrence of each is left out of that,
         since an entry that suits a single word of the corpus is of no use on new text."""
-        saved, once = self._run(passes.appraise, np.zeros((len(self._weights), 2))).T
+        self._run(passes.appraise, totals := np.zeros((len(self._weights), 2)))
+        saved, once = totals.T
         worth = saved - once + self._use * (_USE_WORTH + self._is_character * (self._bytes - 1))
         return [self._entries[n] for n in np.argsort(-worth[1:], kind="stable").tolist()]
 
@@ -58,7 +67,7 @@ class Fitting:
         """Up to `limit` stretches that would save most as entries, with weights to start from."""
         if not limit:
             return {}
-        votes = self._run(passes.propose, np.zeros(_VOTES, passes.VOTE))
+        self._run(passes.propose, votes := np.zeros(_VOTES, passes.VOTE))
         votes = votes[votes["gain"] > 0]
         best = votes[np.argsort(votes["once"] - votes["gain"], kind="stable")[:limit]]
         text, found = self._rows.text.tobytes(), {}
@@ -69,9 +78,8 @@ class Fitting:
                 found[entry] = min(_HEAVIEST, max(lightest, unscaled))
         return found
 
-    def _run(self, kernel: Callable[..., None], totals: Array) -> Array:
-        kernel(self._rows, self._lattice, self._weights * self._scales, self._sums, totals)
-        return totals
+    def _run(self, kernel: Callable[..., Any], totals: Array) -> Any:
+        return kernel(self._rows, self._lattice, self._weights * self._scales, self._sums, totals)
 
 
 def _lattice(rows: Examples, nodes: Array) -> Lattice:

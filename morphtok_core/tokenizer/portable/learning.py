@@ -31,18 +31,24 @@ _RATES = [8.0] * 3
 _LAST_RATES = [8.0, 5.0, 3.0, 2.0, 1.0, 0.5]
 _COST_OF_A_NAT = 8 * COST_SCALE  # Fine enough that different paths seldom tie by chance.
 _LONGEST_RUN = 6
+# Avoiding false cuts costs tokens. They are priced at this share of the tokens' loss, within these
+# limits for one cut, so a crowded vocabulary pays no more for them than a roomy one.
+_FALSE_CUTS_SHARE, _CHEAPEST_CUT, _DEAREST_CUT = 0.24, 4.0, 14.0
 
 
 def learn_costs(rows: Examples, size: int, seeds: Sequence[str]) -> dict[str, int]:
     """Return at most `size` entries with their costs, the most used first."""
     required, weights = [*ASCII, *"".join(seeds), *seeds], _first_weights(rows, size)
     entries = _select([*required, *weights], len(required) + len(weights))
+    rows = rows._replace(false_cut=_DEAREST_CUT)
     for keep, add in _ROUNDS:
         fitting = _fit(rows, entries, weights, _RATES)
         kept = _select([*required, *fitting.ranked()], int(keep * size))
         proposed = fitting.proposed(int(2 * add * size) + len(entries) // 4 if add else 0)
         weights = proposed | fitting.weights()
         entries = _select([*kept, *proposed], len(kept) + int(add * size))
+        price = _FALSE_CUTS_SHARE / max(fitting.false_cuts(), _FALSE_CUTS_SHARE / _DEAREST_CUT)
+        rows = rows._replace(false_cut=max(price, _CHEAPEST_CUT))
     weights = _fit(rows, entries, weights, _LAST_RATES).weights()
     costs = {entry: round(-math.log(weight) * _COST_OF_A_NAT) for entry, weight in weights.items()}
     costs |= {seed: _below_any_split(seed, costs) for seed in seeds}
