@@ -56,6 +56,7 @@ def test_the_timer_runs_a_real_command_and_may_find_nothing_new():
     assert int(unit["SuccessExitStatus"]) == Outcome.UNCHANGED
 
 
+@pytest.mark.slow
 def test_the_image_installs_the_recipes(tmp_path):
     """Copy what the Dockerfile has copied when it runs pip, and install that alone."""
     before_pip = (INFRA / "Dockerfile").read_text().partition("\nRUN pip install")[0]

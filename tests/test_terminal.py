@@ -51,6 +51,7 @@ def test_summaries_and_errors_are_escaped(run_as, kind):
     assert err.endswith(f"rror: {SHOWN}\n")
 
 
+@pytest.mark.slow
 def test_real_commands_escape_a_name(command, tmp_path):
     for arguments in (["verify", tmp_path / NAME], ["verify", "a", NAME]):
         code, _, err = command(*arguments)

@@ -74,13 +74,14 @@ def _check_shape(source: str, config: Any) -> None:
 
 
 def _load_whole(source: str) -> Any:
-    model, report = AutoModelForCausalLM.from_pretrained(
+    loaded: Any = AutoModelForCausalLM.from_pretrained(
         source,
         dtype="auto",
         trust_remote_code=False,
         output_loading_info=True,
         ignore_mismatched_sizes=True,
     )
+    model, report = loaded
     # transformers fills such weights with random numbers.
     if unfit := [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]:
         raise MorphtokError(

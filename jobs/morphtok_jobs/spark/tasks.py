@@ -34,7 +34,7 @@ def map_tasks(
     if not items:
         return []
     mistakes = context.accumulator(list[str](), AddingAccumulatorParam(list[str]()))
-    one_machine = context.master.startswith("local")
+    one_machine = (context.master or "").startswith("local")
 
     def task(item: T) -> R | None:
         # Uploads are staged in Spark's scratch space, which is sized for it and cleaned up.
