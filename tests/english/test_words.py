@@ -7,6 +7,7 @@ import pytest
 from morphtok_core.evaluation.segmenting import cut_word
 from morphtok_core.languages.english.word_lists import DISTRIBUTIONS
 from morphtok_core.morphology.explanation import Explainer
+from morphtok_core.morphology.marks import fold
 from morphtok_core.morphology.segmenter import segment
 
 IN_THE_INDEX = {
@@ -53,7 +54,7 @@ def test_no_rule_cuts_unknown_names_or_noise(word, dictionary):
     "expected", ["did-n't", "we-’ve", "texas-'s", "teach-er-s-'", "should-n't-'ve", "o'-clock"]
 )
 def test_contractions_and_possessives(expected, dictionary):
-    assert "-".join(cut_word(dictionary.index, expected.replace("-", ""))) == expected
+    assert "-".join(cut_word(dictionary.index, expected.replace("-", ""))) == fold(expected)
 
 
 def test_explain_gives_types_and_lemmas(dictionary):
