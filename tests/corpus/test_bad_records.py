@@ -159,6 +159,7 @@ _PIECES = [
 
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from([*_PIECES, "\\ud83d", "\\u00"])).map("".join), st.booleans())
+@pytest.mark.slow
 def test_escapes_are_read_as_python_reads_them(literal, in_text):
     line = '{"text": "%s", "other": "%s"}' % ((literal, "") if in_text else ("a", literal))
     block, layout = Lines.scan(line.encode(), 0), Layout("jsonl", text_field=("text",))
@@ -184,6 +185,7 @@ def test_a_large_block_is_filtered_by_any_key(read, write, key, kept):
 
 @settings(max_examples=150)
 @given(st.lists(_RECORDS, min_size=1, max_size=3), st.booleans())
+@pytest.mark.slow
 def test_msgspec_and_python_parse_alike(records, escaped):
     filters = parse_filters(["meta.score>1", "tags is empty"])
     paths = [("meta", "score"), ("tags",)]

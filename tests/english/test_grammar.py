@@ -111,6 +111,7 @@ print(dictionary.index.hash, hashlib.sha256(dictionary.analyses).hexdigest())
 """
 
 
+@pytest.mark.slow
 def test_the_bytes_do_not_depend_on_the_order_of_sets():
     command = [sys.executable, "-c", BUILD_A_SLICE]
     first, second = (

@@ -30,6 +30,7 @@ from morphtok_core.tokenizer.portable.vocabulary import (
 )
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
 
+SLOW = pytest.mark.slow
 LETTERS = "ab0 \n.|>é中"
 PARTS = [
     *[*LETTERS, "casa", " Casa", "'s", ").\n", "<|endoftext|>", "<|名|>", "<0x41>", "e\u0301"],
@@ -78,7 +79,9 @@ def rows(ids, offsets):
     return [ids[start:end].tolist() for start, end in pairwise(offsets)]
 
 
-@pytest.mark.parametrize("name", ["learnt", "tied", "wide"])
+@pytest.mark.parametrize(
+    "name", ["tied", *(pytest.param(n, marks=SLOW) for n in ("learnt", "wide"))]
+)
 @given(text=long_texts)
 def test_all_three_encoders_agree_and_give_the_text_back(ours, theirs, readable, name, text):
     ids = ours[name].encode(text)

@@ -16,6 +16,7 @@ from morphtok_core.tokenizer.marked.compiled import CompiledCodec
 from morphtok_core.tokenizer.marked.readable import ReadableEncoder
 from morphtok_core.tokenizer.standalone import StandaloneTokenizer
 
+pytestmark = pytest.mark.slow
 OURS = ["morph", "word", "mixed", "morph-compact", "word-compact", "morph-65537", "word-65537"]
 ALL = [*OURS, "bpe", "unigram"]
 
