@@ -22,6 +22,7 @@ from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING, new_speller
 from morphtok_core.tokenizer.kernels.trie import compile_trie, pack
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.vocabulary import OPEN
+from morphtok_core.tokenizer.pool import Pool
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
 
 
@@ -54,17 +55,16 @@ class CompiledCodec:
         self._model, self._cache_slots = model, cache_slots
         self._lexicon = compile_lexicon(model.index)
         self._trie = compile_trie(model.vocabulary)
-        # A call takes a workspace and puts it back, so threads never share a cache.
-        self._idle: list[_Workspace] = []
+        self._pool = Pool[_Workspace]()
 
     def encode(self, text: str) -> list[int]:
         data = utf8(text)
         result: list[int] | None = None
         if 0 < len(data) <= BLOCK:
-            _, block, cache, ids = workspace = self._take_workspace()
+            _, block, cache, ids = workspace = self._pool.take(self._new_workspace)
             size = encode_cached(data, False, ids, *cache, *block)
             result = ids[:size].tolist() if size >= 0 else None
-            self._idle.append(workspace)
+            self._pool.put(workspace)
         offsets = (0, len(data))
         return result or self._encode(read_only(data), np.array(offsets), True, False)[0].tolist()
 
@@ -90,16 +90,10 @@ class CompiledCodec:
     def _encode(
         self, text: NDArray[np.uint8], offsets: NDArray[np.int64], at_start: bool, add_eos: bool
     ) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        workspace = self._take_workspace()
+        workspace = self._pool.take(self._new_workspace)
         result = workspace.encode(text, offsets, at_start, add_eos)
-        self._idle.append(workspace)
+        self._pool.put(workspace)
         return result
-
-    def _take_workspace(self) -> _Workspace:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return self._new_workspace()
 
     def _new_workspace(self) -> _Workspace:
         model = self._model

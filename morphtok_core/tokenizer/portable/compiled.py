@@ -12,6 +12,7 @@ from morphtok_core.tokenizer.kernels.decode import join_texts, spelt_size
 from morphtok_core.tokenizer.kernels.spans import BLOCK, Block, new_block
 from morphtok_core.tokenizer.kernels.trie import compile_nodes, pack
 from morphtok_core.tokenizer.kernels.unigram import BLOCK_ROOM, Unigram, encode_texts, new_ring
+from morphtok_core.tokenizer.pool import Pool
 from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID, PortableVocabulary
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
 
@@ -38,24 +39,23 @@ class CompiledUnigram:
         self._nodes = compile_nodes(spellings, range(FIRST_ENTRY_ID, len(spellings)))
         self._costs = np.array([*[0] * FIRST_ENTRY_ID, *vocabulary.costs], np.int32)
         self._lengths = np.array(list(map(len, spellings))).astype(np.uint8)
-        # A call takes a workspace and puts it back, so threads never share a cache.
-        self._idle: list[_Workspace] = []
+        self._pool = Pool[_Workspace]()
 
     def encode(self, text: str) -> list[int]:
         data = utf8(text)
-        _, block, cache, ids = workspace = self._take_workspace()
+        _, block, cache, ids = workspace = self._pool.take(self._new_workspace)
         size = encode_cached(data, True, ids, *cache, *block) if 0 < len(data) <= BLOCK else -1
         if size < 0:
             ids, (_, size) = workspace.encode(read_only(data), np.array((0, len(data))), -1)
         result: list[int] = ids[:size].tolist()
-        self._idle.append(workspace)
+        self._pool.put(workspace)
         return result
 
     def encode_batch(self, texts: Texts, eos_id: int) -> Encoded:
         """`eos_id` follows each text, unless it is -1."""
-        workspace = self._take_workspace()
+        workspace = self._pool.take(self._new_workspace)
         result = workspace.encode(*flatten(texts), eos_id)
-        self._idle.append(workspace)
+        self._pool.put(workspace)
         return result
 
     def decode(self, ids: NDArray[np.uint32]) -> bytes:
@@ -67,12 +67,6 @@ class CompiledUnigram:
     @cached_property
     def _packed(self) -> tuple[NDArray[Any], NDArray[Any]]:
         return pack([*self._vocabulary.spellings, bytes(8)])
-
-    def _take_workspace(self) -> _Workspace:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return self._new_workspace()
 
     def _new_workspace(self) -> _Workspace:
         model = Unigram(self._nodes, self._costs, self._lengths, new_ring())
