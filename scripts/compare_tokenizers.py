@@ -35,6 +35,8 @@ from morphtok_jobs.cli.config import load_settings
 
 _TINY = Path(__file__).parents[1] / "conf" / "train" / "tiny.toml"
 _KINDS = ("morph", "word", "bpe")
+# On a CPU, glibc would hand each step's tensors back to the system, and fault them in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 31)}
 
 
 def _morphtok(*arguments: object, ranks: int = 1) -> None:
@@ -103,6 +105,7 @@ class _Comparison:
                 "pretrain", "--config", self.recipe_file, "--seed", seed, *places, ranks=ranks
             )
 
+        os.environ.update(_KEEP_MEMORY | dict(os.environ))
         if at_once > 1:
             os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // at_once)))
         # Seed by seed, so that a comparison that is cut short can be read with fewer --seeds.
