@@ -78,11 +78,19 @@ class Records(BaseModel):
     written: int
     filtered: dict[str, int]
     skipped: dict[str, int]
-    repeated: int  # the further copies made by weights above 1
+    repeated: int  # the further copies made by weights above 1, or for a share
     repaired: int
     skipped_records: list[SkippedRecord]
     damaged_files: dict[str, str]
     passed_over: dict[str, str]
+
+
+class Share(BaseModel):
+    """One source's part of the training tokens, in an output written with `--share`."""
+
+    asked: float
+    reached: float
+    epochs: float  # how often its tokens are written: below 1 for a sample, above 1 for repeats
 
 
 class Manifest(BaseModel):
@@ -96,6 +104,7 @@ class Manifest(BaseModel):
     records: Records
     train: Part
     val: Part
+    shares: list[Share] | None = None  # by source
 
     @property
     def shards(self) -> list[Shard]:
@@ -116,7 +125,7 @@ class Manifest(BaseModel):
 
 
 def write_manifest(out: storage.Location, manifest: Manifest) -> None:
-    content = manifest.model_dump(mode="json")
+    content = manifest.model_dump(mode="json", exclude=None if manifest.shares else {"shares"})
     text = json.dumps(content | {"checksum": _checksum(content)}, indent=1)
     storage.write_bytes(storage.join(out, FILE), text.encode() + b"\n")
 
