@@ -3,15 +3,20 @@
 Plain repetition would flatter every cache, so about 1% of the words are respelt in each copy:
 new words keep arriving, as they do in a crawl.
 
-    python scripts/large_corpus.py CORPUS OUT --gigabytes 5
+    python scripts/large_corpus.py CORPUS OUT --gigabytes 5 --layout oscar
 """
 
 import argparse
+import base64
 import json
 import math
+import sys
+import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,9 +24,16 @@ import pyarrow.parquet as pq
 
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 ALTERED_SHARE = 0.01
-FILE_BYTES = 500_000_000  # of text in one Parquet file
+FILE_BYTES = 500_000_000  # of text in one file
 ROW_GROUP = 1000  # documents, as in FineWeb-Edu
+QUALITY_WARNINGS = ("tiny", "short_sentences", "header", "footer", "noisy")
+CATEGORIES = ("blog", "press", "shopping", "sports", "forums")
 
 
 def read_texts(corpus: str) -> pa.LargeStringArray:
@@ -65,6 +77,69 @@ def write_parquet(texts: pa.LargeStringArray, folder: Path, text_bytes: int) -> 
     return copies * size
 
 
+def write_oscar(texts: pa.LargeStringArray, folder: Path, text_bytes: int) -> int:
+    """Write about `text_bytes` of text in OSCAR 23.01's layout. Return the exact amount.
+
+    The files are even in number and equal in size, so that two cores finish together.
+    """
+    files = 2 * max(1, math.ceil(text_bytes / (2 * FILE_BYTES)))
+    copies, rest = divmod(max(1, text_bytes // files), _text_bytes(texts))
+    last_texts = texts[: np.searchsorted(np.frombuffer(texts.buffers()[1], np.int64), rest)]
+    random = Random(0)
+    # With no spaces between the tokens, only the words of `content` get altered.
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    records = (oscar_record(text, random) for text in (texts if copies else last_texts).to_pylist())
+    lines = pa.array((encode(record) + "\n" for record in records), pa.large_string())
+    line_counts = [len(texts)] * copies + [len(last_texts)]
+
+    def write(number: int) -> None:
+        with zstd.open(folder / f"es_meta_part_{number}.jsonl.zst", "wb") as file:
+            for count, copy in zip(line_counts, altered_copies(lines, number), strict=False):
+                file.write(copy.buffers()[2][: _text_bytes(copy[:count])])
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+        list(pool.map(write, range(1, files + 1)))
+    return files * (copies * _text_bytes(texts) + _text_bytes(last_texts))
+
+
+def oscar_record(text: str, random: Random) -> dict[str, Any]:
+    """Return a record with invented metadata, as long and as varied as a real one's."""
+
+    def urn() -> str:
+        return f"<urn:uuid:{uuid.UUID(bytes=random.randbytes(16), version=4)}>"
+
+    def language(others: float) -> dict[str, Any]:
+        label = random.choice(("en", "pt", "ca", "gl", "it")) if random.random() < others else "es"
+        return {"label": label, "prob": round(1 - 0.2 * random.random() ** 3, 8)}
+
+    day, hour, minute, second = (random.randrange(most) for most in (10, 24, 60, 60))
+    page = "-".join(filter(str.isalnum, text[:60].lower().split()))
+    headers = [
+        ("warc-date", f"2022-12-{day + 1:02}T{hour:02}:{minute:02}:{second:02}Z"),
+        ("warc-target-uri", f"https://sitio{random.randrange(10**5)}.example/{page}"),
+        ("warc-record-id", urn()),
+        ("warc-refers-to", urn()),
+        ("warc-identified-content-language", random.choice(("spa", "spa", "spa,eng"))),
+        ("warc-block-digest", "sha1:" + base64.b32encode(random.randbytes(20)).decode()),
+        ("warc-type", "conversion"),
+        ("content-type", "text/plain"),
+        ("content-length", str(len(text.encode()))),
+    ]
+    random.shuffle(headers)  # OSCAR's come in a different order in each record.
+    # A short line often has no language that is likely enough.
+    lines = [language(0.1) if random.random() < len(x) / 40 else None for x in text.split("\n")]
+    metadata = {
+        "identification": language(0),
+        "harmful_pp": round(random.lognormvariate(7, 1), 4),
+        "tlsh": "tlsh:T1" + random.randbytes(69).hex().upper(),
+        "quality_warnings": [name for name in QUALITY_WARNINGS if random.random() < 0.2] or None,
+        "categories": [name for name in CATEGORIES if random.random() < 0.02] or None,
+        "sentence_identifications": lines,
+    }
+    return {"content": text, "warc_headers": dict(headers), "metadata": metadata}
+
+
 def write_zst(texts: pa.LargeStringArray, path: Path, file_bytes: int) -> int:
     """Write JSON Lines until the packed file has `file_bytes`. Return the bytes of text."""
     lines = [json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts.to_pylist()]
@@ -84,12 +159,14 @@ def _text_bytes(texts: pa.LargeStringArray) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description="Grow a corpus into Parquet files.")
+    parser = argparse.ArgumentParser(description="Grow a corpus into Parquet or OSCAR files.")
     parser.add_argument("corpus")
     parser.add_argument("out", type=Path)
     parser.add_argument("--gigabytes", type=float, default=1, help="of text [1]")
+    parser.add_argument("--layout", choices=["parquet", "oscar"], default="parquet")
     options = parser.parse_args(arguments)
-    written = write_parquet(read_texts(options.corpus), options.out, int(options.gigabytes * 1e9))
+    write = write_oscar if options.layout == "oscar" else write_parquet
+    written = write(read_texts(options.corpus), options.out, int(options.gigabytes * 1e9))
     print(f"{written / 1e9:.2f} GB of text in {options.out}")
 
 
