@@ -26,9 +26,14 @@ class Built(BaseModel):
 def read_built(out: str) -> Built | None:
     """All of it can be measured again, so a file that is of no use is as good as none."""
     try:
-        return Built.model_validate_json(storage.read_bytes(storage.join(out, COVERAGE)))
+        built = Built.model_validate_json(storage.read_bytes(storage.join(out, COVERAGE)))
     except (storage.NotFoundError, ValueError):
         return None
+    assessment = built.assessment
+    # Release 0.1.0 stored neither flag, and `bpe` was its only kind without a curve.
+    if "sampled" not in assessment.model_fields_set and not assessment.curve:
+        assessment.sampled = assessment.commonest.subwords = True
+    return built
 
 
 def corpus_digest(inputs: Sequence[InputEntry], settings: Mapping[str, Any]) -> str:
