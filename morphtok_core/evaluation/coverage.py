@@ -109,10 +109,10 @@ class CountedText:
     def __init__(self, index: Index | None, chunks: pa.Table) -> None:
         self.chunks = pa.record_batch({c: chunks[c].combine_chunks() for c in ("chunk", "count")})
         self.words = Words(index, sum_counts(count_words(self.chunks)))
-        self._analysed = Usage(words=int(self.words.counts.sum()))
+        self.analysed = Usage(words=int(self.words.counts.sum()))
         if index is not None:
             sources = word_sources(index, self.words.words)
-            self._analysed += Usage(
+            self.analysed += Usage(
                 index_words=int(self.words.counts[sources == Source.INDEX].sum()),
                 rule_words=int(self.words.counts[sources == Source.RULE].sum()),
             )
@@ -127,7 +127,7 @@ class CountedText:
     ) -> Usage:
         """The usage of this text, given its IDs and how often each occurs."""
         by_role = np.bincount(tokenizer.encoding.roles[ids], repeats, minlength=len(Role))
-        return self._analysed + Usage(
+        return self.analysed + Usage(
             covered_words=int(self.words.counts[self.words.covered(tokenizer)].sum()),
             tokens=int(by_role.sum()),
             byte_tokens=int(by_role[Role.BYTE]),

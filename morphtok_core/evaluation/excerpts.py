@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core import storage
-from morphtok_core.shards.manifest import Manifest
+from morphtok_core.shards.manifest import Manifest, Shard
 from morphtok_core.shards.reader import ShardReader
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
@@ -16,6 +16,9 @@ T = TypeVar("T")
 _SHARDS_PER_SOURCE = 4
 _SHARDS_FOR_LENGTHS = 32
 _DOCUMENT_TOKENS = 20_000
+_LISTED_DOCUMENTS = 50_000  # of a shard, to choose parts from
+_PART_TOKENS = 1000
+_MOST_PARTS = 2000  # Each is a request, if the shards are remote.
 
 
 class Excerpts(NamedTuple):
@@ -23,25 +26,78 @@ class Excerpts(NamedTuple):
     texts: list[str]
 
 
+class CrossSection(NamedTuple):
+    held_out: bool
+    sampled: bool
+    texts: list[str]  # documents, or parts of long ones if it is a sample
+    ends: int  # how many of them end a document
+
+
+class _Part(NamedTuple):
+    reader: ShardReader
+    start: int
+    end: int
+    closes: bool  # Whether its last token is the end-of-text.
+
+
 def read_excerpts(
     out: storage.Location, manifest: Manifest, tokenizer: Tokenizer, source: int, documents: int
 ) -> Excerpts:
     """Decode the starts of up to `documents` of a source: held-out ones, if it has any."""
+    held_out, shards = _find_shards(manifest, source)
+    shards = spread(shards, min(documents, _SHARDS_PER_SOURCE))
+    texts = []
+    for shard in shards:
+        reader = ShardReader(out, manifest, shard)
+        for start, end in spread(
+            _find_documents(reader, manifest, source), documents // len(shards)
+        ):
+            texts.append(_decode(reader, tokenizer, start, min(end - 1, start + _DOCUMENT_TOKENS)))
+    return Excerpts(held_out, texts)
+
+
+def read_cross_section(
+    out: storage.Location, manifest: Manifest, tokenizer: Tokenizer, source: int, tokens: int
+) -> CrossSection:
+    """Decode about `tokens` of a source, held-out ones if it has any, or all if they are fewer.
+
+    Every token is as likely to be taken as any other, so a book weighs what it does in training.
+    """
+    held_out, shards = _find_shards(manifest, source)
+    total = sum(shard.source_tokens[source] for shard in shards)
+    longest = total if total <= tokens else _PART_TOKENS
+    readers = (ShardReader(out, manifest, shard) for shard in spread(shards, _SHARDS_PER_SOURCE))
+    parts = [
+        _Part(reader, start, min(start + longest, end), closes=start + longest >= end)
+        for reader in readers
+        for first, end in spread(_find_documents(reader, manifest, source), _LISTED_DOCUMENTS)
+        for start in range(first, end, longest)
+    ]
+    at_hand = max(1, sum(part.end - part.start for part in parts))
+    parts = spread(parts, min(_MOST_PARTS, max(1, len(parts) * tokens // at_hand)))
+    texts = [_decode(part.reader, tokenizer, part.start, part.end - part.closes) for part in parts]
+    sampled = sum(part.end - part.start for part in parts) < total
+    return CrossSection(held_out, sampled, texts, ends=sum(part.closes for part in parts))
+
+
+def _find_shards(manifest: Manifest, source: int) -> tuple[bool, list[Shard]]:
+    """Return whether a source has validation shards, and those or else its training shards."""
     val, train = (
         [shard for shard in part.shards if shard.source_tokens[source]]
         for part in (manifest.val, manifest.train)
     )
-    shards = spread(val or train, min(documents, _SHARDS_PER_SOURCE))
+    return bool(val), val or train
+
+
+def _find_documents(reader: ShardReader, manifest: Manifest, source: int) -> list[list[int]]:
+    """Return the start and end of each of a source's documents in a shard."""
     source_of_file = np.array([entry.source for entry in manifest.inputs])
-    texts = []
-    for shard in shards:
-        reader = ShardReader(out, manifest, shard)
-        numbers = np.flatnonzero(source_of_file[reader.origins["file"]] == source)
-        for number in spread(numbers.tolist(), documents // len(shards)):
-            start = reader.ends[number - 1] if number else 0
-            end = min(reader.ends[number] - 1, start + _DOCUMENT_TOKENS)
-            texts.append(tokenizer.decode_bytes(reader.ids(start, end)).decode(errors="ignore"))
-    return Excerpts(bool(val), texts)
+    bounds = np.column_stack([np.append(0, reader.ends[:-1]), reader.ends])
+    return list(bounds[source_of_file[reader.origins["file"]] == source].tolist())
+
+
+def _decode(reader: ShardReader, tokenizer: Tokenizer, start: int, end: int) -> str:
+    return tokenizer.decode_bytes(reader.ids(start, end)).decode(errors="ignore")
 
 
 def read_lengths(out: storage.Location, manifest: Manifest) -> NDArray[np.int64]:

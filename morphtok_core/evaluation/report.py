@@ -1,9 +1,8 @@
 """`report.json` and `report.html`: an output as someone about to train on it needs to see it."""
 
 import json
-import re
+from collections.abc import Sequence
 from importlib.resources import files
-from itertools import pairwise
 from typing import Any
 
 import jinja2
@@ -13,10 +12,12 @@ from numpy.typing import NDArray
 from morphtok_core import storage
 from morphtok_core.evaluation import charts
 from morphtok_core.evaluation.assessment import FALLBACK_WARNING, Assessment, assess_sample
-from morphtok_core.evaluation.cuts import token_spans
+from morphtok_core.evaluation.baselines import Baseline
+from morphtok_core.evaluation.comparison import compare
 from morphtok_core.evaluation.excerpts import read_excerpts, read_lengths, spread
+from morphtok_core.evaluation.passages import describe_tokens, opening_of
+from morphtok_core.evaluation.verdicts import abbreviate, in_words
 from morphtok_core.shards.manifest import Manifest
-from morphtok_core.tokenizer.encoding import Role
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
@@ -24,15 +25,23 @@ _MEASURED_DOCUMENTS = 1000
 _SHOWN_DOCUMENTS = 4
 _SHOWN_CHARACTERS = 420
 _LISTED_RECORDS = 20
+# An index lists most running words even of a related language, because the commonest are short.
+_JUDGE_WARNING = 0.8
 # A browser drops or obeys these, so the page shows pictures of them.
 _CONTROLS = {code: chr(0x2400 + code) for code in range(32)} | {9: "⇥", 10: "↵"}
 
 
 def save_report(
-    out: storage.Location, tokenizer: Tokenizer, manifest: Manifest, assessment: Assessment | None
+    out: storage.Location,
+    tokenizer: Tokenizer,
+    manifest: Manifest,
+    assessment: Assessment | None,
+    baselines: Sequence[Baseline] = (),
 ) -> list[str]:
     """Write both files and return the warnings. With no `assessment`, sample the shards for one."""
     report = _gather(out, tokenizer, manifest, assessment)
+    if baselines:
+        report["comparison"] = compare(out, manifest, tokenizer, baselines)
     storage.write_bytes(storage.join(out, "report.json"), json.dumps(report, indent=1).encode())
     storage.write_bytes(storage.join(out, "report.html"), render(report).encode(errors="replace"))
     return list(report["warnings"])
@@ -41,6 +50,9 @@ def save_report(
 def render(report: dict[str, Any]) -> str:
     """Lay out the content of `report.json`. Everything in it is escaped."""
     environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(
+            lambda name: files(__package__).joinpath(name).read_text(encoding="utf-8")
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -48,9 +60,12 @@ def render(report: dict[str, Any]) -> str:
         finalize=lambda value: value.translate(_CONTROLS) if type(value) is str else value,
     )
     environment.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format}
-    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
-        report, charts=charts.draw(report), fallback_warning=FALLBACK_WARNING
+    environment.filters |= {"abbreviate": abbreviate, "in_words": in_words}
+    return environment.get_template("report.html").render(
+        {"comparison": None} | report,
+        charts=charts.draw(report),
+        fallback_warning=FALLBACK_WARNING,
+        judge_warning=_JUDGE_WARNING,
     )
 
 
@@ -83,7 +98,10 @@ def _gather(
         "sources": [
             {"name": source.name, "held_out": source.held_out, "share_of_tokens": written / tokens}
             | source.usage.figures()
-            for source, written in zip(assessment.sources, source_tokens, strict=True)
+            | ({"share": manifest.shares[n].model_dump()} if manifest.shares else {})
+            for n, (source, written) in enumerate(
+                zip(assessment.sources, source_tokens, strict=True)
+            )
         ],
         "curve": [{"size": size} | usage.figures() for size, usage in assessment.curve.items()],
         "commonest": assessment.commonest.model_dump(),
@@ -121,24 +139,12 @@ def _samples(
 ) -> list[dict[str, Any]]:
     sources = spread([n for n, tokens in enumerate(source_tokens) if tokens], _SHOWN_DOCUMENTS)
     return [
-        {"source": manifest.sources[source], "tokens": _spans(tokenizer, text)}
+        {
+            "source": manifest.sources[source],
+            "tokens": describe_tokens(tokenizer, opening_of(text, _SHOWN_CHARACTERS)),
+        }
         for source in sources
         for text in read_excerpts(
             out, manifest, tokenizer, source, _SHOWN_DOCUMENTS // len(sources)
         ).texts
     ]
-
-
-def _spans(tokenizer: Tokenizer, text: str) -> list[dict[str, str]]:
-    start = text[:_SHOWN_CHARACTERS]
-    if len(start) < len(text):  # half a word would be cut differently from the whole
-        start = re.sub(r"\s+\S{0,40}\Z", "", start) or start
-    names, roles = tokenizer.token_names, tokenizer.encoding.roles
-    spans = [
-        {"text": span, "token": names[token], "role": Role(roles[token]).name.lower()}
-        for token, span in token_spans(tokenizer, start)
-    ]
-    for later, span in pairwise(reversed(spans)):  # show a marker beside its word, after the space
-        if span["role"] == "marker" and later["text"].startswith(" "):
-            span["text"], later["text"] = " ", later["text"][1:]
-    return spans

@@ -20,8 +20,13 @@ def is_hub_name(name: str) -> bool:
     return not is_path and _HUB_NAME.fullmatch(name) is not None
 
 
-def open_tokenizer(name_or_path: str, eos_token: str | None = None) -> Tokenizer:
-    """`eos_token` names the end-of-text token of a Hugging Face tokenizer."""
+def open_tokenizer(
+    name_or_path: str, eos_token: str | None = None, *, needs_eos: bool = True
+) -> Tokenizer:
+    """`eos_token` names the end-of-text token of a Hugging Face tokenizer.
+
+    Without `needs_eos`, one that has none is opened too. It is fit to measure, but not to save.
+    """
     name = storage.redact(name_or_path)
     storage.check_reachable(name_or_path)
     if not is_hub_name(name_or_path) and folder.holds_tokenizer(name_or_path):
@@ -32,7 +37,7 @@ def open_tokenizer(name_or_path: str, eos_token: str | None = None) -> Tokenizer
     from morphtok_core.tokenizer.huggingface.fetching import download, read_encoding
 
     url = download(name_or_path) if is_hub_name(name_or_path) else storage.absolute(name_or_path)
-    return Tokenizer(read_encoding(_find_model(url, name), name, eos_token))
+    return Tokenizer(read_encoding(_find_model(url, name), name, eos_token, needs_eos))
 
 
 def _find_model(url: str, name: str) -> str:

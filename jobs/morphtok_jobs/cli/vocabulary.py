@@ -59,19 +59,28 @@ def vocab(settings: "Settings") -> None:
 @click.command()
 @click.argument("folder", metavar="[DIR]", required=False)
 @click.option("--out", metavar="DIR", help="The same as DIR, as `run` spells it.")
-def report(folder: str | None, out: str | None) -> None:
+@click.option(
+    "--baseline",
+    multiple=True,
+    metavar="NAME_OR_PATH",
+    help="A morphtok or Hugging Face tokenizer to compare with. Repeat it for several.",
+)
+def report(folder: str | None, out: str | None, baseline: tuple[str, ...]) -> None:
     """Write a finished output's report.html and report.json again.
 
     \b
-    Example:
+    Examples:
       morphtok report out
+      morphtok report out --baseline openai-community/gpt2 --baseline other/tokenizer
     """
     from morphtok_core import storage
-    from morphtok_jobs.pipeline.report import rewrite_report
+    from morphtok_jobs.pipeline.report import open_baselines, read_verdicts, rewrite_report
     from morphtok_jobs.spark.session import submitted_context
 
     if not (url := folder or out):
         raise click.UsageError("Name the output folder of `morphtok run`.")
     with submitted_context():
-        rewrite_report(storage.absolute(url))
+        rewrite_report(storage.absolute(url), open_baselines(baseline))
+    for verdict in read_verdicts(storage.absolute(url)):
+        print(verdict)
     print(f"Wrote {storage.redact(storage.join(url, 'report.html'))} and report.json.")

@@ -1,22 +1,41 @@
 """The report: the last step of `run`, and a command of its own."""
 
+import json
 import logging
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from morphtok_core import storage
+from morphtok_core import lease, storage
+from morphtok_core.evaluation.baselines import Baseline, open_baseline
 from morphtok_core.evaluation.report import save_report
+from morphtok_core.overlap import refuse_overlap
 from morphtok_core.shards.manifest import Manifest, read_manifest
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.guard import hold_output
-from morphtok_jobs.output.names import DRAFTS, TOKENIZER
+from morphtok_jobs.output.names import DRAFTS, REPORTS, TOKENIZER, WORK
 from morphtok_jobs.output.publication import Move, place_all, read_journal
 from morphtok_jobs.vocab.built import Built, corpus_digest, read_built
 
 _log = logging.getLogger(__name__)
 
 
+def open_baselines(names: Iterable[str]) -> list[Baseline]:
+    """Call it before any long work, so that a wrong name fails at once."""
+    return [open_baseline(name) for name in dict.fromkeys(names)]
+
+
+def baseline_files(baselines: Sequence[Baseline]) -> dict[str, list[str | None]]:
+    """What a command must not replace, as `Guard.protect` takes it."""
+    return {"--baseline": [baseline.path for baseline in baselines]}
+
+
 def stage_report(
-    output: Output, tokenizer: Tokenizer, manifest: Manifest, built: Built | None
+    output: Output,
+    tokenizer: Tokenizer,
+    manifest: Manifest,
+    built: Built | None,
+    baselines: Sequence[Baseline] = (),
 ) -> list[Move]:
     """Use what the vocab job measured if it was this tokenizer on this corpus, else a sample.
 
@@ -27,18 +46,45 @@ def stage_report(
     assessment = built.assessment if built and applies else None
 
     def write(url: str) -> None:
-        warnings = save_report(url, tokenizer, manifest, assessment)
+        warnings = save_report(url, tokenizer, manifest, assessment, baselines)
         for warning in [] if assessment else warnings:  # The vocab job has given its own.
             _log.warning(warning)
 
     return output.stage(write)
 
 
-def rewrite_report(out: str) -> None:
+def rewrite_report(out: str, baselines: Sequence[Baseline] = ()) -> None:
     if not read_journal(out):
         read_manifest(out)  # Leave no lease in a folder that is not an output.
+    replaced = [storage.join(out, name) for name in (*REPORTS, WORK, lease.FOLDER)]
+    refuse_overlap(baseline_files(baselines), replaced, "Move it.")
     with hold_output(out) as output:
-        manifest = read_manifest(out).read_from(output.fence.url)
-        tokenizer = Tokenizer.load(storage.join(out, TOKENIZER))
-        place_all(output.fence, stage_report(output, tokenizer, manifest, read_built(out)))
-        output.fence.remove(DRAFTS)
+        _replace_report(output, baselines)
+
+
+def update_report(output: Output, baselines: Sequence[Baseline]) -> None:
+    """Give a finished output's report these baselines, if there are any and it has others."""
+    compared = _read_comparison(output.url).get("tokenizers", [])[1:]
+    wanted = [(baseline.name, baseline.tokenizer.hash) for baseline in baselines]
+    if wanted and wanted != [(entry["name"], entry["hash"]) for entry in compared]:
+        _replace_report(output, baselines)
+
+
+def read_verdicts(out: str) -> list[str]:
+    """Return the sentences that open an output's report: none unless it has baselines."""
+    return list(_read_comparison(out).get("verdicts", []))
+
+
+def _replace_report(output: Output, baselines: Sequence[Baseline]) -> None:
+    manifest = read_manifest(output.url).read_from(output.fence.url)
+    tokenizer, built = Tokenizer.load(storage.join(output.url, TOKENIZER)), read_built(output.url)
+    place_all(output.fence, stage_report(output, tokenizer, manifest, built, baselines))
+    output.fence.remove(DRAFTS)
+
+
+def _read_comparison(out: str) -> dict[str, Any]:
+    """A report can be written again, so one that is of no use is as good as none."""
+    try:
+        return dict(json.loads(storage.read_bytes(storage.join(out, "report.json")))["comparison"])
+    except (storage.NotFoundError, ValueError, KeyError, TypeError):
+        return {}

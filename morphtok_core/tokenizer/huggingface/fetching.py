@@ -42,7 +42,9 @@ def download(name: str) -> str:
         ) from error
 
 
-def read_encoding(url: str, name: str, eos_token: str | None) -> HuggingFaceEncoding:
+def read_encoding(
+    url: str, name: str, eos_token: str | None, needs_eos: bool = True
+) -> HuggingFaceEncoding:
     """Open the `tokenizer.json` at `url`. The files beside it name its special tokens."""
     source = read_text(url).encode()
     try:
@@ -54,11 +56,13 @@ def read_encoding(url: str, name: str, eos_token: str | None) -> HuggingFaceEnco
     declared = _declared(folder, model) if file == MODEL else {}
     if eos_token is not None:
         declared["eos_token"] = eos_token
+    if not needs_eos and model.token_to_id(declared.get("eos_token", "")) is None:
+        declared["eos_token"] = _stand_in(model, name)
     _check_end_of_text(declared.get("eos_token"), model, name)
     config = {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
     text = json.dumps(config | declared, indent=2, sort_keys=True)
     encoding = HuggingFaceEncoding({MODEL: source, CONFIG: f"{text}\n".encode()})
-    if encoding.eos_id in encoding.encode(end := declared["eos_token"]):
+    if needs_eos and encoding.eos_id in encoding.encode(end := declared["eos_token"]):
         _log.warning(f"{name} encodes the text {end} as end-of-text, even inside a document.")
     return encoding
 
@@ -93,11 +97,22 @@ def _read_object(folder: str, file: str) -> dict[str, Any]:
         raise MorphtokError(f"{storage.redact(url)}: is not a JSON object: {error}.") from error
 
 
+def _stand_in(model: tokenizers.Tokenizer, name: str) -> str:
+    """An encoding must have an end-of-text ID. Prefer a token that is special already."""
+    if not (ids := model.get_vocab()):
+        raise MorphtokError(f"{name}: has no tokens. Train it, and save it again.")
+    return next(iter(_special_tokens(model)), min(ids, key=ids.__getitem__))
+
+
+def _special_tokens(model: tokenizers.Tokenizer) -> list[str]:
+    added = sorted(model.get_added_tokens_decoder().items())
+    return [entry.content for _, entry in added if entry.special]
+
+
 def _check_end_of_text(token: str | None, model: tokenizers.Tokenizer, name: str) -> None:
     if token is not None and model.token_to_id(token) is not None:
         return
     problem = "does not say which token ends a text" if token is None else f"has no token {token!r}"
-    added = sorted(model.get_added_tokens_decoder().items())
-    special = [entry.content for _, entry in added if entry.special]
+    special = _special_tokens(model)
     listed = f" Its special tokens include: {' '.join(special[:8])}" if special else ""
     raise MorphtokError(f"{name}: {problem}. Name the one to use with --eos-token.{listed}")
