@@ -6,9 +6,10 @@ from typing import Any
 
 from morphtok_core import storage
 from morphtok_core.evaluation.baselines import Baseline, blaming
-from morphtok_core.evaluation.boundaries import Boundaries, Judge, choose_judge
+from morphtok_core.evaluation.boundaries import Boundaries
 from morphtok_core.evaluation.coverage import CountedText, count_chunks
 from morphtok_core.evaluation.excerpts import read_cross_section, read_excerpts
+from morphtok_core.evaluation.judge import Judge, choose_judge
 from morphtok_core.evaluation.losses import KINDS, find_loss, probe_loss
 from morphtok_core.evaluation.passages import describe_tokens, opening_of
 from morphtok_core.evaluation.verdicts import write_verdicts

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-_TIE = 0.0005  # It would be printed as 0.0%.
-
 
 def write_verdicts(
     tokenizers: Sequence[dict[str, Any]], sources: Sequence[dict[str, Any]]
@@ -12,11 +10,10 @@ def write_verdicts(
     """Return a verdict on each baseline, and then whatever casts doubt on them all."""
     if not tokenizers or not tokenizers[0]["training_tokens"]:
         return ["The shards hold no training text on which to compare the tokenizers."]
-    ours, *baselines = tokenizers
-    verdicts = [_verdict(ours["training_tokens"], baseline) for baseline in baselines]
-    if ours["loses"]:
+    verdicts = [_verdict(tokenizers, number, sources) for number in range(1, len(tokenizers))]
+    if lost := tokenizers[0]["loses"]:
         verdicts.append(
-            f"This tokenizer loses {in_words(ours['loses'])}. The shards hold only what it kept, "
+            f"This tokenizer loses {in_words(lost)}. The shards hold only what it kept, "
             "so the baselines were measured on that, and not on the original text."
         )
     if unfair := [
@@ -29,20 +26,34 @@ def write_verdicts(
     return verdicts
 
 
-def _verdict(ours: int, baseline: dict[str, Any]) -> str:
-    name, theirs = baseline["name"], baseline["training_tokens"]
-    change = ours / max(theirs, 1) - 1
-    if abs(change) < _TIE:
-        needs = "as many training tokens as"
-    else:
-        needs = f"{abs(change):.1%} {'more' if change > 0 else 'fewer'} training tokens than"
+def _verdict(
+    tokenizers: Sequence[dict[str, Any]], number: int, sources: Sequence[dict[str, Any]]
+) -> str:
+    baseline, change = tokenizers[number], _change(tokenizers, number)
+    ours, theirs = (abbreviate(tokenizers[n]["training_tokens"]) for n in (0, number))
+    needs = f"{_size(change)} training tokens than" if change else "as many training tokens as"
     verdict = (
-        f"For this corpus and mix, this tokenizer needs {needs} {name}: "
-        f"{abbreviate(ours)} against about {abbreviate(theirs)}."
+        f"For this corpus and mix, this tokenizer needs {needs} {baseline['name']}: "
+        f"{ours} against about {theirs}."
     )
+    changes = (_change(s["tokenizers"], number) if s["tokenizers"] else 0 for s in sources)
+    if contrary := [
+        f"{_size(c)} on source {n}" for n, c in enumerate(changes, 1) if c * change < 0
+    ]:
+        verdict += f" But it needs {in_words(contrary)}."
     if baseline["loses"]:
         verdict += f" That baseline loses {in_words(baseline['loses'])}, so its count flatters it."
     return verdict
+
+
+def _change(rows: Sequence[dict[str, Any]], number: int) -> float:
+    """How many more training tokens the first tokenizer needs than another: 0 in a tie."""
+    ours, theirs = rows[0]["training_tokens"], rows[number]["training_tokens"]
+    return float(round((ours - theirs) / max(theirs, 1), 3))
+
+
+def _size(change: float) -> str:
+    return f"{abs(change):.1%} {'more' if change > 0 else 'fewer'}"
 
 
 def abbreviate(count: int) -> str:

@@ -62,12 +62,14 @@ def rewrite_report(out: str, baselines: Sequence[Baseline] = ()) -> None:
         _replace_report(output, baselines)
 
 
-def update_report(output: Output, baselines: Sequence[Baseline]) -> None:
-    """Give a finished output's report these baselines, if there are any and it has others."""
+def update_report(output: Output, baselines: Sequence[Baseline]) -> bool:
+    """Give a finished output's report these baselines, if any. Return whether that changed it."""
     compared = _read_comparison(output.url).get("tokenizers", [])[1:]
     wanted = [(baseline.name, baseline.tokenizer.hash) for baseline in baselines]
-    if wanted and wanted != [(entry["name"], entry["hash"]) for entry in compared]:
-        _replace_report(output, baselines)
+    if wanted in ([], [(entry["name"], entry["hash"]) for entry in compared]):
+        return False
+    _replace_report(output, baselines)
+    return True
 
 
 def read_verdicts(out: str) -> list[str]:
