@@ -20,6 +20,8 @@ from morphtok_core.corpus.splits import FieldPath, Layout, Split
 _DECODER = json.JSONDecoder(strict=False)
 # Python parses less than this sooner than the fast way is set up.
 _SMALL_BLOCK_BYTES = 32 << 10
+# Valid JSON that no line can hold. Where msgspec finds it as the text, the right string was lifted.
+_STAND_IN = b"[\n]"
 
 
 def read_rows(split: Split, limit: int) -> Iterator[Rows]:
@@ -35,46 +37,49 @@ def parse_blocks(blocks: Iterable[Lines], layout: Layout) -> Iterator[Rows]:
 
 def parse_clean(block: Lines, layout: Layout) -> Rows | None:
     """Return the rows if every line is one object with a string for text, else None."""
-    data = memoryview(block.data)
-    spans = zip(block.starts.tolist(), block.ends.tolist(), strict=True)
+    if (lifted := _lift_texts(block, layout.text_field)) is None:
+        return None
+    texts, remainders = lifted
     try:
-        # msgspec does not look into the strings that it passes over.
-        _whole(block.data).validate(full=True)
         decode = _decoder(tuple(layout.fields)).decode  # It refuses some keys, such as `a"b`.
-        records = [decode(data[start:end]) for start, end in spans]
+        records = list(map(decode, remainders))
         columns = [
             pa.array(list(map(condition.convert, _column(records, path))), condition.type)
             for condition, path in layout.filters
         ]
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError):
         return None
-    texts = _unescaped(_column(records, layout.text_field))
-    return None if texts is None else Rows(texts, block.lines, columns)
+    if _column(records, layout.text_field).count(msgspec.Raw(_STAND_IN)) < len(records):
+        return None
+    return Rows(texts, block.lines, columns)
 
 
-def _whole(data: bytes) -> pa.LargeStringArray:
-    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
-    return pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data))
+def _lift_texts(
+    block: Lines, path: FieldPath
+) -> tuple[pa.LargeStringArray, Iterator[bytes]] | None:
+    """Return the texts, and each line with the stand-in where its text was."""
+    # Planning and small files have no need of Numba.
+    from morphtok_core.corpus.unescaping import lift_texts
+    from morphtok_core.corpus.utf8 import is_utf8
+
+    data, octets = block.data, np.frombuffer(block.data, np.uint8)
+    if not is_utf8(octets):  # msgspec does not look into the strings that it passes over.
+        return None
+    names = [key.encode("utf-8", "surrogatepass") for key in path]
+    keys, key_offsets = np.frombuffer(b"".join(names), np.uint8), np.cumsum([0, *map(len, names)])
+    spans = np.column_stack([block.starts, block.ends])
+    buffer, offsets = pa.allocate_buffer(len(data)), np.zeros(len(spans) + 1, np.int64)
+    if not lift_texts(octets, spans, keys, key_offsets, np.frombuffer(buffer, np.uint8), offsets):
+        return None
+    cuts = zip(block.starts.tolist(), *spans.T.tolist(), block.ends.tolist(), strict=True)
+    remainders = (data[a:b] + _STAND_IN + data[c:d] for a, b, c, d in cuts)
+    return pa.LargeStringArray.from_buffers(len(spans), pa.py_buffer(offsets), buffer), remainders
 
 
 def _column(records: list[Any], path: FieldPath) -> list[Any]:
     for name in map(_attribute, path):
         records = [getattr(record, name, None) for record in records]
     return records
-
-
-def _unescaped(literals: list[msgspec.Raw | None]) -> pa.LargeStringArray | None:
-    from morphtok_core.corpus.unescaping import unescape  # Planning has no need of Numba.
-
-    present = [literal for literal in literals if literal is not None]
-    if len(present) < len(literals):
-        return None
-    offsets = np.cumsum([0, *map(len, present)], dtype=np.int64)
-    texts = pa.allocate_buffer(int(offsets[-1]))
-    joined = np.frombuffer(b"".join(present), np.uint8)
-    if not unescape(joined, offsets, np.frombuffer(texts, np.uint8)):
-        return None
-    return pa.LargeStringArray.from_buffers(len(present), pa.py_buffer(offsets), texts)
 
 
 def parse_by_line(block: Lines, layout: Layout) -> Rows:

@@ -1,5 +1,7 @@
-"""Blocks of whole records from a text file, and the lines in them, without a loop per line."""
+"""Blocks of whole records from a text file, and the lines in them."""
 
+import codecs
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,13 +14,12 @@ from numpy.typing import NDArray
 
 from morphtok_core.corpus import streams
 from morphtok_core.corpus.faults import record_too_large
+from morphtok_core.corpus.rows import BATCH_BYTES
 from morphtok_core.corpus.splits import InputFile, Split
 
 BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
 _LINE_END = re.compile(rb"\n")
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
-# A mask for a whole block would need fresh memory, which costs more than the search.
-_SCAN_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,10 @@ class Lines:
     @classmethod
     def scan(cls, data: bytes, first_line: int) -> Self:
         octets = np.frombuffer(data, np.uint8)
-        steps = range(0, len(data), _SCAN_BYTES)
-        ends = np.concatenate(
-            [at + np.flatnonzero(octets[at : at + _SCAN_BYTES] == _NEWLINE) for at in steps]
-        )
-        if not data.endswith(b"\n"):
-            ends = np.append(ends, len(data))
-        starts = np.append(0, ends[:-1] + 1)
+        lengths = np.fromiter(map(len, io.BytesIO(data)), np.int64)  # Faster than a NumPy mask.
+        ends = lengths.cumsum()
+        starts = ends - lengths
+        ends -= octets[ends - 1] == _NEWLINE
         ends -= (ends > starts) & (ends < len(data)) & (octets[ends - 1] == _RETURN)
         filled = ends > starts
         indented = np.flatnonzero(filled & (octets[starts] <= _SPACE))
@@ -64,19 +62,33 @@ def read_blocks(split: Split, limit: int) -> Iterator[Lines]:
     """Yield the split in blocks that end where a line, a paragraph or the file does."""
     file = split.file
     start, end = _next_record(file, split.start, limit), _next_record(file, split.end, limit)
-    pending: list[bytes | memoryview] = []
-    pending_bytes = line = 0
+    # Each piece is copied while the processor's cache still holds it. Planning needs little.
+    pending, wanted = io.BytesIO(), streams.FIRST_READ - len(codecs.BOM_UTF8)
+    ended = line = 0
     for piece in streams.utf8(file, start, end):
         if cut := _last_boundary(file, piece):
-            block = Lines.scan(b"".join([*pending, memoryview(piece)[:cut]]), line)
-            pending, pending_bytes, line = [], 0, block.next_line
+            ended = pending.tell() + cut
+        pending.write(piece)
+        if pending.tell() < wanted:
+            continue
+        if ended:
+            data, pending = _cut(pending, ended)
+            block = Lines.scan(data, line)
+            ended, line, wanted = 0, block.next_line, min(4 * wanted, BATCH_BYTES)
             yield block
-        pending.append(memoryview(piece)[cut:])
-        pending_bytes += len(piece) - cut
-        if pending_bytes > limit + len(b"\r\n"):
+        if pending.tell() > limit + len(b"\r\n"):
             raise record_too_large(f"{split.place}, line {split.first_line + line}", limit)
-    if pending_bytes:
-        yield Lines.scan(b"".join(pending), line)
+    if pending.tell():
+        yield Lines.scan(pending.getvalue(), line)
+
+
+def _cut(pending: io.BytesIO, size: int) -> tuple[bytes, io.BytesIO]:
+    """Return the first `size` bytes, without copying them, and a buffer that holds the others."""
+    rest = io.BytesIO()
+    pending.seek(size)
+    rest.write(pending.read())
+    pending.truncate(size)
+    return pending.getvalue(), rest
 
 
 def _last_boundary(file: InputFile, piece: bytes) -> int:

@@ -29,6 +29,7 @@ _READERS: dict[Format, Callable[[Split, int], Iterator[Rows]]] = {
     "line": plaintext.read_rows,
     "file": plaintext.read_rows,
 }
+_WORTH_A_KERNEL_BYTES = 128 << 10
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -95,9 +96,25 @@ def clean_texts(texts: pa.Array | pa.ChunkedArray | Sequence[str | None], tally:
     return Batch(valid, kept.astype(np.uint64))
 
 
+def _offsets(texts: pa.LargeBinaryArray) -> NDArray[np.int64]:
+    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+
+
 def _lengths(texts: pa.LargeBinaryArray) -> NDArray[np.int64]:
-    lengths = pc.binary_length(texts)
-    return np.asarray(lengths.fill_null(0) if lengths.null_count else lengths)
+    if texts.null_count or not len(texts):
+        return np.asarray(pc.binary_length(texts).fill_null(0))
+    offsets = _offsets(texts)
+    return offsets[1:] - offsets[:-1]
+
+
+def _as_strings(texts: pa.LargeBinaryArray | pa.LargeStringArray) -> pa.LargeStringArray:
+    """Return texts of which none is empty as strings, or raise ArrowInvalid if one is not UTF-8."""
+    if texts.type == pa.large_binary() and texts.nbytes > _WORTH_A_KERNEL_BYTES:
+        from morphtok_core.corpus.utf8 import all_are_utf8  # Small inputs have no need of Numba.
+
+        if all_are_utf8(np.frombuffer(texts.buffers()[2], np.uint8), _offsets(texts)):
+            return texts.view(pa.large_string())
+    return texts.cast(pa.large_string())
 
 
 def _sift(
@@ -118,7 +135,7 @@ def _sift(
         keep[row] = False
     texts = rows.texts if keep.all() else rows.texts.filter(keep)
     try:
-        texts = texts.cast(pa.large_string())  # This is what checks the UTF-8.
+        texts = _as_strings(texts)
     except pa.ArrowInvalid:
         decoded = []
         for row, data in zip(np.flatnonzero(keep).tolist(), texts.to_pylist(), strict=True):

@@ -24,6 +24,9 @@ else:
 # Reads grow from the first size, which is all that planning needs, to the last.
 FIRST_READ = 256 << 10
 _REMOTE_READ = 16 << 20
+# Python's decompressors copy what they leave of their input, and any output longer than this.
+_UNPACKED_PIECE = 32 << 10
+_PACKED_PIECE = 128 << 10
 
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -91,8 +94,8 @@ def unpacked(file: InputFile, start: int = 0, end: int | None = None) -> Iterato
     """Yield the bytes from `start` to `end`, decompressed."""
     pieces = _stored(file, start, file.size if end is None else end)
     if file.layout.compression:
-        return _decompress(pieces, file.layout.compression, file.name)
-    return (p[at : at + BATCH_BYTES] for p in pieces for at in range(0, len(p), BATCH_BYTES))
+        return _decompress(_at_most(_PACKED_PIECE, pieces), file.layout.compression, file.name)
+    return _at_most(BATCH_BYTES, pieces)
 
 
 def utf8(file: InputFile, start: int = 0, end: int | None = None) -> Iterator[bytes]:
@@ -114,6 +117,10 @@ def _stored(file: InputFile, start: int, end: int) -> Iterator[bytes]:
         start, size = start + size, min(4 * size, read_size(file))
 
 
+def _at_most(size: int, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    return (piece[at : at + size] for piece in pieces for at in range(0, len(piece), size))
+
+
 def _decompress(pieces: Iterable[bytes], compression: str, name: str) -> Iterator[bytes]:
     frame = None
     for piece in pieces:
@@ -121,7 +128,7 @@ def _decompress(pieces: Iterable[bytes], compression: str, name: str) -> Iterato
         while frame is not None or (piece := piece.lstrip(b"\0")):
             frame = frame or _DECOMPRESSORS[compression]()
             try:
-                output = frame.decompress(piece, BATCH_BYTES)
+                output = frame.decompress(piece, _UNPACKED_PIECE)
             except _CORRUPTION as error:
                 raise DamagedFileError(name, f"bad {compression} data ({error})") from error
             if output:

@@ -1,15 +1,18 @@
-"""JSON string literals to UTF-8, without a Python string in between. `json.loads` is its twin.
+"""Lift the text out of each JSON record as UTF-8, without a Python string in between.
 
-Decoding each to a string and encoding it again costs more than parsing the whole record.
+The text is most of a record, and making a string of it costs four times as much as parsing. The
+rest of the record is left for a real parser to check. `json.loads` is the twin of the two.
 """
 
 import numpy as np
 
 from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
-from morphtok_core.tokenizer.kernels.memory import load, store
+from morphtok_core.tokenizer.kernels.memory import load, store, trailing_zeros
 
-_QUOTE, _BACKSLASH, _U = b'"\\u'
-_ONES, _HIGH_BITS, _BACKSLASHES = (np.uint64(0x0101010101010101 * n) for n in (1, 128, _BACKSLASH))
+_QUOTE, _BACKSLASH, _U, _COLON, _OPEN, _CLOSE = b'"\\u:{}'
+_ONES, _HIGH_BITS, _QUOTES, _BACKSLASHES = (
+    np.uint64(0x0101010101010101 * byte) for byte in (1, 128, _QUOTE, _BACKSLASH)
+)
 _NO_ESCAPE = 0
 _ESCAPES = np.zeros(256, np.uint8)
 _ESCAPES[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
@@ -19,55 +22,93 @@ _DIGITS[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 
 
 @kernel
-def unescape(literals: Array, offsets: Array, texts: Array) -> bool:
-    """Write the texts of the literals, and turn `offsets` from the literals' into the texts'.
+def lift_texts(
+    data: Array, spans: Array, keys: Array, key_offsets: Array, texts: Array, offsets: Array
+) -> bool:
+    """Write each record's text, and turn its row of `spans` into that of the text's literal.
 
-    Return False for a value that is not a string, a bad escape or a lone surrogate. No text is
-    longer than its literal, so `texts` need only be as long as `literals`.
+    The keys lead to the text. Return False if a record has no string after them, or has a bad
+    escape or a lone surrogate up to there. The caller checks that the string is the field's value.
+    No text is longer than its literal, so `texts` need only be as long as `data`.
     """
-    start = size = 0
-    for row in range(1, len(offsets)):
-        at, end = start + 1, offsets[row] - 1
-        if end < at or literals[start] != _QUOTE:
-            return False
-        while at < end:
-            while at + 8 <= end and _backslash_bits(load(literals, at)) == 0:
-                store(texts, size, load(literals, at))
-                at, size = at + 8, size + 8
-            while at < end and literals[at] != _BACKSLASH:
-                texts[size] = literals[at]
-                at, size = at + 1, size + 1
+    levels = len(key_offsets) - 1
+    for row in range(len(spans)):
+        at, end = spans[row, 0], spans[row, 1]
+        start = stop = offsets[row]  # Each string on the way is written here, over the last.
+        depth = matched = 0
+        while True:
             if at == end:
-                break
-            if _ESCAPES[literals[at + 1]] != _NO_ESCAPE:
-                texts[size] = _ESCAPES[literals[at + 1]]
-                at, size = at + 2, size + 1
-            else:
-                point, at = _code_unit(literals, at, end), at + 6
-                if 0xD800 <= point < 0xDC00 and 0xDC00 <= _code_unit(literals, at, end) < 0xE000:
-                    low, at = _code_unit(literals, at, end), at + 6
-                    point = 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00)
-                if point < 0 or 0xD800 <= point < 0xE000:
+                return False
+            byte, at = data[at], at + 1
+            if byte == _QUOTE:
+                spans[row, 0] = at - 1
+                at, stop = _unescape(data, at, end, texts, start)
+                if at < 0:
                     return False
-                size = _write_utf8(point, texts, size)
-        start, offsets[row] = offsets[row], size
+                if matched == levels:
+                    break
+            elif byte == _COLON and 0 < depth <= min(matched + 1, levels):
+                key_start, key_stop = key_offsets[depth - 1], key_offsets[depth]
+                matched = depth - 1 + _equal(texts, start, stop, keys, key_start, key_stop)
+            else:
+                depth += (byte == _OPEN) - (byte == _CLOSE)
+        spans[row, 1], offsets[row + 1] = at, stop
     return True
 
 
 @inline
-def _backslash_bits(word: Word) -> Word:
-    zeroed = word ^ _BACKSLASHES  # Subtracting one from a zero byte sets its high bit.
-    return (zeroed - _ONES) & ~zeroed & _HIGH_BITS
+def _unescape(data: Array, at: int, end: int, texts: Array, size: int) -> tuple[int, int]:
+    """Copy a string up to its closing mark. Return where it ends in `data`, or -1, and `texts`."""
+    while at < end:
+        while at + 8 < end:
+            word = load(data, at)
+            store(texts, size, word)
+            marks = _zero_bytes(word ^ _QUOTES) | _zero_bytes(word ^ _BACKSLASHES)
+            if marks:
+                plain = trailing_zeros(marks) >> 3
+                at, size = at + plain, size + plain
+                break
+            at, size = at + 8, size + 8
+        if data[at] == _QUOTE:
+            return at + 1, size
+        if data[at] != _BACKSLASH:
+            texts[size] = data[at]
+            at, size = at + 1, size + 1
+        elif at + 1 < end and _ESCAPES[data[at + 1]] != _NO_ESCAPE:
+            texts[size] = _ESCAPES[data[at + 1]]
+            at, size = at + 2, size + 1
+        else:
+            point, at = _code_unit(data, at, end), at + 6
+            if 0xD800 <= point < 0xDC00 and 0xDC00 <= _code_unit(data, at, end) < 0xE000:
+                low, at = _code_unit(data, at, end), at + 6
+                point = 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00)
+            if point < 0 or 0xD800 <= point < 0xE000:
+                break
+            size = _write_utf8(point, texts, size)
+    return -1, size
 
 
 @inline
-def _code_unit(literals: Array, at: int, end: int) -> int:
+def _zero_bytes(word: Word) -> Word:
+    """Return bits of which the lowest lies in the word's first zero byte, or 0 if it has none."""
+    return (word - _ONES) & ~word & _HIGH_BITS
+
+
+@inline
+def _equal(texts: Array, start: int, stop: int, keys: Array, key_start: int, key_stop: int) -> bool:
+    while start < stop and key_start < key_stop and texts[start] == keys[key_start]:
+        start, key_start = start + 1, key_start + 1
+    return start == stop and key_start == key_stop
+
+
+@inline
+def _code_unit(data: Array, at: int, end: int) -> int:
     """Return the number in the `\\uXXXX` at `at`, or a negative one if there is none."""
-    if at + 6 > end or literals[at] != _BACKSLASH or literals[at + 1] != _U:
+    if at + 6 > end or data[at] != _BACKSLASH or data[at + 1] != _U:
         return -1
     unit = 0
     for digit in range(at + 2, at + 6):
-        unit = 16 * unit + _DIGITS[literals[digit]]
+        unit = 16 * unit + _DIGITS[data[digit]]
     return unit
 
 
