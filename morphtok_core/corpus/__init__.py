@@ -8,6 +8,7 @@
 
 from morphtok_core.corpus.options import ReadOptions
 from morphtok_core.corpus.planning import Plan, plan_corpus
+from morphtok_core.corpus.prefetching import prefetch
 from morphtok_core.corpus.reading import Batch, clean_texts, count_records, read_split
 from morphtok_core.corpus.splits import InputFile, Split, number_splits
 from morphtok_core.corpus.tally import SkippedRecord, Tally
@@ -24,5 +25,6 @@ __all__ = [
     "count_records",
     "number_splits",
     "plan_corpus",
+    "prefetch",
     "read_split",
 ]

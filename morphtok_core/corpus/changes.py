@@ -15,8 +15,9 @@ from typing import Any
 import xxhash
 
 from morphtok_core import storage
+from morphtok_core.corpus import streams
 from morphtok_core.corpus.faults import file_changed
-from morphtok_core.corpus.splits import Fingerprint, InputFile
+from morphtok_core.corpus.splits import Fingerprint, InputFile, Split
 from morphtok_core.errors import MorphtokError
 
 VERSION_KEYS = ("ETag", "etag", "blob_id", "mtime", "LastModified", "Last-Modified", "created")
@@ -44,17 +45,44 @@ def with_fingerprint(file: InputFile, whole: bool) -> InputFile:
     """Give a file on a disk the hash of all its content, or of parts of it."""
     if not storage.is_local(file.url):
         return file
+    if streams.is_small(file):  # One read serves the hash and all the rest of planning.
+        head = streams.read_range(file, 0, file.size)
+        fingerprint = Fingerprint("whole", xxhash.xxh3_128_hexdigest(head), socket.gethostname())
+        return replace(file, fingerprint=fingerprint, head=head)
     kind = "whole" if whole or file.size <= _PARTS * _PART_BYTES else "parts"
     return replace(file, fingerprint=Fingerprint(kind, _hash(file, kind), socket.gethostname()))
 
 
+def fetched(file: InputFile) -> InputFile:
+    """Return a small file with all its bytes in hand, or refuse it if it is not the planned one."""
+    if len(file.head) == file.size:
+        return file
+    end = file.size + storage.is_local(file.url)  # One byte more shows that it has grown.
+    try:
+        data = storage.read_bytes(file.url, 0, end, file.etag)
+    except (storage.NotFoundError, storage.ChangedError):
+        raise file_changed(file.name) from None
+    if len(data) != file.size:
+        raise file_changed(file.name)
+    if file.fingerprint and file.fingerprint.kind == "whole":
+        if xxhash.xxh3_128_hexdigest(data) != file.fingerprint.value:
+            raise file_changed(file.name)
+    elif not file.etag:
+        _check(file)
+    return replace(file, head=data)
+
+
 @contextmanager
-def unchanged(file: InputFile) -> Iterator[None]:
-    """Refuse the file if it is not the planned one, before the block or after it."""
+def unchanged(split: Split) -> Iterator[Split]:
+    """Give the split to read. Refuse a file that is not the planned one, before or afterwards."""
+    file = split.file
+    if streams.is_small(file):
+        yield replace(split, file=fetched(file))
+        return
     # On S3 every read asks for the planned ETag.
     before = None if file.etag else _check(file)
     try:
-        yield
+        yield split
     except MorphtokError:
         _check(file, before)  # A file that is being replaced looks damaged.
         raise

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from morphtok_core import storage
 from morphtok_core.corpus import streams
+from morphtok_core.corpus.arrays import text_lengths
 from morphtok_core.corpus.faults import DamagedFileError, record_too_large
 from morphtok_core.corpus.fields import batch_column, schema_fields
 from morphtok_core.corpus.rows import BATCH_BYTES, Rows
@@ -22,6 +22,7 @@ PARQUET_MAGIC, ARROW_FILE_MAGIC, ARROW_STREAM_MAGIC = b"PAR1", b"ARROW1\0\0", b"
 # too large to hold it is kept short, in case the documents suddenly grow.
 _FIRST_READ_ROWS = 4
 _MOST_READ_ROWS = 2048
+_WHOLE_GROUP_BYTES = 16 << 20
 _LARGE_GROUP_BYTES = 128 << 20
 _LARGE_GROUP_READ_BYTES = 256 << 10
 _PAGE_HEADER_BYTES = 16 << 10  # At most, statistics included.
@@ -58,10 +59,14 @@ class _Unpacked(io.RawIOBase):
         return size
 
 
-def _open_parquet(file: InputFile) -> pq.ParquetFile:
+def _open_parquet(
+    file: InputFile, metadata: pq.FileMetaData | None = None, buffer_size: int = 0
+) -> pq.ParquetFile:
+    """Without a buffer, each column of a row group is fetched in one read and is not copied."""
     return pq.ParquetFile(
         streams.SeekableFile(file),
-        buffer_size=streams.read_size(file),
+        metadata=metadata,
+        buffer_size=buffer_size,
         pre_buffer=False,
         page_checksum_verification=True,
     )
@@ -116,6 +121,8 @@ def _parquet_batches(split: Split) -> Iterator[pa.RecordBatch]:
     groups = range(split.start, split.end)
     group_rows, group_bytes = zip(*group_sizes(split.file, parquet.metadata, groups), strict=True)
     target = _LARGE_GROUP_READ_BYTES if max(group_bytes) > _LARGE_GROUP_BYTES else BATCH_BYTES
+    if max(group_bytes) > _WHOLE_GROUP_BYTES:
+        parquet = _open_parquet(split.file, parquet.metadata, streams.read_size(split.file))
     columns = [".".join(path) for path in split.file.layout.fields]
     rows, missing = _FIRST_READ_ROWS, sum(group_rows)
     for batch in parquet.iter_batches(rows, list(groups), columns, use_threads=False):
@@ -139,7 +146,7 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
             # Arrow trusts a file's offsets, which damage could point anywhere.
             for column in (texts, *columns):
                 column.validate(full=True)
-            ends = np.cumsum(pc.binary_length(texts).fill_null(0).to_numpy())
+            ends = np.cumsum(text_lengths(texts))
             cuts = np.flatnonzero(np.diff(ends // (2 * BATCH_BYTES))) + 1
             for start, end in zip([0, *cuts], [*cuts, len(texts)], strict=True):
                 lines = np.arange(row + start, row + end)

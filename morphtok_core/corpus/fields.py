@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -11,6 +12,7 @@ from morphtok_core.corpus.splits import FieldPath
 _TEXT_NAMES = ("text", "content", "raw_content", "body", "document", "texto", "contenido")
 
 
+@lru_cache(maxsize=1024)
 def plain_name(name: str) -> str:
     """Return the spelling that `Int Score`, `int-score` and `INT_SCORE ` share."""
     return re.sub(r"[\s_-]+", "", name).casefold()

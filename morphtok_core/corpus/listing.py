@@ -115,7 +115,7 @@ def _local_files(folder: str, ancestors: tuple[str, ...] = ()) -> Iterator[str]:
 
 def _input_file(number: int, path: str, url: str, info: dict[str, Any]) -> InputFile:
     if storage.is_local(url):
-        status = storage.retrying(url, Path(url).stat)
+        status = storage.retrying(url, lambda: os.stat(url))  # noqa: PTH116
         if not stat.S_ISREG(status.st_mode):
             raise MorphtokError(f"{url}: is a pipe or a device. Save its content to a file first.")
         return InputFile(number, path, url, status.st_size, str(status.st_mtime_ns))

@@ -22,7 +22,7 @@ from morphtok_core.errors import MorphtokError
 
 SPLIT_BYTES = 128 << 20
 _COMPRESSION_RATIO = 3  # About what gzip and zstd reach on web text.
-_PROBING_THREADS = 8
+_THREADS_ON_A_DISK = 8
 _NAMED_FILES = 10
 _FORMAT_NAMES = {
     "parquet": "Parquet",
@@ -94,7 +94,8 @@ def _probe_source(
     whole = sum(file.size for file in files) <= changes.HASHED_WHOLE_BYTES
     probe = partial(_probe, options=options, source=source, whole=whole)
     is_small = storage.is_local(source) and whole  # Then threads would only wait for each other.
-    with ThreadPoolExecutor(_PROBING_THREADS) as pool:
+    threads = _THREADS_ON_A_DISK if storage.is_local(source) else storage.PARALLEL_REQUESTS
+    with ThreadPoolExecutor(threads) as pool:
         outcomes = list(map(probe, files) if is_small else pool.map(probe, files))
     probes = [outcome for outcome in outcomes if isinstance(outcome, Probe)]
     passed_over += [outcome for outcome in outcomes if not isinstance(outcome, Probe)]

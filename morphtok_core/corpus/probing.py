@@ -31,7 +31,8 @@ def probe_file(file: InputFile, options: ReadOptions, source: str) -> Probe:
     suffix = posixpath.splitext(stem)[1] if packed_name else suffix
     if file.size == 0 and (packed_name or suffix in _COLUMNAR):
         raise DamagedFileError(file.name, "it is empty")
-    start = streams.read_range(file, 0, _SIGNATURE_BYTES if suffix in _COLUMNAR else _HEAD_BYTES)
+    ends_in_a_footer = suffix in _COLUMNAR and not streams.is_small(file)
+    start = streams.read_range(file, 0, _SIGNATURE_BYTES if ends_in_a_footer else _HEAD_BYTES)
     file = replace(file, layout=Layout("file", streams.find_compression(start)), head=start)
     head = _head(streams.unpacked(file)) if file.layout.compression else start
     if head.startswith(b"version https://git-lfs"):

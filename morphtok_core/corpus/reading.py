@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from morphtok_core.corpus import columnar, comparing, delimited, jsonarray, jsonlines, plaintext
+from morphtok_core.corpus.arrays import as_strings, text_lengths
 from morphtok_core.corpus.changes import unchanged
 from morphtok_core.corpus.faults import DamagedFileError, record_too_large
 from morphtok_core.corpus.filters import Filter
@@ -29,7 +29,6 @@ _READERS: dict[Format, Callable[[Split, int], Iterator[Rows]]] = {
     "line": plaintext.read_rows,
     "file": plaintext.read_rows,
 }
-_WORTH_A_KERNEL_BYTES = 128 << 10
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -43,8 +42,8 @@ class Batch:
 
 def read_split(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch]:
     """Yield the split's documents in order, a few megabytes at a time."""
-    with unchanged(split.file):
-        yield from _batches(split, options, tally)
+    with unchanged(split) as checked:
+        yield from _batches(checked, options, tally)
 
 
 def _batches(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch]:
@@ -63,7 +62,7 @@ def _batches(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch
     record = split.first_record or 0
     for rows in read_rows(split, limit):
         rows.lines = rows.lines + split.first_line
-        if (large := np.flatnonzero(_lengths(rows.texts) > limit)).size:
+        if (large := np.flatnonzero(text_lengths(rows.texts) > limit)).size:
             raise record_too_large(f"{split.place}, line {rows.lines[large[0]]}", limit)
         texts, kept = _sift(rows, filters, split.place, tally)
         if kept.size:
@@ -74,8 +73,8 @@ def _batches(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch
 def count_records(split: Split, options: ReadOptions) -> tuple[int, int]:
     """Return the records and lines of a split that needs numbering, without parsing it."""
     records = lines = 0
-    with unchanged(split.file):
-        for block in read_blocks(split, options.max_record_bytes):
+    with unchanged(split) as checked:
+        for block in read_blocks(checked, options.max_record_bytes):
             if split.file.layout.format == "paragraph":
                 records += int(np.count_nonzero(np.diff(block.lines, prepend=-2) > 1))
             else:
@@ -96,27 +95,6 @@ def clean_texts(texts: pa.Array | pa.ChunkedArray | Sequence[str | None], tally:
     return Batch(valid, kept.astype(np.uint64))
 
 
-def _offsets(texts: pa.LargeBinaryArray) -> NDArray[np.int64]:
-    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
-
-
-def _lengths(texts: pa.LargeBinaryArray) -> NDArray[np.int64]:
-    if texts.null_count or not len(texts):
-        return np.asarray(pc.binary_length(texts).fill_null(0))
-    offsets = _offsets(texts)
-    return offsets[1:] - offsets[:-1]
-
-
-def _as_strings(texts: pa.LargeBinaryArray | pa.LargeStringArray) -> pa.LargeStringArray:
-    """Return texts of which none is empty as strings, or raise ArrowInvalid if one is not UTF-8."""
-    if texts.type == pa.large_binary() and texts.nbytes > _WORTH_A_KERNEL_BYTES:
-        from morphtok_core.corpus.utf8 import all_are_utf8  # Small inputs have no need of Numba.
-
-        if all_are_utf8(np.frombuffer(texts.buffers()[2], np.uint8), _offsets(texts)):
-            return texts.view(pa.large_string())
-    return texts.cast(pa.large_string())
-
-
 def _sift(
     rows: Rows, filters: Sequence[Filter], name: str, tally: Tally
 ) -> tuple[pa.LargeStringArray, NDArray[np.int64]]:
@@ -130,12 +108,12 @@ def _sift(
         if failed.any():
             tally.filtered[condition.text] += int(failed.sum())
             keep &= ~failed
-    for row in np.flatnonzero(keep & (_lengths(rows.texts) == 0)).tolist():
+    for row in np.flatnonzero(keep & (text_lengths(rows.texts) == 0)).tolist():
         faults[row] = EMPTY if rows.texts[row].is_valid else NULL
         keep[row] = False
     texts = rows.texts if keep.all() else rows.texts.filter(keep)
     try:
-        texts = _as_strings(texts)
+        texts = as_strings(texts)
     except pa.ArrowInvalid:
         decoded = []
         for row, data in zip(np.flatnonzero(keep).tolist(), texts.to_pylist(), strict=True):

@@ -82,6 +82,11 @@ class SeekableFile(io.RawIOBase):
         return data
 
 
+def is_small(file: InputFile) -> bool:
+    """Whether a file is fetched whole in one read, whatever its format."""
+    return file.size <= FIRST_READ
+
+
 def read_size(file: InputFile) -> int:
     return BATCH_BYTES if storage.is_local(file.url) else _REMOTE_READ
 

@@ -20,6 +20,7 @@ from morphtok_core.storage import failures, remote
 from morphtok_core.storage.failures import ChangedError as ChangedError
 from morphtok_core.storage.failures import NotFoundError as NotFoundError
 from morphtok_core.storage.failures import StorageError as StorageError
+from morphtok_core.storage.remote import PARALLEL_REQUESTS as PARALLEL_REQUESTS
 from morphtok_core.storage.remote import locate as locate
 from morphtok_core.storage.urls import Location as Location
 from morphtok_core.storage.urls import absolute as absolute
@@ -110,7 +111,7 @@ def remove(url: Location) -> None:
 
     # Not fsspec's `rm`, which takes `[`, `?` and `*` in a name for a pattern.
     if not is_local(url):
-        with ThreadPoolExecutor(16) as pool:
+        with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
             list(pool.map(remove_file, [join(path, name) for name in list_files(url)] or [path]))
     elif Path(path).is_dir() and not Path(path).is_symlink():
         retrying(url, lambda: shutil.rmtree(path))
@@ -153,7 +154,7 @@ def open_reader(url: Location, etag: str | None = None) -> io.BufferedReader:
     ignore it.
     """
     if is_local(url):
-        return retrying(url, lambda: Path(absolute(url)).open("rb"))
+        return retrying(url, lambda: open(absolute(url), "rb"))  # noqa: PTH123
     return io.BufferedReader(remote.Reader(url, etag, functools.partial(retrying, url)))
 
 

@@ -15,6 +15,7 @@ from morphtok_core.storage.failures import (
 )
 from morphtok_core.storage.urls import Location, absolute, is_local, is_s3, redact
 
+PARALLEL_REQUESTS = 32  # enough that a process waits for its own CPU, and not for the network
 _RANGE_PAST_END = 416
 
 
@@ -34,6 +35,8 @@ def locate(url: Location, **options: Any) -> tuple[Any, str]:
         # botocore sends each request, such as one part of an upload, up to five times. s3fs's
         # five rounds of that would keep a silent server for twice as long as our patience.
         filesystem.retries = 2
+        connections = {"max_pool_connections": PARALLEL_REQUESTS}  # botocore would keep to ten
+        filesystem.config_kwargs = connections | filesystem.config_kwargs
     return filesystem, path
 
 
@@ -130,10 +133,12 @@ def _get_object(url: Location, start: int, end: int | None, etag: str | None) ->
         request["Range"] = f"bytes={start}-{'' if end is None else end - 1}"
     if etag:
         request["IfMatch"] = _quoted(etag)
-    body = filesystem.call_s3("get_object", **request)["Body"]
+    response = filesystem.call_s3("get_object", **request)
 
     async def read() -> bytes:
-        with contextlib.closing(body):
+        with contextlib.closing(response["Body"]) as body:
+            if etag and _quoted(response.get("ETag", etag).removeprefix("W/")) != _quoted(etag):
+                raise ChangedError.at(url)  # the server ignored the condition
             return bytes(await body.read())
 
     return bytes(sync(filesystem.loop, read))

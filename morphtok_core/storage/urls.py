@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 Location = str | os.PathLike[str]
 
@@ -24,8 +23,9 @@ def is_s3(url: Location) -> bool:
 
 def absolute(url: Location) -> str:
     """Return a form of `url` that means the same to an executor, whatever its working folder."""
-    if is_local(url):
-        return os.path.abspath(Path(str(url).removeprefix("file://")).expanduser())  # noqa: PTH100
+    if is_local(url):  # pathlib would cost more than reading a small file
+        path = os.path.expanduser(str(url).removeprefix("file://"))  # noqa: PTH111
+        return os.path.abspath(path)  # noqa: PTH100
     return str(url).rstrip("/")
 
 
@@ -39,7 +39,9 @@ def redact(text: Location) -> str:
     >>> redact("ftp://me:secret@host/a or abfs://corpora@account.dfs.core.windows.net/a")
     'ftp://host/a or abfs://corpora@account.dfs.core.windows.net/a'
     """
-    text = _BEFORE_AT.sub(_without_login, str(text))
+    if "://" not in (text := str(text)):
+        return text
+    text = _BEFORE_AT.sub(_without_login, text)
     return _SIGNED_QUERY.sub(r"\1", _QUERY.sub(r"\1", text))
 
 

@@ -12,7 +12,14 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 
-from morphtok_core.corpus import ReadOptions, Tally, count_records, plan_corpus, read_split
+from morphtok_core.corpus import (
+    ReadOptions,
+    Tally,
+    count_records,
+    plan_corpus,
+    prefetch,
+    read_split,
+)
 from morphtok_core.errors import MorphtokError
 
 OPTIONS = ReadOptions()
@@ -50,6 +57,20 @@ def test_a_file_replaced_while_it_is_read(tmp_path, remote):
     filesystem.pipe_file(path, NEW)
     with pytest.raises(MorphtokError, match=r"a\.txt: changed"):
         list(batches)
+
+
+@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize("content", [b"HOLA", b"hol", b"hola!", None])
+def test_a_small_file_that_changed_or_vanished(tmp_path, remote, content):
+    filesystem, path = fsspec.url_to_fs(url := f"{'memory:/' * remote}{tmp_path}/a.txt")
+    filesystem.pipe_file(path, b"hola")
+    split = plan(url)
+    filesystem.rm_file(path)
+    if content:
+        filesystem.pipe_file(path, content)
+    for splits in [split], prefetch([split]):
+        with pytest.raises(MorphtokError, match=r"a\.txt: changed"):
+            documents(*splits)
 
 
 def test_a_copy_with_another_time_is_read(write):
