@@ -1,13 +1,19 @@
 """report.html and report.json, for each way of coming by a tokenizer."""
 
 import json
+import shutil
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from morphtok_core import Tokenizer, sample
+from morphtok_jobs.output.guard import hold_output
+from morphtok_jobs.pipeline.report import open_baselines, read_verdicts, update_report
+from morphtok_jobs.vocab.built import read_built
 
+RELEASED = Path(__file__).parents[1] / "released" / "0.1.0"
 HOSTILE = '</span><script>alert("x")</script><img src=x onerror=alert(1)> {{ 7*7 }} \x00 &amp;'
 
 
@@ -92,6 +98,14 @@ def test_bpe_goes_through_the_same_job(run, decoded, corpus, tmp_path):
     assert "the" in dict(report["commonest"]["morphemes"])
     assert "words in one token" in page.text
 
+    assessment, coverage = read_built(out).assessment, out / "counts" / "coverage.json"
+    as_released = json.loads(coverage.read_text())
+    del as_released["assessment"]["sampled"], as_released["assessment"]["commonest"]["subwords"]
+    coverage.write_text(json.dumps(as_released))
+    assert read_built(out).assessment == assessment
+    assert assessment.summary().endswith("are one token.")
+    assert not read_built(RELEASED / "word").assessment.sampled
+
 
 def test_a_given_tokenizer_is_measured_on_this_corpus(run, corpus, tmp_path):
     english, _ = run(corpus["en"], "--kind", "word", "--val-fraction", 0.2)
@@ -102,3 +116,46 @@ def test_a_given_tokenizer_is_measured_on_this_corpus(run, corpus, tmp_path):
     assert spanish["measured"]["tokens"] == spanish["val"]["tokens"] - spanish["val"]["documents"]
     assert "que" in dict(spanish["commonest"]["unknown_words"])
     assert spanish["warnings"][0] in page.text
+
+
+@pytest.fixture
+def finished(tmp_path):
+    return shutil.copytree(RELEASED / "morph", tmp_path / "finished")
+
+
+def test_the_report_command_takes_baselines(command, finished, published):
+    word, bpe = RELEASED / "word", RELEASED / "bpe"
+    before = published(finished)
+    flags = [f"--baseline={name}" for name in (word, bpe, word, finished)]
+    code, stdout, _ = command("report", finished, *flags)
+    report = json.loads((finished / "report.json").read_text())
+    verdicts, (source,) = (report["comparison"][key] for key in ("verdicts", "sources"))
+    assert (code, stdout.splitlines()[:-1], len(verdicts)) == (0, verdicts, 3)
+    assert f"as many training tokens as {finished}" in verdicts[2]
+    ours = source["tokenizers"][0]
+    assert ours["tokens"] == report["val"]["tokens"] - report["val"]["documents"]
+    assert ours["training_tokens"] == report["train"]["tokens"]
+    assert source["bytes"] == report["val"]["text_bytes"]
+    assert published(finished).items() >= before.items()
+
+    assert command("report", finished)[0] == 0
+    assert read_verdicts(str(finished)) == []
+
+
+def test_a_wrong_baseline_changes_nothing(command, finished, published, tmp_path):
+    drafts = shutil.copytree(RELEASED / "bpe", finished / "_work" / "drafts" / "mine")
+    before = published(finished)
+    for name, problem in ((tmp_path / "typo", "no tokenizer here"), (drafts, "would replace")):
+        code, _, stderr = command("report", finished, "--baseline", name)
+        assert (code, problem in stderr) == (1, True)
+    assert published(finished) == before
+    assert Tokenizer.load(drafts).kind == "bpe"
+
+
+def test_a_report_is_updated_only_for_other_baselines(finished):
+    word, bpe = open_baselines([str(RELEASED / "word"), str(RELEASED / "bpe")])
+    with hold_output(str(finished)) as output:
+        changed = [update_report(output, asked) for asked in ([word], [word], [bpe], [])]
+    assert changed == [True, False, True, False]
+    (verdict,) = read_verdicts(str(finished))
+    assert bpe.name in verdict

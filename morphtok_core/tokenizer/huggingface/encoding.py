@@ -36,12 +36,16 @@ class HuggingFaceEncoding(Encoding):
     notice = f"{MODEL} is another author's work, and keeps its own licence.\n"
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        """The configuration names the end-of-text token, which stands in for any it lacks."""
+        """The configuration names the end-of-text token, which stands in for any it lacks.
+
+        A tokenizer that is only measured may have None for it, and then those IDs mean nothing.
+        """
         self._files = {name: files[name] for name in (MODEL, CONFIG)}
         self._model, config = open_model(files[MODEL]), json.loads(files[CONFIG])
         self._ids: dict[str, int] = self._model.get_vocab()
+        self._has_eos = config["eos_token"] is not None
         self.eos_id, self.pad_id, self.bos_id = (
-            self._ids[config.get(f"{role}_token", config["eos_token"])]
+            self._ids[config.get(f"{role}_token", config["eos_token"])] if self._has_eos else 0
             for role in ("eos", "pad", "bos")
         )
 
@@ -67,7 +71,8 @@ class HuggingFaceEncoding(Encoding):
             if byte := _BYTE_TOKEN.fullmatch(name):
                 roles[token] = byte_role(int(byte[1], 16))
         added = self._model.get_added_tokens_decoder()
-        roles[[self.eos_id, *(token for token in added if added[token].special)]] = Role.SPECIAL
+        special = [token for token in added if added[token].special]
+        roles[special + [self.eos_id] * self._has_eos] = Role.SPECIAL
         return roles
 
     @property

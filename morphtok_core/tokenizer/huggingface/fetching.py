@@ -56,9 +56,12 @@ def read_encoding(
     declared = _declared(folder, model) if file == MODEL else {}
     if eos_token is not None:
         declared["eos_token"] = eos_token
-    if not needs_eos and model.token_to_id(declared.get("eos_token", "")) is None:
-        declared["eos_token"] = _stand_in(model, name)
-    _check_end_of_text(declared.get("eos_token"), model, name)
+    if not model.get_vocab_size():
+        raise MorphtokError(f"{name}: has no tokens. Train it, and save it again.")
+    if needs_eos:
+        _check_end_of_text(declared.get("eos_token"), model, name)
+    elif model.token_to_id(declared.get("eos_token", "")) is None:
+        declared["eos_token"] = None
     config = {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
     text = json.dumps(config | declared, indent=2, sort_keys=True)
     encoding = HuggingFaceEncoding({MODEL: source, CONFIG: f"{text}\n".encode()})
@@ -97,22 +100,11 @@ def _read_object(folder: str, file: str) -> dict[str, Any]:
         raise MorphtokError(f"{storage.redact(url)}: is not a JSON object: {error}.") from error
 
 
-def _stand_in(model: tokenizers.Tokenizer, name: str) -> str:
-    """An encoding must have an end-of-text ID. Prefer a token that is special already."""
-    if not (ids := model.get_vocab()):
-        raise MorphtokError(f"{name}: has no tokens. Train it, and save it again.")
-    return next(iter(_special_tokens(model)), min(ids, key=ids.__getitem__))
-
-
-def _special_tokens(model: tokenizers.Tokenizer) -> list[str]:
-    added = sorted(model.get_added_tokens_decoder().items())
-    return [entry.content for _, entry in added if entry.special]
-
-
 def _check_end_of_text(token: str | None, model: tokenizers.Tokenizer, name: str) -> None:
     if token is not None and model.token_to_id(token) is not None:
         return
     problem = "does not say which token ends a text" if token is None else f"has no token {token!r}"
-    special = _special_tokens(model)
+    added = sorted(model.get_added_tokens_decoder().items())
+    special = [entry.content for _, entry in added if entry.special]
     listed = f" Its special tokens include: {' '.join(special[:8])}" if special else ""
     raise MorphtokError(f"{name}: {problem}. Name the one to use with --eos-token.{listed}")
