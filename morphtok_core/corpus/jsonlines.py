@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 
 from morphtok_core.corpus import tally
@@ -20,8 +19,6 @@ from morphtok_core.corpus.splits import FieldPath, Layout, Split
 _DECODER = json.JSONDecoder(strict=False)
 # Python parses less than this sooner than the fast way is set up.
 _SMALL_BLOCK_BYTES = 32 << 10
-# Valid JSON that no line can hold. Where msgspec finds it as the text, the right string was lifted.
-_STAND_IN = b"[\n]"
 
 
 def read_rows(split: Split, limit: int) -> Iterator[Rows]:
@@ -37,7 +34,10 @@ def parse_blocks(blocks: Iterable[Lines], layout: Layout) -> Iterator[Rows]:
 
 def parse_clean(block: Lines, layout: Layout) -> Rows | None:
     """Return the rows if every line is one object with a string for text, else None."""
-    if (lifted := _lift_texts(block, layout.text_field)) is None:
+    # Planning and small files have no need of Numba.
+    from morphtok_core.corpus.lifting import STAND_IN, lift_texts
+
+    if (lifted := lift_texts(block, layout.text_field)) is None:
         return None
     texts, remainders = lifted
     try:
@@ -49,31 +49,9 @@ def parse_clean(block: Lines, layout: Layout) -> Rows | None:
         ]
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError):
         return None
-    if _column(records, layout.text_field).count(msgspec.Raw(_STAND_IN)) < len(records):
+    if _column(records, layout.text_field).count(msgspec.Raw(STAND_IN)) < len(records):
         return None
     return Rows(texts, block.lines, columns)
-
-
-def _lift_texts(
-    block: Lines, path: FieldPath
-) -> tuple[pa.LargeStringArray, Iterator[bytes]] | None:
-    """Return the texts, and each line with the stand-in where its text was."""
-    # Planning and small files have no need of Numba.
-    from morphtok_core.corpus.unescaping import lift_texts
-    from morphtok_core.corpus.utf8 import is_utf8
-
-    data, octets = block.data, np.frombuffer(block.data, np.uint8)
-    if not is_utf8(octets):  # msgspec does not look into the strings that it passes over.
-        return None
-    names = [key.encode("utf-8", "surrogatepass") for key in path]
-    keys, key_offsets = np.frombuffer(b"".join(names), np.uint8), np.cumsum([0, *map(len, names)])
-    spans = np.column_stack([block.starts, block.ends])
-    buffer, offsets = pa.allocate_buffer(len(data)), np.zeros(len(spans) + 1, np.int64)
-    if not lift_texts(octets, spans, keys, key_offsets, np.frombuffer(buffer, np.uint8), offsets):
-        return None
-    cuts = zip(block.starts.tolist(), *spans.T.tolist(), block.ends.tolist(), strict=True)
-    remainders = (data[a:b] + _STAND_IN + data[c:d] for a, b, c, d in cuts)
-    return pa.LargeStringArray.from_buffers(len(spans), pa.py_buffer(offsets), buffer), remainders
 
 
 def _column(records: list[Any], path: FieldPath) -> list[Any]:

@@ -20,6 +20,7 @@ from morphtok_core.corpus.splits import InputFile, Split
 BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
 _LINE_END = re.compile(rb"\n")
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
+_BLOCK_BYTES = 2 * BATCH_BYTES  # A block costs dozens of NumPy calls, and is not all text.
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,8 @@ class Lines:
     @classmethod
     def scan(cls, data: bytes, first_line: int) -> Self:
         octets = np.frombuffer(data, np.uint8)
-        lengths = np.fromiter(map(len, io.BytesIO(data)), np.int64)  # Faster than a NumPy mask.
-        ends = lengths.cumsum()
-        starts = ends - lengths
-        ends -= octets[ends - 1] == _NEWLINE
+        ends = np.fromiter(_line_ends(data), np.int64)
+        starts = np.concatenate([[0], ends[:-1] + 1])
         ends -= (ends > starts) & (ends < len(data)) & (octets[ends - 1] == _RETURN)
         filled = ends > starts
         indented = np.flatnonzero(filled & (octets[starts] <= _SPACE))
@@ -62,8 +61,9 @@ def read_blocks(split: Split, limit: int) -> Iterator[Lines]:
     """Yield the split in blocks that end where a line, a paragraph or the file does."""
     file = split.file
     start, end = _next_record(file, split.start, limit), _next_record(file, split.end, limit)
-    # Each piece is copied while the processor's cache still holds it. Planning needs little.
-    pending, wanted = io.BytesIO(), streams.FIRST_READ - len(codecs.BOM_UTF8)
+    # Fresh memory is slow, so two buffers take turns. BytesIO copies one whose block is still held.
+    pending, spare = io.BytesIO(), io.BytesIO()
+    wanted = streams.FIRST_READ - len(codecs.BOM_UTF8)  # Planning needs no more at first.
     ended = line = 0
     for piece in streams.utf8(file, start, end):
         if cut := _last_boundary(file, piece):
@@ -72,23 +72,35 @@ def read_blocks(split: Split, limit: int) -> Iterator[Lines]:
         if pending.tell() < wanted:
             continue
         if ended:
-            data, pending = _cut(pending, ended)
+            data, unended = _cut(pending, ended)
             block = Lines.scan(data, line)
-            ended, line, wanted = 0, block.next_line, min(4 * wanted, BATCH_BYTES)
+            ended, line, wanted = 0, block.next_line, min(4 * wanted, _BLOCK_BYTES)
             yield block
+            pending, spare = spare, pending
+            pending.write(unended)
         if pending.tell() > limit + len(b"\r\n"):
             raise record_too_large(f"{split.place}, line {split.first_line + line}", limit)
     if pending.tell():
-        yield Lines.scan(pending.getvalue(), line)
+        yield Lines.scan(_cut(pending, pending.tell())[0], line)
 
 
-def _cut(pending: io.BytesIO, size: int) -> tuple[bytes, io.BytesIO]:
-    """Return the first `size` bytes, without copying them, and a buffer that holds the others."""
-    rest = io.BytesIO()
-    pending.seek(size)
-    rest.write(pending.read())
-    pending.truncate(size)
-    return pending.getvalue(), rest
+def _cut(buffer: io.BytesIO, size: int) -> tuple[bytes, bytes]:
+    """Return the first `size` bytes that were written, without copying them, and the others."""
+    written = buffer.tell()
+    buffer.seek(size)
+    others = buffer.read(written - size)
+    buffer.truncate(size)
+    buffer.seek(0)
+    return buffer.getvalue(), others
+
+
+def _line_ends(data: bytes) -> Iterator[int]:
+    """For lines as long as documents, `find` is several times as fast as a NumPy mask."""
+    at = -1
+    while (at := data.find(_NEWLINE, at + 1)) >= 0:
+        yield at
+    if not data.endswith(b"\n"):
+        yield len(data)
 
 
 def _last_boundary(file: InputFile, piece: bytes) -> int:

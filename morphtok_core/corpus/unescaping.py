@@ -1,4 +1,4 @@
-"""Lift the text out of each JSON record as UTF-8, without a Python string in between.
+"""Find each JSON record's text and write it as UTF-8, without a Python string in between.
 
 The text is most of a record, and making a string of it costs four times as much as parsing. The
 rest of the record is left for a real parser to check. `json.loads` is the twin of the two.
@@ -6,13 +6,10 @@ rest of the record is left for a real parser to check. `json.loads` is the twin 
 
 import numpy as np
 
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
-from morphtok_core.tokenizer.kernels.memory import load, store, trailing_zeros
+from morphtok_core.corpus.vectors import WIDTH, copy_plain
+from morphtok_core.tokenizer.kernels.jit import Array, inline, kernel
 
 _QUOTE, _BACKSLASH, _U, _COLON, _OPEN, _CLOSE = b'"\\u:{}'
-_ONES, _HIGH_BITS, _QUOTES, _BACKSLASHES = (
-    np.uint64(0x0101010101010101 * byte) for byte in (1, 128, _QUOTE, _BACKSLASH)
-)
 _NO_ESCAPE = 0
 _ESCAPES = np.zeros(256, np.uint8)
 _ESCAPES[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
@@ -22,7 +19,7 @@ _DIGITS[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 
 
 @kernel
-def lift_texts(
+def unescape_texts(
     data: Array, spans: Array, keys: Array, key_offsets: Array, texts: Array, offsets: Array
 ) -> bool:
     """Write each record's text, and turn its row of `spans` into that of the text's literal.
@@ -60,15 +57,12 @@ def lift_texts(
 def _unescape(data: Array, at: int, end: int, texts: Array, size: int) -> tuple[int, int]:
     """Copy a string up to its closing mark. Return where it ends in `data`, or -1, and `texts`."""
     while at < end:
-        while at + 8 < end:
-            word = load(data, at)
-            store(texts, size, word)
-            marks = _zero_bytes(word ^ _QUOTES) | _zero_bytes(word ^ _BACKSLASHES)
-            if marks:
-                plain = trailing_zeros(marks) >> 3
+        while at + WIDTH < end:  # `size` never passes `at`, so `texts` has room too.
+            plain = copy_plain(data, at, texts, size)
+            if plain < WIDTH:
                 at, size = at + plain, size + plain
                 break
-            at, size = at + 8, size + 8
+            at, size = at + WIDTH, size + WIDTH
         if data[at] == _QUOTE:
             return at + 1, size
         if data[at] != _BACKSLASH:
@@ -86,12 +80,6 @@ def _unescape(data: Array, at: int, end: int, texts: Array, size: int) -> tuple[
                 break
             size = _write_utf8(point, texts, size)
     return -1, size
-
-
-@inline
-def _zero_bytes(word: Word) -> Word:
-    """Return bits of which the lowest lies in the word's first zero byte, or 0 if it has none."""
-    return (word - _ONES) & ~word & _HIGH_BITS
 
 
 @inline
