@@ -16,7 +16,7 @@ _OTHER_FORMATS = ("tokenizer_config.json", "tokenizer.model", "vocab.json", "voc
 
 def is_hub_name(name: str) -> bool:
     """Whatever exists here is a path, as in transformers."""
-    is_path = name.endswith(".json") or Path(name).exists()
+    is_path = name.lower().endswith(".json") or Path(name).exists()
     return not is_path and _HUB_NAME.fullmatch(name) is not None
 
 
@@ -43,7 +43,7 @@ def open_tokenizer(
 def _find_model(url: str, name: str) -> str:
     if storage.exists(model := storage.join(url, _MODEL)):
         return model
-    if url.endswith(".json"):
+    if url.lower().endswith(".json"):
         return url
     if any(storage.exists(storage.join(url, file)) for file in _OTHER_FORMATS):
         raise MorphtokError(

@@ -85,7 +85,7 @@ def bert(save):
         model.normalizer = normalizers.BertNormalizer(lowercase=lowercase)
         model.pre_tokenizer, model.decoder = pre_tokenizers.BertPreTokenizer(), decoders.WordPiece()
         model.add_special_tokens(names[:2])
-        return save(model, "bert.json")
+        return save(model, "BERT.JSON")
 
     return save_it
 
