@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.languages import DEFAULT_LANGUAGE, FOLDERS, load_language
@@ -13,7 +14,8 @@ from morphtok_core.tokenizer.tokenizer import Tokenizer
 _log = logging.getLogger(__name__)
 
 
-class Judge(NamedTuple):
+@dataclass(frozen=True)
+class Judge:
     name: str
     index: Index
     taught: bool | None  # Whether the output's tokenizer was learnt from it. None: nobody knows.
