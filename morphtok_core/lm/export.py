@@ -12,9 +12,8 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.nanotron import write_nanotron
 from morphtok_core.lm.tokenization_morphtok import CODE_FILE, MorphtokTokenizer
 from morphtok_core.shards.checksums import checksum_bytes
-from morphtok_core.tokenizer.header import HEADER
+from morphtok_core.tokenizer.header import HEADER, MODEL
 
-STOCK_FILE = "tokenizer.json"
 TURN_END = "<|im_end|>"  # ChatML's, at which a chat model must stop as at end-of-text.
 _IMPORT = re.compile(r"^from morphtok_core\.([\w.]+) import", re.MULTILINE)
 
@@ -45,7 +44,7 @@ def _refuse_another(tokenizer: Tokenizer, out: storage.Location) -> None:
     if storage.exists(header := storage.join(out, HEADER)):
         taken = storage.read_bytes(header) != tokenizer.to_files()[HEADER]
     else:
-        names = ("tokenizer_config.json", STOCK_FILE)
+        names = ("tokenizer_config.json", MODEL)
         taken = any(storage.exists(storage.join(out, name)) for name in names)
     if taken:
         raise MorphtokError(

@@ -14,9 +14,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from morphtok_core import Tokenizer
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.checkpoints import latest_checkpoint
-from morphtok_core.lm.export import STOCK_FILE
 from morphtok_core.tokenizer.encoding import Role, byte_role
-from morphtok_core.tokenizer.header import HEADER
+from morphtok_core.tokenizer.header import HEADER, MODEL
 
 _BYTE_TOKEN = re.compile(r"▁?<0x([0-9A-F]{2})>")
 _TRUST = "One that ships its own code needs --trust-remote-code."
@@ -50,7 +49,7 @@ def load_model(name: str, trust_remote_code: bool = False) -> LanguageModel:
 
 def needs_morphtok(source: str) -> bool:
     """Whether the model's tokenizer is one of ours that stock libraries cannot run."""
-    return Path(source, HEADER).is_file() and not Path(source, STOCK_FILE).is_file()
+    return Path(source, HEADER).is_file() and not Path(source, MODEL).is_file()
 
 
 def start_ids(source: str, tokenizer: Any) -> list[int]:

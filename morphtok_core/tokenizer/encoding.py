@@ -65,10 +65,6 @@ class Encoding(Protocol):
         """Return the files that only other programs read."""
         return {}
 
-    def prepare(self) -> None:
-        """Build any tables now, so that no batch waits for them."""
-        return
-
     def encode(self, text: str) -> list[int]: ...
 
     def encode_batch(self, texts: Texts, add_eos: bool) -> Encoded:

@@ -9,6 +9,7 @@ from morphtok_core.versions import parse_versioned
 
 FORMAT_VERSION = 2  # The newest. A tokenizer that version 1 can describe is saved as version 1.
 HEADER = "morphtok.json"
+MODEL = "tokenizer.json"  # What stock libraries read, where they can run the tokenizer.
 
 
 def seal(settings: Mapping[str, Any], files: Mapping[str, bytes]) -> dict[str, bytes]:

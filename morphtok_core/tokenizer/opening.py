@@ -6,11 +6,10 @@ from pathlib import Path
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer import folder
-from morphtok_core.tokenizer.header import HEADER
+from morphtok_core.tokenizer.header import HEADER, MODEL
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_MODEL = "tokenizer.json"
 _OTHER_FORMATS = ("tokenizer_config.json", "tokenizer.model", "vocab.json", "vocab.txt")
 
 
@@ -41,16 +40,16 @@ def open_tokenizer(
 
 
 def _find_model(url: str, name: str) -> str:
-    if storage.exists(model := storage.join(url, _MODEL)):
+    if storage.exists(model := storage.join(url, MODEL)):
         return model
     if url.lower().endswith(".json"):
         return url
     if any(storage.exists(storage.join(url, file)) for file in _OTHER_FORMATS):
         raise MorphtokError(
-            f"{name}: has no {_MODEL}. transformers writes one: "
+            f"{name}: has no {MODEL}. transformers writes one: "
             "AutoTokenizer.from_pretrained(NAME).save_pretrained(FOLDER)."
         )
     raise MorphtokError(
-        f"{name}: no tokenizer here ({HEADER} and {_MODEL} are missing). Name the `tokenizer` "
-        f"folder of a run, a rebuild store, or a Hugging Face model, folder or {_MODEL}."
+        f"{name}: no tokenizer here ({HEADER} and {MODEL} are missing). Name the `tokenizer` "
+        f"folder of a run, a rebuild store, or a Hugging Face model, folder or {MODEL}."
     )

@@ -58,9 +58,7 @@ class Tokenizer:
 
     @classmethod
     def _from_files(cls, files: Mapping[str, bytes]) -> Self:
-        encoding = load_encoding(unseal(files), files)
-        encoding.prepare()
-        return cls(encoding, files)
+        return cls(load_encoding(unseal(files), files), files)
 
     def to_files(self) -> dict[str, bytes]:
         """The files that decide the IDs, by name: what a Spark job broadcasts."""

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.encoding import Encoded, Encoding, Role, byte_role
+from morphtok_core.tokenizer.header import MODEL
 from morphtok_core.tokenizer.huggingface.accelerator import Accelerator
 from morphtok_core.tokenizer.strings import Texts, utf8
 
-MODEL, CONFIG = "tokenizer.json", "tokenizer_config.json"
+CONFIG = "tokenizer_config.json"
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 
 

@@ -12,9 +12,9 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.textfiles import read_text
+from morphtok_core.tokenizer.header import MODEL
 from morphtok_core.tokenizer.huggingface.encoding import (
     CONFIG,
-    MODEL,
     HuggingFaceEncoding,
     open_model,
 )

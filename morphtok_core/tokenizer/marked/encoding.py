@@ -42,9 +42,6 @@ class MarkedEncoding(Encoding):
     def roles(self) -> NDArray[np.uint8]:
         return self.model.vocabulary.roles
 
-    def prepare(self) -> None:
-        self._codec  # noqa: B018
-
     def encode(self, text: str) -> list[int]:
         return self._codec.encode(text)
 

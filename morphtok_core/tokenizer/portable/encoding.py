@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.tokenizer.encoding import Encoded, Encoding, Role, byte_role
+from morphtok_core.tokenizer.header import MODEL
 from morphtok_core.tokenizer.portable.files import (
-    MODEL,
     read_model,
     transformers_files,
     write_model,
@@ -60,9 +60,6 @@ class PortableEncoding(Encoding):
         roles[:FIRST_BYTE_ID] = Role.SPECIAL
         roles[FIRST_BYTE_ID:FIRST_ENTRY_ID] = list(map(byte_role, range(256)))
         return roles
-
-    def prepare(self) -> None:
-        self._encoder  # noqa: B018
 
     def encode(self, text: str) -> list[int]:
         return self._encoder.encode(text)

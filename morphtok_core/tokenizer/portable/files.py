@@ -13,8 +13,6 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     PortableVocabulary,
 )
 
-MODEL = "tokenizer.json"
-
 # ChatML. A finished conversation also ends with end-of-text, as every document of the shards
 # does, so a fine-tuned model stops even where end-of-text is the only stop token.
 _CHAT_TEMPLATE = r"""{%- for message in messages %}
