@@ -31,3 +31,7 @@ def as_strings(texts: pa.LargeBinaryArray | pa.LargeStringArray) -> pa.LargeStri
             return strings
     strings.validate(full=True)
     return strings
+
+
+def text_size(texts: pa.Array) -> int:
+    return int(text_lengths(texts).sum())

@@ -76,9 +76,16 @@ def _open_arrow(file: InputFile) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
     options = pa.ipc.IpcReadOptions(use_threads=False)
     if streams.read_range(file, 0, len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC:
         reader = pa.ipc.open_file(streams.SeekableFile(file), options=options)
-        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+        return reader.schema, _file_batches(file, reader)
     reader = pa.ipc.open_stream(io.BufferedReader(_Unpacked(file)), options=options)
     return reader.schema, reader
+
+
+def _file_batches(file: InputFile, reader: pa.RecordBatchFileReader) -> Iterator[pa.RecordBatch]:
+    for number in range(reader.num_record_batches):
+        if file.bookmark:
+            file.bookmark.place = file.size * (number + 1) / reader.num_record_batches
+        yield reader.get_batch(number)
 
 
 def read_footer(file: InputFile) -> tuple[dict[FieldPath, pa.DataType], pq.FileMetaData | None]:
@@ -129,6 +136,8 @@ def _parquet_batches(split: Split) -> Iterator[pa.RecordBatch]:
         missing -= len(batch)
         rows = max(1, min(4 * rows, _MOST_READ_ROWS, len(batch) * target // max(1, batch.nbytes)))
         parquet.reader.set_batch_size(rows)
+        if bookmark := split.file.bookmark:
+            bookmark.place = split.end - len(groups) * missing / sum(group_rows)
         yield batch
     if missing:
         raise DamagedFileError(split.file.name, f"{missing:,} of its rows are missing")

@@ -1,8 +1,8 @@
 """Read a split into batches of valid documents, accounting for every record left out."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from morphtok_core.corpus.filters import Filter
 from morphtok_core.corpus.lines import read_blocks
 from morphtok_core.corpus.options import ReadOptions
 from morphtok_core.corpus.rows import Rows
-from morphtok_core.corpus.splits import Format, Split
+from morphtok_core.corpus.splits import Bookmark, Format, Split
 from morphtok_core.corpus.tally import EMPTY, INVALID_UTF8, NULL, SkippedRecord, Tally
 
 _READERS: dict[Format, Callable[[Split, int], Iterator[Rows]]] = {
@@ -29,6 +29,7 @@ _READERS: dict[Format, Callable[[Split, int], Iterator[Rows]]] = {
     "line": plaintext.read_rows,
     "file": plaintext.read_rows,
 }
+_SAMPLING_STEP = 8 << 10
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -38,15 +39,29 @@ class Batch:
     """Valid UTF-8, none null or empty."""
     records: NDArray[np.uint64]
     """Each document's place among its file's records, from 0, left-out ones included."""
+    done: float = 1.0
+    """About how much of the split has been read, from 0 to 1."""
 
 
-def read_split(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch]:
-    """Yield the split's documents in order, a few megabytes at a time."""
+def read_split(
+    split: Split, options: ReadOptions, tally: Tally, *, sampling: bool = False
+) -> Generator[Batch, None, None]:
+    """Yield the split's documents in order, a few megabytes at a time.
+
+    With `sampling`, a batch comes even if it keeps no document, and its `done` is more exact.
+    """
+    bookmark = Bookmark(step=_SAMPLING_STEP if sampling else None)
     with unchanged(split) as checked:
-        yield from _batches(checked, options, tally)
+        marked = replace(checked, file=replace(checked.file, bookmark=bookmark))
+        for texts, records in _documents(marked, options, tally):
+            if sampling or records.size:
+                done = (bookmark.place - split.start) / (split.end - split.start)
+                yield Batch(texts, records, min(done, 1.0))
 
 
-def _batches(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch]:
+def _documents(
+    split: Split, options: ReadOptions, tally: Tally
+) -> Iterator[tuple[pa.LargeStringArray, NDArray[np.uint64]]]:
     file, limit = split.file, options.max_record_bytes
     read_rows = _READERS[file.layout.format]
     if options.skip_damaged:
@@ -65,8 +80,7 @@ def _batches(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch
         if (large := np.flatnonzero(text_lengths(rows.texts) > limit)).size:
             raise record_too_large(f"{split.place}, line {rows.lines[large[0]]}", limit)
         texts, kept = _sift(rows, filters, split.place, tally)
-        if kept.size:
-            yield Batch(texts, (record + kept).astype(np.uint64))
+        yield texts, (record + kept).astype(np.uint64)
         record += len(rows.texts)
 
 

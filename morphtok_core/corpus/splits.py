@@ -44,6 +44,15 @@ class Fingerprint(NamedTuple):
     """The machine on whose disk the file's stamp was read."""
 
 
+@dataclass
+class Bookmark:
+    """How far a reader has come, in the units of its split."""
+
+    place: float = 0
+    step: int | None = None
+    """The most bytes to take from the file at once, if the place must be exact."""
+
+
 @dataclass(frozen=True)
 class InputFile:
     source: int
@@ -57,6 +66,7 @@ class InputFile:
     fingerprint: Fingerprint | None = field(default=None, repr=False, compare=False)
     head: bytes = field(default=b"", repr=False, compare=False)
     """Its first bytes, which planning holds while it looks at them in several ways."""
+    bookmark: Bookmark | None = field(default=None, repr=False, compare=False)
 
     @property
     def etag(self) -> str | None:

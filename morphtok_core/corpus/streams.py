@@ -14,7 +14,7 @@ from isal import igzip_lib
 from morphtok_core import storage
 from morphtok_core.corpus.faults import DamagedFileError, file_changed
 from morphtok_core.corpus.rows import BATCH_BYTES
-from morphtok_core.corpus.splits import InputFile
+from morphtok_core.corpus.splits import Bookmark, InputFile
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -99,8 +99,9 @@ def unpacked(file: InputFile, start: int = 0, end: int | None = None) -> Iterato
     """Yield the bytes from `start` to `end`, decompressed."""
     pieces = _stored(file, start, file.size if end is None else end)
     if file.layout.compression:
-        return _decompress(_at_most(_PACKED_PIECE, pieces), file.layout.compression, file.name)
-    return _at_most(BATCH_BYTES, pieces)
+        pieces = _marked(file, start, _PACKED_PIECE, pieces)
+        return _decompress(pieces, file.layout.compression, file.name)
+    return _marked(file, start, BATCH_BYTES, pieces)
 
 
 def utf8(file: InputFile, start: int = 0, end: int | None = None) -> Iterator[bytes]:
@@ -122,8 +123,15 @@ def _stored(file: InputFile, start: int, end: int) -> Iterator[bytes]:
         start, size = start + size, min(4 * size, read_size(file))
 
 
-def _at_most(size: int, pieces: Iterable[bytes]) -> Iterator[bytes]:
-    return (piece[at : at + size] for piece in pieces for at in range(0, len(piece), size))
+def _marked(file: InputFile, start: int, most: int, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Cut the pieces to at most `most` bytes, and keep the file's bookmark after the last."""
+    bookmark = file.bookmark or Bookmark()
+    size = bookmark.step or most
+    for piece in pieces:
+        for at in range(0, len(piece), size):
+            bookmark.place = start + min(at + size, len(piece))
+            yield piece[at : at + size]
+        start += len(piece)
 
 
 def _decompress(pieces: Iterable[bytes], compression: str, name: str) -> Iterator[bytes]:
