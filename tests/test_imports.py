@@ -17,7 +17,8 @@ LAYERS = """
     morphology languages tokenizer Tokenizer corpus sample shards evaluation lm
 """.split()  # noqa: SIM905
 JOB_LAYERS = """
-    spark keys fingerprints inputs output count vocab shards rebuild settings
+    stopwatch spark keys fingerprints portions inputs output
+    count duplicates vocab shards rebuild preview settings
     pipeline verifying dataframes cli __main__
 """.split()  # noqa: SIM905
 ENCODINGS = {"marked", "portable", "huggingface", "sentencepiece"}
@@ -70,7 +71,7 @@ def test_every_part_has_a_layer():
     assert {p.relative_to(ROOT).parts[1].removesuffix(".py") for p in CORE} <= {*LAYERS, "__init__"}
 
 
-@pytest.mark.parametrize("job", ["spark", "count", "vocab", "shards", "rebuild"])
+@pytest.mark.parametrize("job", ["spark", "count", "duplicates", "vocab", "shards", "rebuild"])
 def test_a_job_imports_neither_a_later_one_nor_all_the_settings(job):
     allowed = JOB_LAYERS[: JOB_LAYERS.index(job) + 1]
     assert parts(under(f"jobs/morphtok_jobs/{job}"), "morphtok_jobs") <= set(allowed)

@@ -4,23 +4,24 @@ import dataclasses
 import logging
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from morphtok_core import storage
-from morphtok_core.corpus import Plan, ReadOptions, Split, plan_corpus
+from morphtok_core.corpus import Plan, ReadOptions, plan_corpus
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import InputEntry
 from morphtok_jobs.keys import ANY_CASE, ONE_OR_MANY, Keys
+from morphtok_jobs.portions import Bundle, Portion, bundle_source, portions_of
 
 _SHOWN_FILES = 10
-_TASK_BYTES = 128 << 20
 _log = logging.getLogger(__name__)
 
 
 class ReadSettings(Keys):
-    """Which documents there are, and which of them are held out."""
+    """Which documents there are, which of them are held out, and how the sources are mixed."""
 
     text_field: str | None = None
     encoding: str | None = None
@@ -29,6 +30,13 @@ class ReadSettings(Keys):
     max_record_bytes: int = Field(ReadOptions().max_record_bytes, gt=0)
     skip_damaged: bool = False
     val_fraction: float = Field(0.01, ge=0, lt=1)
+    deduplicate: bool = False
+    share: Annotated[tuple[Annotated[float, Field(gt=0, le=1e18)], ...], ONE_OR_MANY] = ()
+
+    @property
+    def shares(self) -> list[float]:
+        """Each source's share of the training tokens, scaled to add up to one."""
+        return [share / math.fsum(self.share) for share in self.share]
 
     @property
     def read_options(self) -> ReadOptions:
@@ -38,12 +46,13 @@ class ReadSettings(Keys):
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
-    """It lists every file, so a task is sent only `reading` and its own splits."""
+    """It lists every file, so a task is sent only `reading` and its own portions."""
 
     sources: tuple[str, ...]
     reading: ReadSettings
     max_bad_fraction: float
     plan: Plan
+    portions: Sequence[Portion]  # one for each of the plan's splits
 
     @property
     def source_names(self) -> list[str]:
@@ -57,12 +66,11 @@ class Corpus:
             for f in self.plan.files
         ]
 
-    def deal(self, cores: int) -> list[Sequence[Split]]:
-        """Deal splits into tasks, for a job whose result does not depend on how they are dealt."""
-        splits = sorted(self.plan.splits, key=lambda split: -split.size)
-        by_size = math.ceil(sum(split.size for split in splits) / _TASK_BYTES)
-        tasks = min(len(splits), max(cores, by_size))
-        return [splits[task::tasks] for task in range(tasks)]
+    @property
+    def bundles(self) -> list[Bundle]:
+        """The portions, in order, as they are counted and hashed."""
+        sources = groupby(self.portions, lambda portion: portion.split.file.source)
+        return [bundle for _, own in sources for bundle in bundle_source(list(own))]
 
 
 def plan_input(
@@ -78,7 +86,17 @@ def plan_input(
         _log.info("Passed over %s: %s.", url, reason)
     if (more := len(plan.passed_over) - _SHOWN_FILES) > 0:
         _log.info(f"Passed over {more:,} more, which the manifest lists.")
-    return Corpus(sources, reading, max_bad_fraction, plan)
+    return Corpus(sources, reading, max_bad_fraction, plan, portions_of(plan.splits))
+
+
+def relative_needs(shares: Sequence[float], sizes: Sequence[float]) -> list[float]:
+    """Return the part of each source that one unit of the mix takes."""
+    if not all(sizes):
+        raise MorphtokError(
+            f"--share: source {list(sizes).index(0) + 1} has no training documents, so it cannot "
+            "have a share. Check the filters, and that it is not a copy of an earlier source."
+        )
+    return [share / size for share, size in zip(shares, sizes, strict=True)]
 
 
 def stamps(inputs: Sequence[InputEntry]) -> dict[str, Any]:

@@ -20,18 +20,26 @@ class Settings(RebuildSettings, ShardSettings, VocabularySettings, ReadSettings)
     out: Url
     tokenizer: Name | None = None  # a path, a URL or a model's name
     eos_token: str | None = None
+    baseline: Annotated[tuple[Name, ...], ONE_OR_MANY] = ()
+    dry_run: bool = False
     master: str | None = None
     overwrite: bool = False
     max_bad_fraction: Fraction = 0.001
     _config: str | None = PrivateAttr(None)
 
     @model_validator(mode="after")
-    def _one_weight_an_input(self) -> Self:
-        if self.input and self.weights and len(self.weights) != len(self.input):
+    def _one_number_an_input(self) -> Self:
+        if self.share and self.weights:
             raise ValueError(
-                f"{len(self.weights)} weight(s) for {len(self.input)} input(s). "
-                "Give one --weight for each --input, in the same order."
+                "--share and --weight are two ways to mix the sources. Give one: a share is a part "
+                "of the tokens, and a weight multiplies a source's documents."
             )
+        for name, numbers in ("weight", self.weights), ("share", self.share):
+            if self.input and numbers and len(numbers) != len(self.input):
+                raise ValueError(
+                    f"{len(numbers)} {name}(s) for {len(self.input)} input(s). "
+                    f"Give one --{name} for each --input, in the same order."
+                )
         return self
 
     def only(self, group: type[K]) -> K:

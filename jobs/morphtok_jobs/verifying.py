@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from morphtok_core.shards.manifest import Manifest
 from morphtok_core.shards.verification import check_files, check_listing
+from morphtok_jobs.spark.jvm import is_submitted
 from morphtok_jobs.spark.progress import progress_bar
-from morphtok_jobs.spark.session import is_submitted, spark_context
+from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.spark.tasks import map_tasks
 
 _THREADS = 8

@@ -1,6 +1,6 @@
 """The index that `--language`, `--lexicon` and `--index` ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -14,16 +14,24 @@ from morphtok_core.morphology.user_index import build_user_dictionary
 from morphtok_core.textfiles import read_text
 
 
-def choose_index(language: str | None, lexicons: Sequence[str], index: str | None) -> Index:
+def choose_index(
+    language: str | None,
+    lexicons: Sequence[str],
+    index: str | None,
+    before_building: Callable[[], None] | None = None,
+) -> Index:
     """Read the folder `index`, or else return the index of a language with users' tables."""
-    return choose_dictionary(language, lexicons, index).index
+    return choose_dictionary(language, lexicons, index, before_building).index
 
 
 def choose_dictionary(
-    language: str | None, lexicons: Sequence[str], index: str | None
+    language: str | None,
+    lexicons: Sequence[str],
+    index: str | None,
+    before_building: Callable[[], None] | None = None,
 ) -> Dictionary:
     if not index:
-        return load_dictionary(language, IndexOptions(lexicons=tuple(lexicons)))
+        return load_dictionary(language, IndexOptions(lexicons=tuple(lexicons)), before_building)
     if language or lexicons:
         flag = "--language" if language else "--lexicon"
         raise MorphtokError(
@@ -34,7 +42,9 @@ def choose_dictionary(
 
 
 def load_dictionary(
-    language: str | None = None, options: IndexOptions = DEFAULT_OPTIONS
+    language: str | None = None,
+    options: IndexOptions = DEFAULT_OPTIONS,
+    before_building: Callable[[], None] | None = None,
 ) -> Dictionary:
     """Return an index with its analyses, built on first use and then cached."""
     codes = parse_languages(language)
@@ -54,6 +64,8 @@ def load_dictionary(
     def build() -> Dictionary:
         if not codes:
             return build_user_dictionary(options.lexicons)
+        if before_building:  # A grammar takes long enough for other work to be done meanwhile.
+            before_building()
         if len(codes) > 1:
             return mixture.build_mixture(codes, load_member, options.lexicons)
         return grammars[codes[0]].build(options)

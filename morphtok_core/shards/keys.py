@@ -5,6 +5,7 @@ import xxhash
 from numpy.typing import NDArray
 
 KEY_SPACE = 1 << 62  # keys are below this, which leaves room for arithmetic in 64 bits
+MAX_WEIGHT = 100
 _DRAWS = 128  # random numbers a record: one for each copy, and the last for sampling
 
 
@@ -23,7 +24,11 @@ class Lottery:
         x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         return np.asarray((x ^ (x >> np.uint64(31))) >> np.uint64(2), np.int64)
 
+    def draws(self, records: NDArray[np.uint64]) -> NDArray[np.int64]:
+        """Return the numbers that decide sampling: the lower, the smaller a weight will do."""
+        return self.keys(records, _DRAWS - 1)
+
     def copies(self, records: NDArray[np.uint64], weight: float) -> NDArray[np.int64]:
         """Return how often to write each record: at a weight of 2.3, twice, and 30% thrice."""
-        lucky = self.keys(records, _DRAWS - 1) < int(weight % 1 * KEY_SPACE)
+        lucky = self.draws(records) < int(weight % 1 * KEY_SPACE)
         return lucky.astype(np.int64) + int(weight)

@@ -86,7 +86,8 @@ class Spelt(NamedTuple):
         offsets = np.append(starts, len(self.spelling))
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.spelling)]
         parts = pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
-        return parts, np.searchsorted(self.offsets, starts, side="right") - 1
+        in_each_row = np.diff(np.searchsorted(starts, self.offsets))
+        return parts, np.repeat(np.arange(len(in_each_row)), in_each_row)
 
 
 def spell(index: Index | None, rows: Texts, unknown_edge: Edge, *, words: bool = False) -> Spelt:
@@ -116,7 +117,9 @@ def count_pieces(index: Index | None, chunks: pa.RecordBatch) -> pa.RecordBatch:
     # ASCII marks, digits and whitespace are fixed tokens already.
     last_bytes = spelt.spelling[spelt.offsets[1:] - 1]
     pieces, rows = _pieces(spelt, (spelt.kinds <= Kind.SUFFIX) | (last_bytes >= 0x80))
-    table = pa.table({"piece": _names(pieces), "count": chunks["count"].take(rows)})
+    # Summed before they are named, since text without spaces has a piece for each letter.
+    summed = _sum("piece", pa.table({"piece": pieces, "count": chunks["count"].take(rows)}))
+    table = pa.table({"piece": _names(summed["piece"]), "count": summed["count"]})
     return _sum("piece", table.filter(pc.not_equal(table["piece"], "##'")))
 
 

@@ -5,14 +5,15 @@ import random
 import re
 import shutil
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from morphtok_core.shards.validation import is_validation
-from morphtok_jobs.count import frequencies, tables
+from morphtok_jobs import portions
+from morphtok_jobs.count import frequencies, shuffling, tables
 from morphtok_jobs.count.counts import Counts
 
 
@@ -43,7 +44,7 @@ def words_of(texts):
 
 
 def test_tables_keep_training_and_validation_apart(count, pages, tmp_path, monkeypatch):
-    monkeypatch.setattr(frequencies, "_ROWS_PER_PARTITION", 1500)
+    monkeypatch.setattr(frequencies, "PARTITION_BYTES", 50_000)
     monkeypatch.setattr(tables, "_ROWS_PER_GROUP", 16)
     count()
     folder, held = tmp_path / "out/counts", is_validation(pa.array(pages), 0.2)
@@ -104,6 +105,40 @@ def test_damaged_and_missing_counts_are_made_again(count, pages, tmp_path):
     count("--val-fraction", 0)  # other documents are counted, so nothing can be kept
     assert read_table(folder / "words") == words_of(pages)
     assert not kept.exists()
+
+
+def test_small_files_share_their_counts_and_a_new_one_disturbs_few(
+    count, write_pages, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(portions, "_FILES_A_BUNDLE", 8)
+    pages = write_pages(tmp_path / "in", files=80, each=2)
+    count("--val-fraction", 0)
+    assert 2 < len(list((tmp_path / "out/counts/splits").iterdir())) < 20
+    (tmp_path / "in/part-40b.txt").write_text("one more")
+    read = re.search(r"Reading (\d+) of 81 files", count("--val-fraction", 0).stderr)
+    assert int(read[1]) < 30
+    assert read_table(tmp_path / "out/counts/words") == words_of([*pages, "one more"])
+
+
+@pytest.mark.parametrize("partitions", [1, 7, 3000])
+def test_parcels_bring_equal_rows_together(partitions):
+    chance = random.Random(partitions)
+    words = [f"{n}{'é' * chance.randrange(60)}" for n in range(500)]
+    expected, batches = Counter(), []
+    for table in ["words", "held_out"] * 10:
+        rows = [(chance.choice(words), chance.randrange(1, 2**40), n % 2) for n in range(300)]
+        columns = list(zip(*rows, strict=True))[: len(tables.SCHEMAS[table])]
+        batches.append((table, pa.record_batch(columns, schema=tables.SCHEMAS[table])[1:]))
+        for text, number, source in rows[1:]:
+            expected[table, text, *[source] * (table == "held_out")] += number
+    parcels = sorted(shuffling.scatter(batches, partitions))
+    summed = [
+        ((table, text, *source), number)
+        for _, own in groupby(parcels, lambda parcel: parcel[0])
+        for table, rows in shuffling.gather(own)
+        for text, number, *source in zip(*rows.to_pydict().values(), strict=True)
+    ]
+    assert sorted(summed) == sorted(expected.items())
 
 
 def test_bad_records_are_named_and_limited(count, pages, tmp_path):

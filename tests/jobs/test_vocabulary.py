@@ -136,7 +136,7 @@ def test_the_sample_is_bounded_and_ignores_files(context, write_pages, tmp_path,
         corpus = guard.plan()
         with guard.claim() as output:
             counts = count_corpus(context, output, corpus, CountSettings())
-        return sampling.sample_corpus(context, corpus, counts)
+            return sampling.sample_corpus(context, output, corpus, counts)
 
     drawn = draw("many")
     assert drawn == draw("one.json")

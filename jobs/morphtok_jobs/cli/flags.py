@@ -1,10 +1,18 @@
 """The flags that the Spark jobs share. Values are checked by `Settings`, as a TOML file's are."""
 
+import contextlib
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from morphtok_core.errors import MorphtokError
+from morphtok_jobs import stopwatch
+from morphtok_jobs.spark.jvm import head_start
+
+if TYPE_CHECKING:
+    from morphtok_jobs.settings import Settings
 
 
 def _flag(*names: str, value: str | None = None, help: str, multiple: bool = False) -> Any:
@@ -33,6 +41,13 @@ _COMMON = (
     _flag("--max-bad-fraction", value="X", help="Fail above this share of bad records. [0.001]"),
     _flag("--max-record-bytes", value="N", help="The largest record to read. [268435456]"),
     _flag("--skip-damaged", help="Go on past damaged files, and list them."),
+    _flag("--deduplicate", help="Keep only the first of the documents that have the same text."),
+    _flag(
+        "--share",
+        value="X",
+        multiple=True,
+        help="One for each --input: its share of the training tokens.",
+    ),
 )
 VOCABULARY = (
     _flag("--kind", value="morph|word|bpe", help="The tokenizer to build. [morph]"),
@@ -64,26 +79,43 @@ SHARDS = (
         help="One for each --input: 0.3 samples 30% of it, 2 writes it twice.",
     ),
     _flag("--token-budget", value="N", help="Write at most this many training tokens."),
+    _flag("--dry-run", help="Show a sample and estimates. Write nothing, and start no Spark."),
+)
+REPORT = (
+    _flag(
+        "--baseline",
+        value="NAME_OR_PATH",
+        multiple=True,
+        help="A tokenizer to set beside this one in the report. Repeatable.",
+    ),
 )
 
 
-def with_settings(*groups: tuple[Any, ...]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_settings(
+    *groups: tuple[Any, ...], early_jvm: bool = True
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command the common flags and those of `groups`, as one `Settings` argument.
 
     A further option of the command goes into the settings if it is named after a key, and is
-    passed on by name otherwise.
+    passed on by name otherwise. With `early_jvm`, Spark's JVM starts before it is needed.
     """
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def call(config: str | None, **flags: Any) -> None:
-            from morphtok_jobs.cli.config import load_settings
-            from morphtok_jobs.settings import Settings
-            from morphtok_jobs.spark.session import submitted_context
+            with contextlib.ExitStack() as stack:
+                stack.enter_context(stopwatch.recording())
+                if early_jvm and not config and not flags.get("dry_run"):  # before the imports
+                    stack.enter_context(head_start(flags["master"]))
+                settings, others = _read_settings(config, flags)
+                if settings.dry_run and "dry_run" not in flags:
+                    raise MorphtokError(f"{config}: dry_run is for `run` and `shards`. Remove it.")
+                if not settings.dry_run:
+                    if early_jvm and config:
+                        stack.enter_context(head_start(settings.master))
+                    from morphtok_jobs.spark.session import submitted_context
 
-            others = {key: flags.pop(key) for key in flags.keys() - Settings.model_fields.keys()}
-            settings = load_settings(Settings, config, flags).loaded_from(config)
-            with submitted_context(settings.master):
+                    stack.enter_context(submitted_context(settings.master))
                 command(settings, **others)
 
         for flag in reversed([flag for group in (_COMMON, *groups) for flag in group]):
@@ -91,3 +123,13 @@ def with_settings(*groups: tuple[Any, ...]) -> Callable[[Callable[..., None]], C
         return call
 
     return decorate
+
+
+@stopwatch.stage("starting")
+def _read_settings(config: str | None, flags: dict[str, Any]) -> tuple["Settings", dict[str, Any]]:
+    from morphtok_jobs.cli.config import load_settings
+    from morphtok_jobs.settings import Settings
+
+    keys = {key: value for key, value in flags.items() if key in Settings.model_fields}
+    others = {key: value for key, value in flags.items() if key not in keys}
+    return load_settings(Settings, config, keys).loaded_from(config), others

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@with_settings(VOCABULARY)
+@with_settings(VOCABULARY, early_jvm=False)  # Most rebuilds find nothing to do.
 @click.option("--keep-ids", is_flag=True, default=None, help="Surviving tokens keep their IDs.")
 @click.option("--max-drift", metavar="X", help="Refuse a version that is worse by more. [0.05]")
 @click.option("--unchanged-ok", is_flag=True, help="Exit with 0, not 3, if nothing has changed.")

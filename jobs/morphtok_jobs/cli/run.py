@@ -1,18 +1,18 @@
 """The commands that write shards."""
 
-import time
 from typing import TYPE_CHECKING
 
 import click
 
-from morphtok_jobs.cli.flags import SHARDS, VOCABULARY, with_settings
+from morphtok_jobs import stopwatch
+from morphtok_jobs.cli.flags import REPORT, SHARDS, VOCABULARY, with_settings
 
 if TYPE_CHECKING:
     from morphtok_jobs.settings import Settings
 
 
 @click.command()
-@with_settings(VOCABULARY, SHARDS)
+@with_settings(VOCABULARY, SHARDS, REPORT)
 def run(settings: "Settings") -> None:
     """Build a vocabulary, shards and a report from a corpus.
 
@@ -42,18 +42,27 @@ def shards(settings: "Settings") -> None:
 
 
 def _run(settings: "Settings", shards_only: bool) -> None:
-    started = time.monotonic()
-    from morphtok_core import storage
-    from morphtok_jobs.cli.summary import labelled, summarize
-    from morphtok_jobs.pipeline import run_pipeline
+    if settings.dry_run:
+        from morphtok_jobs.cli.preview import describe_preview
+        from morphtok_jobs.pipeline.previewing import preview_pipeline
+
+        click.echo(describe_preview(preview_pipeline(settings, shards_only=shards_only)))
+        return
+    with stopwatch.stage("starting"):
+        from morphtok_core import storage
+        from morphtok_jobs.cli.summary import labelled, summarize, summarize_times
+        from morphtok_jobs.pipeline import run_pipeline
 
     manifest = run_pipeline(settings, shards_only=shards_only)
     click.echo(summarize(settings.out, manifest))
     if not shards_only:
+        from morphtok_jobs.pipeline.report import read_verdicts
         from morphtok_jobs.vocab.built import read_built
 
         if not settings.tokenizer and (built := read_built(settings.out)):
             click.echo(labelled("Coverage", built.assessment.summary()))
+        for verdict in read_verdicts(settings.out):
+            click.echo(labelled("Baseline", verdict))
         if storage.exists(report := storage.join(settings.out, "report.html")):
             click.echo(labelled("Report", storage.redact(report)))
-    click.echo(labelled("Time", f"{time.monotonic() - started:,.1f} s"))
+    click.echo(summarize_times(stopwatch.current()))

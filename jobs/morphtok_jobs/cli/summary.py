@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from morphtok_core.layout import format_count, format_size
 from morphtok_core.shards.manifest import Manifest, Part
 from morphtok_core.storage import redact
+from morphtok_jobs.stopwatch import Stopwatch
 
 
 def summarize(out: str, manifest: Manifest) -> str:
@@ -23,15 +25,27 @@ def summarize(out: str, manifest: Manifest) -> str:
     rows = [
         ("Output", f"{redact(out)} ({manifest.shard_format}, {8 * manifest.token_bytes}-bit IDs)"),
         ("Tokenizer", f"{tokenizer.name} ({tokenizer.kind}, {tokenizer.vocab_size:,} entries)"),
-        ("Input", f"{_count(len(manifest.inputs), 'file')}, {_size(size)}{''.join(asides)}"),
+        (
+            "Input",
+            f"{format_count(len(manifest.inputs), 'file')}, {format_size(size)}{''.join(asides)}",
+        ),
         ("Records", ", ".join(account)),
         ("Training", _describe(manifest.train)),
         ("Validation", _describe(manifest.val)),
     ]
     for number, source in enumerate(manifest.sources if len(manifest.sources) > 1 else []):
         tokens = sum(shard.source_tokens[number] for shard in manifest.train.shards)
-        share = tokens / manifest.train.tokens
-        rows.append((f"Source {number + 1}", f"{share:.1%} of training tokens: {source}"))
+        words = f"{tokens / manifest.train.tokens:.1%} of training tokens"
+        if manifest.shares:
+            share = manifest.shares[number]
+            words += f" ({share.asked:.1%} asked for; written {share.epochs:,.2f} times)"
+        rows.append((f"Source {number + 1}", f"{words}: {source}"))
+    return "\n".join(labelled(label, value) for label, value in rows)
+
+
+def summarize_times(stopwatch: Stopwatch) -> str:
+    stages = [f"{name} {seconds:,.1f} s" for name, seconds in stopwatch.stages.items()]
+    rows = [("Stages", ", ".join(stages)), ("Time", f"{stopwatch.seconds:,.1f} s")]
     return "\n".join(labelled(label, value) for label, value in rows)
 
 
@@ -44,8 +58,8 @@ def _describe(part: Part) -> str:
     if not part.documents:
         return "none"
     return (
-        f"{_count(part.documents, 'document')}, {part.tokens:,} tokens in "
-        f"{_count(len(part.shards), 'shard')} ({_size(part.text_bytes)} of text, "
+        f"{format_count(part.documents, 'document')}, {part.tokens:,} tokens in "
+        f"{format_count(len(part.shards), 'shard')} ({format_size(part.text_bytes)} of text, "
         f"{part.text_bytes / part.tokens:.2f} bytes a token)"
     )
 
@@ -53,14 +67,3 @@ def _describe(part: Part) -> str:
 def _reasons(verb: str, counts: Mapping[str, int]) -> str:
     detail = "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
     return f"{sum(counts.values()):,} {verb}" + (f" ({detail})" if detail else "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _size(size: int) -> str:
-    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if size >= scale:
-            return f"{size / scale:.1f} {unit}"
-    return _count(size, "byte")

@@ -1,5 +1,6 @@
 """`counts/counts.json`: what was counted, and where the tables are."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -7,6 +8,7 @@ from pydantic import BaseModel
 from morphtok_core import storage
 from morphtok_core.versions import parse_versioned
 from morphtok_jobs.count.tables import Tables
+from morphtok_jobs.inputs import relative_needs
 
 FILE = "counts.json"
 FORMAT_VERSION = 1
@@ -39,6 +41,17 @@ class Counts(BaseModel):
     @property
     def total(self) -> Totals:
         return sum(self.sources, Totals())
+
+
+def mix_scales(shares: Sequence[float], sources: Sequence[Totals]) -> list[float]:
+    """Return what gives each source its share of the training text. The least is 1.
+
+    There are no tokens before there is a vocabulary, so bytes stand in for them.
+    """
+    if not shares:
+        return [1] * len(sources)
+    needs = relative_needs(shares, [source.train_bytes for source in sources])
+    return [need / min(needs) for need in needs]
 
 
 def read_counts(folder: str) -> Counts | None:

@@ -1,138 +1,104 @@
 """The corpus's frequency tables: summed by Spark from the splits' counts.
 
 Two shuffles make them all. The first sums chunks, so that each distinct one is segmented once; the
-second sums what they were cut into. Spark moves whole Arrow tables, which spares the JVM the rows
-and the job the start of Spark SQL.
+second sums what they were cut into.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import SparkContext
-from xxhash import xxh32_intdigest
 
 from morphtok_core import storage
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counting import Source, count_pieces, count_words, word_sources
-from morphtok_jobs.count.tables import (
-    SCHEMAS,
-    Tables,
-    key_columns,
-    read_batches,
-    sort_order,
-    write_table,
-)
-from morphtok_jobs.spark.broadcast import share_index
+from morphtok_jobs.count.shuffling import ROW_BYTES, Parcel, gather, scatter
+from morphtok_jobs.count.tables import Tables, read_batches, slices, sort_order, write_table
+from morphtok_jobs.spark.broadcast import new_list, share_index
+from morphtok_jobs.spark.parcels import PARTITION_BYTES
 from morphtok_jobs.spark.progress import progress
 
 SPLIT_SCHEMA = pa.schema({"chunk": pa.string(), "count": pa.int64(), "held_out": pa.bool_()})
-_ROWS_PER_PARTITION = 1_000_000
-_ROWS_PER_SCATTER = 250_000
+_SEGMENTED_BYTES = 1 << 20  # An unknown word has a piece for each letter, of about 60 bytes.
+_UNIT = 256  # Scaled counts are summed as whole 256ths, since floats would depend on the order.
 
-_Parcel = tuple[int, tuple[str, pa.Table]]  # for a partition, rows of a table
+_Batches = Iterator[tuple[str, pa.RecordBatch]]  # each with the name of its table
 
 
 class SplitFile(NamedTuple):
     url: str
     source: int
     rows: int
+    text_bytes: int
+    scale: float  # what its training counts are multiplied by
+    validated: bool  # If its source has no held-out text, `held_out` gets its training counts.
 
 
 def sum_tables(
-    context: SparkContext,
-    folder: str,
-    splits: Sequence[SplitFile],
-    index: Index | None,
-    unvalidated: Sequence[int],
+    context: SparkContext, folder: str, splits: Sequence[SplitFile], index: Index | None
 ) -> Tables:
-    """Write every table below `folder`.
-
-    Sources in `unvalidated` give `held_out` their training counts.
-    """
+    """Write every table below `folder`."""
     # From the input alone, so that memory is bounded and the files do not depend on the cluster.
-    partitions = math.ceil(sum(split.rows for split in splits) / _ROWS_PER_PARTITION)
+    size = sum(split.text_bytes + ROW_BYTES * split.rows for split in splits)
+    partitions = math.ceil(size / PARTITION_BYTES)
     readers = min(len(splits), max(partitions, context.defaultParallelism))
     shared_index = share_index(context, index)
+    written = new_list(context, tuple[str, int])
 
-    def read(splits: Iterable[SplitFile]) -> Iterator[_Parcel]:
-        for rows in _read_splits(splits):
-            held_out = rows["held_out"].to_numpy()
-            measured = held_out | np.isin(rows["source"], unvalidated)
-            for table, wanted in ("chunks", ~held_out), ("held_out", measured):
-                yield from _scatter(table, rows.filter(wanted), partitions)
+    def write(partition: int, table: str, rows: pa.Table) -> None:
+        path = f"{table}/part-{partition:05}.parquet"
+        write_table(storage.join(folder, path), rows.sort_by(sort_order(table)))
+        written.add([(path, len(rows))])
 
-    def segment(partition: int, parcels: Iterable[_Parcel]) -> Iterator[_Parcel]:
-        for table, rows in _gather(parcels):
-            yield partition, (table, rows)
-            for chunks in rows.to_batches(_ROWS_PER_SCATTER) if table == "chunks" else []:
-                for name, derived in _derive(chunks, shared_index.get() if shared_index else None):
-                    yield from _scatter(name, pa.table(derived), partitions)
+    def segment(partition: int, parcels: Iterable[tuple[int, Parcel]]) -> _Batches:
+        for table, rows in gather(parcels):
+            if table == "chunks":
+                rows = _in_whole_units(rows)
+                for chunks in slices(rows, _SEGMENTED_BYTES):
+                    yield from derive_tables(chunks, shared_index.get() if shared_index else None)
+            write(partition, table, rows)
 
-    def write(partition: int, parcels: Iterable[_Parcel]) -> Iterator[tuple[str, int]]:
-        for table, rows in _gather(parcels):
-            path = f"{table}/part-{partition:05}.parquet"
-            write_table(storage.join(folder, path), rows.sort_by(sort_order(table)))
-            yield path, len(rows)
+    def finish(partition: int, parcels: Iterable[tuple[int, Parcel]]) -> list[None]:
+        for table, rows in gather(parcels):
+            write(partition, table, rows)
+        return []
 
     with progress(context, "Summing and segmenting"):
-        written = (
+        (
             context.parallelize([splits[n::readers] for n in range(readers)], readers)
-            .flatMap(read)
+            .flatMap(lambda own: scatter(_read(own), partitions))
             .partitionBy(partitions, int)
-            .mapPartitionsWithIndex(segment)
+            .mapPartitionsWithIndex(lambda n, parcels: scatter(segment(n, parcels), partitions))
             .partitionBy(partitions, int)
-            .mapPartitionsWithIndex(write)
+            .mapPartitionsWithIndex(finish)
             .collect()
         )
-    return Tables(rows=dict(sorted(written)))
+    return Tables(rows=dict(sorted(written.value)))
 
 
-def _read_splits(splits: Iterable[SplitFile]) -> Iterator[pa.Table]:
-    """Yield rows with their source, in tables that are worth scattering however small the files."""
-    waiting, rows = [], 0
+def _read(splits: Iterable[SplitFile]) -> _Batches:
     for split in splits:
         for batch in read_batches(split.url):
-            source = pa.repeat(pa.scalar(split.source, pa.int32()), len(batch))
-            waiting.append(batch.append_column("source", source))
-            rows += len(batch)
-            if rows >= _ROWS_PER_SCATTER:
-                yield pa.Table.from_batches(waiting)
-                waiting, rows = [], 0
-    if waiting:
-        yield pa.Table.from_batches(waiting)
+            train = batch.filter(pc.invert(batch["held_out"]))
+            scaled = pc.multiply_checked(train["count"], round(split.scale * _UNIT))
+            yield "chunks", train.set_column(1, "count", scaled)
+            measured = batch.filter(batch["held_out"]) if split.validated else batch
+            source = pa.repeat(pa.scalar(split.source, pa.int32()), len(measured))
+            yield "held_out", measured.append_column("source", source)
 
 
-def _derive(chunks: pa.RecordBatch, index: Index | None) -> Iterator[tuple[str, pa.RecordBatch]]:
+def _in_whole_units(chunks: pa.Table) -> pa.Table:
+    counts = (np.asarray(chunks["count"]) + _UNIT // 2) // _UNIT
+    return chunks.set_column(1, "count", pa.array(counts))
+
+
+def derive_tables(chunks: pa.RecordBatch, index: Index | None) -> _Batches:
     words = count_words(chunks)
     yield "words", words
-    yield "morphemes", count_pieces(index, chunks).rename_columns(["morpheme", "count"])
+    yield "morphemes", count_pieces(index, chunks)
     if index is not None:
         yield "unknown_words", words.filter(word_sources(index, words["word"]) == Source.FALLBACK)
-
-
-def _scatter(table: str, rows: pa.Table, partitions: int) -> Iterator[_Parcel]:
-    """Address rows to partitions by a hash of their text."""
-    rows = rows.select(SCHEMAS[table].names).combine_chunks()
-    texts = rows.column(0).cast(pa.binary()).to_pylist()
-    places = np.fromiter(map(xxh32_intdigest, texts), np.int64, len(texts)) % partitions
-    order = np.argsort(places)
-    used, starts = np.unique(places[order], return_index=True)
-    for partition, taken in zip(used.tolist(), np.split(order, starts)[1:], strict=True):
-        yield partition, (table, rows.take(taken))
-
-
-def _gather(parcels: Iterable[_Parcel]) -> Iterator[tuple[str, pa.Table]]:
-    """Sum a partition's rows of each table."""
-    received = defaultdict(list)
-    for _, (table, rows) in parcels:
-        received[table].append(rows)
-    while received:
-        table, parts = received.popitem()
-        names = SCHEMAS[table].names
-        groups = pa.concat_tables(parts).group_by(key_columns(table), use_threads=False)
-        summed = groups.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
-        yield table, summed.select(names).combine_chunks()

@@ -8,18 +8,25 @@ from typing import Any, NamedTuple
 from pyspark import SparkContext
 
 from morphtok_core import storage
-from morphtok_core.corpus import Split, Tally
+from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.counting import ChunkCounter
-from morphtok_jobs.count.counts import FILE, CountedFile, Counts, Totals, read_counts
+from morphtok_jobs.count.counts import FILE, CountedFile, Counts, Totals, mix_scales, read_counts
 from morphtok_jobs.count.frequencies import SplitFile, sum_tables
 from morphtok_jobs.count.settings import CountSettings
-from morphtok_jobs.count.splits import SplitSummary, count_split, read_summary, split_paths
+from morphtok_jobs.count.splits import (
+    SplitSummary,
+    count_bundle,
+    counts_path,
+    read_footer,
+    split_names,
+)
 from morphtok_jobs.fingerprints import digest
 from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.output.names import COUNTS, COVERAGE, STAGED_COUNTS
+from morphtok_jobs.output.names import COUNTS, COVERAGE, HASHES, STAGED_COUNTS
 from morphtok_jobs.output.publication import Move
+from morphtok_jobs.portions import Bundle, deal
 from morphtok_jobs.spark.tasks import map_tasks
 
 _log = logging.getLogger(__name__)
@@ -31,11 +38,15 @@ class _Counted(NamedTuple):
 
 
 def counts_fingerprint(corpus: Corpus, settings: CountSettings) -> str:
-    paths = split_paths(corpus, settings.verbatim)
-    splits = [(split.file.source, paths[split.key]) for split in corpus.plan.splits]
-    return digest(
-        splits, len(corpus.sources), None if settings.index is None else settings.index.hash
-    )
+    names, reading = _names(corpus, settings), corpus.reading
+    splits = [(s.file.source, f"splits/{names[s.key]}.parquet") for s in corpus.plan.splits]
+    index = None if settings.index is None else settings.index.hash
+    mixing = [(reading.deduplicate, reading.shares)] * bool(reading.deduplicate or reading.share)
+    return digest(splits, len(corpus.sources), index, *mixing)
+
+
+def _names(corpus: Corpus, settings: CountSettings) -> dict[str, str]:
+    return split_names(corpus, verbatim=True) if settings.verbatim else split_names(corpus)
 
 
 def count_corpus(
@@ -48,29 +59,34 @@ def count_corpus(
         _check(counts.records, counts.total, corpus)
         return counts
 
-    paths = split_paths(corpus, settings.verbatim)
-    counted = _count_splits(context, output, corpus, settings.verbatim, paths, present)
+    names = _names(corpus, settings)
+    bundles = {counts_path(bundle, names): bundle for bundle in corpus.bundles}
+    counted = _count_bundles(context, output, corpus, settings.verbatim, bundles, present)
     tally, sources = Tally(), [Totals() for _ in corpus.sources]
     files: dict[tuple[int, str], list[str]] = defaultdict(list)
-    parts = []
-    for split in corpus.plan.splits:
-        (folder, summary), path = counted[split.key], paths[split.key]
-        tally.merge(Tally.from_json(summary.records))
-        sources[split.file.source] += summary.totals
-        files[split.file.source, split.file.name].append(path)
-        parts.append(SplitFile(url(f"{folder}/{path}"), split.file.source, summary.rows))
+    for path, bundle in bundles.items():
+        tally.merge(Tally.from_json(counted[path].summary.records))
+        sources[bundle[0].split.file.source] += counted[path].summary.totals
+        for portion in bundle:
+            files[portion.split.file.source, portion.split.file.name].append(path)
     _check(tally.to_json(), sum(sources, Totals()), corpus)
 
-    unvalidated = [number for number, totals in enumerate(sources) if not totals.val_documents]
+    scales, parts = mix_scales(corpus.reading.shares, sources), []
+    for path, bundle in bundles.items():
+        (folder, summary), source = counted[path], bundle[0].split.file.source
+        sizes, validated = (summary.rows, summary.chunk_bytes), bool(sources[source].val_documents)
+        parts.append(SplitFile(url(f"{folder}/{path}"), source, *sizes, scales[source], validated))
     summed = f"{STAGED_COUNTS}/{fingerprint}"
     counts = Counts(
         fingerprint=fingerprint,
         sources=sources,
-        tables=sum_tables(context, url(summed), parts, settings.index, unvalidated),
+        tables=sum_tables(context, url(summed), parts, settings.index),
         files=[CountedFile(source=n, url=name, splits=own) for (n, name), own in files.items()],
         records=tally.to_json(),
     )
-    folders = {paths[key]: folder for key, (folder, _) in counted.items()}
+    folders = {path: folder for path, (folder, _) in counted.items()}
+    if corpus.reading.deduplicate:  # Its hashes are up to date.
+        present = {path: 0 for path in present if not f"{COUNTS}/{path}".startswith(f"{HASHES}/")}
     _publish(output, counts, folders | dict.fromkeys(counts.tables.rows, summed), present)
     return counts
 
@@ -81,40 +97,37 @@ def warn_of_skipped(counts: Counts) -> None:
         _log.warning(warning)
 
 
-def _count_splits(
+def _count_bundles(
     context: SparkContext,
     output: Output,
     corpus: Corpus,
     verbatim: bool,
-    paths: Mapping[str, str],
+    bundles: Mapping[str, Bundle],
     published: Collection[str],
 ) -> dict[str, _Counted]:
+    url, reading = output.fence.url, corpus.reading
     found = dict.fromkeys(published, COUNTS)
-    found |= dict.fromkeys(storage.list_files(output.fence.url(STAGED_COUNTS)), STAGED_COUNTS)
-    if found.keys() & paths.values():
-        new = {split.file for split in corpus.plan.splits if paths[split.key] not in found}
+    found |= dict.fromkeys(storage.list_files(url(STAGED_COUNTS)), STAGED_COUNTS)
+    if found.keys() & bundles.keys():
+        new = {own.split.file for path in bundles.keys() - found.keys() for own in bundles[path]}
         _log.info("Reading %d of %d files: the rest are counted.", len(new), len(corpus.plan.files))
-    reading = corpus.reading
 
-    def task(splits: Sequence[tuple[Split, str, str | None]]) -> dict[str, _Counted]:
+    def task(items: Sequence[tuple[str, Bundle, str | None]]) -> dict[str, _Counted]:
         output.check_in_task()
         counters = {part: ChunkCounter(verbatim=verbatim) for part in ("train", "val")}
         counted = {}
-        for split, path, folder in splits:
-            if folder and (summary := read_summary(output.fence.url(f"{folder}/{path}"))):
-                counted[split.key] = _Counted(folder, summary)
+        for path, bundle, folder in items:
+            if folder and (footer := read_footer(url(f"{folder}/{path}"))):
+                counted[path] = _Counted(folder, SplitSummary.model_validate_json(footer))
             else:
-                url = output.fence.url(f"{STAGED_COUNTS}/{path}")
-                summary = count_split(reading, split, counters, url)
-                counted[split.key] = _Counted(STAGED_COUNTS, summary)
+                summary = count_bundle(reading, bundle, counters, url(f"{STAGED_COUNTS}/{path}"))
+                counted[path] = _Counted(STAGED_COUNTS, summary)
         return counted
 
-    tasks = [
-        [(split, paths[split.key], found.get(paths[split.key])) for split in splits]
-        for splits in corpus.deal(context.defaultParallelism)
-    ]
-    results = map_tasks(context, task, tasks, "Counting")
-    return {key: counted for result in results for key, counted in result.items()}
+    items = [(path, bundle, found.get(path)) for path, bundle in bundles.items()]
+    tasks, sizes = deal(items, lambda item: item[1], context.defaultParallelism)
+    results = map_tasks(context, task, tasks, "Counting", output.load(sizes))
+    return {path: counted for result in results for path, counted in result.items()}
 
 
 def _publish(

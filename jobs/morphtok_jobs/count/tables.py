@@ -5,6 +5,7 @@ found without reading the rest.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -50,7 +51,7 @@ class Tables(BaseModel):
         for path in self.files(table):
             head = _head(storage.join(folder, path), limit, floor)
             top = pa.concat_tables([top, pa.Table.from_batches(head)])
-            if len(top) >= 2 * limit or _text_bytes(top).sum() > 2 * TOP_BYTES:
+            if len(top) >= 2 * limit or text_bytes(top).sum() > 2 * TOP_BYTES:
                 # The first row that does not fit stays, or a shorter one could take its place.
                 top = _first(top, table, limit, spare=1)
                 floor = top["count"][-1].as_py()
@@ -63,19 +64,27 @@ def _head(url: str, limit: int, floor: int) -> Iterator[pa.RecordBatch]:
     for batch in read_batches(url):
         common = batch.filter(pc.greater_equal(batch["count"], floor))
         yield common
-        rows, size = rows + len(batch), size + _text_bytes(batch).sum()
+        rows, size = rows + len(batch), size + text_bytes(batch).sum()
         if rows >= limit or size > TOP_BYTES or len(common) < len(batch):
             return
 
 
 def _first(rows: pa.Table, table: str, limit: int, spare: int = 0) -> pa.Table:
     order = np.asarray(pc.sort_indices(rows, sort_order(table)))[:limit]
-    fitting = np.searchsorted(_text_bytes(rows)[order].cumsum(), TOP_BYTES, "right")
+    fitting = np.searchsorted(text_bytes(rows)[order].cumsum(), TOP_BYTES, "right")
     return rows.take(order[: fitting + spare])
 
 
-def _text_bytes(rows: pa.Table | pa.RecordBatch) -> NDArray[np.int64]:
+def text_bytes(rows: pa.Table | pa.RecordBatch) -> NDArray[np.int64]:
     return np.asarray(pc.binary_length(rows.column(0)), np.int64)
+
+
+def slices(rows: pa.Table, size: int) -> Iterator[pa.RecordBatch]:
+    """Cut a table into batches of about `size` bytes of text."""
+    for batch in rows.to_batches():
+        cuts = np.flatnonzero(np.diff(text_bytes(batch).cumsum() // size)) + 1
+        for start, end in pairwise([0, *cuts.tolist(), len(batch)]):
+            yield batch[start:end]
 
 
 def read_batches(url: str) -> Iterator[pa.RecordBatch]:

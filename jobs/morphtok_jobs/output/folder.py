@@ -8,8 +8,10 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lease import BusyError, Fence
 from morphtok_core.shards.checksums import checksum_file
-from morphtok_jobs.output.names import DRAFTS, MANIFEST
+from morphtok_jobs import stopwatch
+from morphtok_jobs.output.names import DRAFTS, MANIFEST, PROGRESS
 from morphtok_jobs.output.publication import Move, Publication, publish
+from morphtok_jobs.spark.metering import Load
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,15 @@ class Output:
             for name in names
         ]
 
+    @stopwatch.stage("publishing")
     def publish(self, withdrawn: Sequence[str], moves: Sequence[Move], spent: str) -> None:
         """Remove `withdrawn`, put `moves` in their places, and remove the work in `spent`."""
         publication = Publication(withdrawn=[*withdrawn], moves=[*moves], spent=[DRAFTS, spent])
         publish(self.fence, publication)
+
+    def load(self, sizes: Sequence[int]) -> Load:
+        """Describe tasks of these sizes, which report their progress through this folder."""
+        return Load(sizes, self.fence.url(PROGRESS))
 
     def check_in_task(self) -> None:
         """Stop a task whose work would be of no use. The driver reports a lost lease itself."""

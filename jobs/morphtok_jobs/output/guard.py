@@ -13,6 +13,7 @@ from morphtok_jobs.output.folder import Output, is_finished
 from morphtok_jobs.output.names import MANIFEST, MARKER, WORK
 from morphtok_jobs.output.publication import read_journal, resume
 from morphtok_jobs.settings import Settings
+from morphtok_jobs.stopwatch import stage
 
 Reads = Mapping[str, Iterable[str | None]]
 OVERWRITE_ADVICE = "Choose another --out, or add --overwrite to replace it."
@@ -25,20 +26,25 @@ class Guard:
         self._settings, self._out = settings, settings.out
         self._replaces = [*replaces, WORK, lease.FOLDER]
 
+    def check(self) -> None:
+        """Refuse a folder that is not ours to write in. Nothing is changed."""
+        storage.check_reachable(self._out)
+        self._refuse_foreign()
+        self.protect(self._settings.named_files)
+
     def prepare(self) -> bool:
         """Check the folder, and finish any publishing that was interrupted.
 
         Return whether that has completed an output.
         """
-        storage.check_reachable(self._out)
-        self._refuse_foreign()
-        self.protect(self._settings.named_files)
+        self.check()
         if not (interrupted := read_journal(self._out)):
             return False
         self.protect(self._settings.named_files, interrupted.names)
         with self.claim():
             return is_finished(self._out) and any(m.name == MANIFEST for m in interrupted.moves)
 
+    @stage("planning")
     def plan(self) -> Corpus:
         settings = self._settings
         reading = settings.only(ReadSettings)

@@ -8,6 +8,7 @@ SHARDS = "shards"
 TOKENIZER = "tokenizer"
 COUNTS = "counts"
 COVERAGE = f"{COUNTS}/coverage.json"  # It describes the tokenizer, and is published with it.
+HASHES = f"{COUNTS}/hashes"
 REPORTS = ("report.html", "report.json")
 # What makes an output finished. The manifest is first, because it must be the first to go.
 FINISHED = (MANIFEST, SHARDS, *REPORTS)
@@ -18,4 +19,7 @@ WORK = "_work"
 JOURNAL = f"{WORK}/publishing.json"
 DRAFTS = f"{WORK}/drafts"  # what the driver stages, in a folder for each holder of the lease
 STAGED_COUNTS = f"{WORK}/counts"
+STAGED_HASHES = f"{WORK}/hashes"
+DUPLICATES = f"{WORK}/duplicates"
+PROGRESS = f"{WORK}/progress"
 LEARNT = f"{WORK}/learnt"  # a tokenizer that waits for its shards

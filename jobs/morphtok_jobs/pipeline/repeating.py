@@ -64,7 +64,6 @@ def confirm_finished(
             *(name, doubt),
         )
     output.fence.remove(WORK)
-    _log.info("%s is already finished: nothing was changed.", name)
     return manifest
 
 

@@ -1,12 +1,16 @@
 """`run` and `shards`."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import Manifest, write_manifest
 from morphtok_core.shards.verification import check_files
 from morphtok_core.tokenizer.opening import is_hub_name, open_tokenizer
+from morphtok_jobs.duplicates.job import working_on
 from morphtok_jobs.output.folder import Output, is_finished
 from morphtok_jobs.output.guard import Guard
 from morphtok_jobs.output.names import COUNTS, FINISHED, MANIFEST, SHARDS, TOKENIZER, WORK
@@ -15,80 +19,132 @@ from morphtok_jobs.pipeline.repeating import DifferentOutputError, confirm_finis
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.shards.job import StagedShards, describe_tokenizer, stage_shards
 from morphtok_jobs.shards.settings import ShardSettings
-from morphtok_jobs.spark.session import spark_context
+from morphtok_jobs.stopwatch import stage
 from morphtok_jobs.vocab.settings import VocabularySettings
+
+if TYPE_CHECKING:
+    from morphtok_core.evaluation.baselines import Baseline
+    from morphtok_jobs.vocab.built import Built
 
 _log = logging.getLogger(__name__)
 
 
 def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
     """Make `settings.out` a finished output, doing only what is left to do."""
-    learns = not (shards_only or settings.tokenizer)
-    if learns and settings.eos_token is not None:
-        raise MorphtokError("--eos-token is for a Hugging Face --tokenizer. Give one, or drop it.")
-    guard = Guard(settings, [*FINISHED, TOKENIZER, COUNTS] if learns else FINISHED)
+    guard, learns = guard_output(settings, shards_only)
     just_published = guard.prepare()
-    given = None if learns else _given_tokenizer(settings, guard)
+    given = None if learns else open_given_tokenizer(settings, guard)
+    baselines = None if shards_only else _open_baselines(settings, guard)
+    command = _Command(guard, settings, given, baselines)
     if is_finished(settings.out) and (just_published or not settings.overwrite):
         try:
             with guard.claim() as output:
-                return confirm_finished(guard, output, settings, given)
+                return command.confirm(output)
         except DifferentOutputError:
             if not settings.overwrite:
                 raise
-    if given is None:
-        return _learn_and_encode(guard, settings)
-    return _encode(guard, settings, given, report=not shards_only)
+    return command.learn_and_encode() if given is None else command.encode(given)
 
 
-def _encode(guard: Guard, settings: Settings, tokenizer: Tokenizer, *, report: bool) -> Manifest:
-    corpus = guard.plan()
-    with guard.claim() as output:
-        if is_finished(output.url) and not settings.overwrite:  # while we waited for the lease
-            return confirm_finished(guard, output, settings, tokenizer)
-        with spark_context(settings.master) as context:
-            staged = stage_shards(context, output, corpus, settings.only(ShardSettings), tokenizer)
-        copy, reports = [], []
-        if not _holds(output.url, tokenizer):
-            copy = output.stage(lambda url: tokenizer.save(storage.join(url, TOKENIZER)))
-        if report:
-            # Imported late, like the vocab job, because `shards` has no use for it.
+def guard_output(settings: Settings, shards_only: bool) -> tuple[Guard, bool]:
+    """Return the command's guard, and whether the command learns its tokenizer."""
+    learns = not (shards_only or settings.tokenizer)
+    if learns and settings.eos_token is not None:
+        raise MorphtokError("--eos-token is for a Hugging Face --tokenizer. Give one, or drop it.")
+    return Guard(settings, [*FINISHED, TOKENIZER, COUNTS] if learns else FINISHED), learns
+
+
+@dataclass(frozen=True)
+class _Command:
+    """It imports the report and the vocab job late, because `shards` has no use for them."""
+
+    guard: Guard
+    settings: Settings
+    given: Tokenizer | None
+    baselines: "Sequence[Baseline] | None"  # None if it writes no report.
+
+    def confirm(self, output: Output) -> Manifest:
+        manifest = confirm_finished(self.guard, output, self.settings, self.given)
+        changed = "nothing was changed"
+        if self.baselines:
+            from morphtok_jobs.pipeline.report import update_report
+
+            if update_report(output, self.baselines):
+                changed = "only its report was changed"
+        _log.info("%s is already finished: %s.", storage.redact(output.url), changed)
+        return manifest
+
+    def encode(self, tokenizer: Tokenizer) -> Manifest:
+        settings, corpus = self.settings, self.guard.plan()
+        with self.guard.claim() as output:
+            if is_finished(output.url) and not settings.overwrite:  # while we waited for the lease
+                return self.confirm(output)
+            with working_on(settings.master, output, corpus, keep_hashes=False) as (
+                context,
+                corpus,
+            ):
+                sharding = settings.only(ShardSettings)
+                staged = stage_shards(context, output, corpus, sharding, tokenizer)
+            copy = []
+            if not _holds(output.url, tokenizer):
+                copy = output.stage(lambda url: tokenizer.save(storage.join(url, TOKENIZER)))
+            return _publish(output, staged, copy, self._report(output, staged, tokenizer, None))
+
+    def learn_and_encode(self) -> Manifest:
+        from morphtok_jobs.count.job import count_corpus
+        from morphtok_jobs.pipeline.vocabulary import publish_tokenizer, refuse_store
+        from morphtok_jobs.vocab.blueprint import Blueprint, digest_files
+        from morphtok_jobs.vocab.job import build_vocabulary
+
+        settings = self.settings
+        refuse_store(settings.out)
+        vocabulary = settings.only(VocabularySettings)
+        described = vocabulary.stored() | {"vocabulary_files": digest_files(vocabulary)}
+        corpus = self.guard.plan()
+        with stage("loading"):
+            blueprint = Blueprint.of(vocabulary)
+        with self.guard.claim() as output:
+            replacing = is_finished(output.url)
+            if replacing and not settings.overwrite:  # It was finished while we waited.
+                return self.confirm(output)
+            with working_on(settings.master, output, corpus) as (context, corpus):
+                counts = count_corpus(context, output, corpus, blueprint.counting)
+                learnt = build_vocabulary(context, output, corpus, blueprint, counts)
+                if not replacing:  # No shards need the old tokenizer, so the new one need not wait.
+                    publish_tokenizer(output, learnt)
+                sharding = settings.only(ShardSettings)
+                staged = stage_shards(context, output, corpus, sharding, learnt.tokenizer)
+            staged.manifest.settings |= described
+            reports = self._report(output, staged, learnt.tokenizer, learnt.built)
+            return _publish(output, staged, output.stage(learnt.save) if replacing else [], reports)
+
+    def _report(
+        self, output: Output, staged: StagedShards, tokenizer: Tokenizer, built: "Built | None"
+    ) -> list[Move]:
+        if self.baselines is None:
+            return []
+        with stage("reporting"):
             from morphtok_jobs.pipeline.report import stage_report
             from morphtok_jobs.vocab.built import read_built
 
-            built = read_built(output.url)
-            reports = stage_report(output, tokenizer, _readable(output, staged), built)
-        return _publish(output, staged, copy, reports)
+            urls = {move.name: output.fence.url(move.staged) for move in staged.moves}
+            manifest = staged.manifest.read_from(urls.__getitem__)
+            built = built or read_built(output.url)
+            return stage_report(output, tokenizer, manifest, built, self.baselines)
 
 
-def _learn_and_encode(guard: Guard, settings: Settings) -> Manifest:
-    from morphtok_jobs.count.job import count_corpus
-    from morphtok_jobs.pipeline.report import stage_report
-    from morphtok_jobs.pipeline.vocabulary import publish_tokenizer, refuse_store
-    from morphtok_jobs.vocab.blueprint import Blueprint, digest_files
-    from morphtok_jobs.vocab.job import build_vocabulary
+def _open_baselines(settings: Settings, guard: Guard) -> "Sequence[Baseline]":
+    if not settings.baseline:
+        return []
+    from morphtok_jobs.pipeline.report import baseline_files, open_baselines
 
-    refuse_store(settings.out)
-    vocabulary = settings.only(VocabularySettings)
-    described = vocabulary.stored() | {"vocabulary_files": digest_files(vocabulary)}
-    corpus, blueprint = guard.plan(), Blueprint.of(vocabulary)
-    with guard.claim() as output:
-        replacing = is_finished(output.url)
-        if replacing and not settings.overwrite:  # It was finished while we waited for the lease.
-            return confirm_finished(guard, output, settings, None)
-        with spark_context(settings.master) as context:
-            counts = count_corpus(context, output, corpus, blueprint.counting)
-            learnt = build_vocabulary(context, output, corpus, blueprint, counts)
-            if not replacing:  # No shards need the old tokenizer, so the new one need not wait.
-                publish_tokenizer(output, learnt)
-            sharding = settings.only(ShardSettings)
-            staged = stage_shards(context, output, corpus, sharding, learnt.tokenizer)
-        staged.manifest.settings |= described
-        reports = stage_report(output, learnt.tokenizer, _readable(output, staged), learnt.built)
-        return _publish(output, staged, output.stage(learnt.save) if replacing else [], reports)
+    baselines = open_baselines(settings.baseline)
+    guard.protect(baseline_files(baselines))
+    return baselines
 
 
-def _given_tokenizer(settings: Settings, guard: Guard) -> Tokenizer:
+@stage("loading")
+def open_given_tokenizer(settings: Settings, guard: Guard) -> Tokenizer:
     source = settings.tokenizer or storage.join(settings.out, TOKENIZER)
     if settings.tokenizer:
         if ignored := sorted(settings.only(VocabularySettings).model_fields_set):
@@ -108,11 +164,6 @@ def _given_tokenizer(settings: Settings, guard: Guard) -> Tokenizer:
 
 def _holds(out: str, tokenizer: Tokenizer) -> bool:
     return not check_files(out, describe_tokenizer(tokenizer).checksums.items())
-
-
-def _readable(output: Output, staged: StagedShards) -> Manifest:
-    urls = {move.name: output.fence.url(move.staged) for move in staged.moves}
-    return staged.manifest.read_from(urls.__getitem__)
 
 
 def _publish(

@@ -6,6 +6,7 @@ from morphtok_core.tokenizer.folder import LATEST
 from morphtok_core.tokenizer.header import HEADER
 from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.count.job import count_corpus, warn_of_skipped
+from morphtok_jobs.duplicates.job import working_on
 from morphtok_jobs.output.folder import Output, is_finished
 from morphtok_jobs.output.guard import Guard
 from morphtok_jobs.output.names import COUNTS, FINISHED, LEARNT, TOKENIZER, WORK
@@ -13,7 +14,6 @@ from morphtok_jobs.rebuild.job import NewVersion, Unchanged, rebuild_store
 from morphtok_jobs.rebuild.settings import RebuildSettings
 from morphtok_jobs.rebuild.store import HISTORY
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.vocab.blueprint import Blueprint
 from morphtok_jobs.vocab.job import Learnt, build_vocabulary
 from morphtok_jobs.vocab.settings import VocabularySettings
@@ -26,7 +26,7 @@ def count_pipeline(settings: Settings) -> Counts:
     corpus, blueprint = guard.plan(), Blueprint.of(settings.only(VocabularySettings))
     with guard.claim() as output:
         guard.refuse_finished()
-        with spark_context(settings.master) as context:
+        with working_on(settings.master, output, corpus) as (context, corpus):
             counts = count_corpus(context, output, corpus, blueprint.counting)
         if outdated := _outdated(output.url):
             output.publish(outdated, [], spent=WORK)
@@ -42,7 +42,7 @@ def vocab_pipeline(settings: Settings) -> Learnt:
     corpus, blueprint = guard.plan(), Blueprint.of(settings.only(VocabularySettings))
     with guard.claim() as output:
         guard.refuse_finished()
-        with spark_context(settings.master) as context:
+        with working_on(settings.master, output, corpus) as (context, corpus):
             counts = count_corpus(context, output, corpus, blueprint.counting)
             learnt = build_vocabulary(context, output, corpus, blueprint, counts)
         publish_tokenizer(output, learnt)

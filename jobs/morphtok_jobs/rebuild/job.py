@@ -13,13 +13,13 @@ from morphtok_core.evaluation.drift import Drift, measure_drift
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.count.job import count_corpus, warn_of_skipped
+from morphtok_jobs.duplicates.job import working_on
 from morphtok_jobs.fingerprints import digest
 from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import COUNTS
 from morphtok_jobs.rebuild.settings import RebuildSettings
 from morphtok_jobs.rebuild.store import Pointer, Record, Store, StoreWriter
-from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.vocab.blueprint import Blueprint
 from morphtok_jobs.vocab.job import learn
 
@@ -70,7 +70,7 @@ def rebuild_store(
         if record.fingerprint == fingerprint:
             return Unchanged(record.version, settled[0])
 
-    with spark_context(master) as context:
+    with working_on(master, output, corpus) as (context, corpus):
         counts = count_corpus(context, output, corpus, blueprint.counting)
         kept = before if settings.keep_ids else None
         tokenizer, assessment = learn(context, output, corpus, blueprint, counts, kept)

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow.compute as pc
 
-from morphtok_core.corpus import Batch, Split, Tally, read_split
+from morphtok_core.corpus import Batch, Split, Tally
 from morphtok_core.shards.documents import ROW, Documents, Pile, cut
 from morphtok_core.shards.keys import KEY_SPACE, Lottery
 from morphtok_core.shards.spills import Spill, write_spill
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_jobs.inputs import ReadSettings
+from morphtok_jobs.portions import Portion, read_portions
 from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.shards.work import Receipt, Work
 
@@ -26,10 +27,15 @@ _KEYS_A_TASK = 1 << 40
 
 @dataclass(frozen=True)
 class Group:
-    """The splits of one task, each with the number of its file."""
+    """The portions of one task, and the number of each one's file."""
 
     number: int
-    splits: list[tuple[int, Split]]
+    portions: list[Portion]
+    files: list[int]
+
+    @property
+    def stored(self) -> int:
+        return sum(portion.stored for portion in self.portions)
 
 
 def encode_group(
@@ -40,16 +46,17 @@ def encode_group(
     work: Work,
     writer: ShardWriter,
 ) -> Receipt:
-    encoder = _Encoder(settings, reading.val_fraction, tokenizer)
+    encoder = _Encoder(settings, reading, tokenizer)
     # Held-out documents are few, so they always go through spills, and fill few shards.
     train, val = (_SpillWriter(work, part, group, settings, tokenizer) for part in ("train", "val"))
 
     def training_documents() -> Iterator[Documents]:
-        for file, split in group.splits:
-            for batch in read_split(split, reading.read_options, encoder.tally):
-                kept, held_out = encoder.encode(batch, file, split)
-                val.add(held_out)
-                yield from kept
+        for number, batch in read_portions(group.portions, reading.read_options, encoder.tally):
+            kept, held_out = encoder.encode(
+                batch, group.files[number], group.portions[number].split
+            )
+            val.add(held_out)
+            yield from kept
 
     pieces, shards = training_documents(), []
     if settings.shuffle == "split":
@@ -72,9 +79,13 @@ def encode_group(
 
 class _Encoder:
     def __init__(
-        self, settings: ShardSettings, val_fraction: float, tokenizer: "Tokenizer"
+        self, settings: ShardSettings, reading: ReadSettings, tokenizer: "Tokenizer"
     ) -> None:
-        self._settings, self._val_fraction, self._tokenizer = settings, val_fraction, tokenizer
+        self._settings, self._tokenizer = settings, tokenizer
+        self._val_fraction, self._unsampled = (
+            reading.val_fraction,
+            "share" if reading.share else "weight",
+        )
         self.tally, self.repeated = Tally(), 0
 
     def encode(
@@ -86,7 +97,7 @@ class _Encoder:
         texts, records = batch.texts, batch.records
         copies = lottery.copies(records, settings.weights[source] if settings.weights else 1)
         if not (sampled := copies > 0).all():
-            self.tally.filtered["weight"] += int((~sampled).sum())
+            self.tally.filtered[self._unsampled] += int((~sampled).sum())
             texts, records, copies = texts.filter(sampled), records[sampled], copies[sampled]
         held_out = is_validation(texts, self._val_fraction)
         copies[held_out] = 0

@@ -10,6 +10,7 @@ from pyspark import SparkContext
 from morphtok_core.corpus import Split, count_records, number_splits
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_jobs.inputs import Corpus
+from morphtok_jobs.portions import FILE_COST
 from morphtok_jobs.shards.encode import Group
 from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.shards.work import Receipt, Work
@@ -24,18 +25,23 @@ def plan_groups(
     context: SparkContext, corpus: Corpus, settings: ShardSettings, work: Work
 ) -> list[Group]:
     """Deal consecutive splits into groups of about equal size."""
-    splits = _numbered(context, corpus, work)
-    files = {(file.source, file.path): number for number, file in enumerate(corpus.plan.files)}
-    dealt = groupby(zip(_slots(splits, settings), splits, strict=True), lambda pair: pair[0])
+    numbered = zip(corpus.portions, _numbered(context, corpus, work), strict=True)
+    portions = [portion._replace(split=split) for portion, split in numbered]
+    numbers = {file.url: number for number, file in enumerate(corpus.plan.files)}
+    slots = _slots(corpus.plan.splits, settings)
+    dealt = groupby(zip(slots, portions, strict=True), lambda pair: pair[0])
+    owns = ([portion for _, portion in pairs] for _, pairs in dealt)
     return [
-        Group(number, [(files[split.file.source, split.file.path], split) for _, split in pairs])
-        for number, (_, pairs) in enumerate(dealt)
+        Group(number, own, [numbers[portion.split.file.url] for portion in own])
+        for number, own in enumerate(owns)
     ]
 
 
 def _slots(splits: Sequence[Split], settings: ShardSettings) -> list[int]:
     """Cut the input into equal stretches, and say in which one the middle of each split lies."""
-    sizes = np.array([max(split.size, 1) for split in splits], np.int64)
+    # Only after a global shuffle do the shards not show how the input was dealt.
+    least = FILE_COST if settings.shuffle == "global" else 1
+    sizes = np.array([max(split.size, least) for split in splits], np.int64)
     total = int(sizes.sum())
     stretches = math.ceil(total / _task_bytes(total, settings))
     middles = sizes.cumsum() - sizes // 2 - 1

@@ -1,7 +1,7 @@
 """The shard job: plan tasks, encode, merge, and describe the result."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,12 +16,14 @@ from morphtok_core.shards.formats import find_format
 from morphtok_core.shards.manifest import Manifest, Part, Shard
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_core.storage import redact
-from morphtok_jobs.inputs import Corpus, stamps
+from morphtok_jobs.fingerprints import digest
+from morphtok_jobs.inputs import Corpus, ReadSettings, stamps
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.shards.encode import Group, encode_group
 from morphtok_jobs.shards.grouping import plan_groups
 from morphtok_jobs.shards.merge import Merger
+from morphtok_jobs.shards.mixing import measure_group, plan_mix
 from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.shards.work import Receipt, Work
 from morphtok_jobs.spark.broadcast import share_tokenizer
@@ -48,17 +50,28 @@ def stage_shards(
     """Write the shards under `_work/`, keeping finished work. Nothing is published."""
     inputs, values = corpus.entries, corpus.reading.stored() | settings.stored()
     terms = {"morphtok": version("morphtok"), "tokenizer": tokenizer.hash, "input": stamps(inputs)}
+    if lists := [own.duplicates.checksum for own in corpus.portions if own.duplicates]:
+        terms["duplicates"] = digest(lists)
     work = Work.resume(output, terms | values)
     width = np.dtype(tokenizer.dtype).itemsize
     first_files = np.searchsorted([file.source for file in inputs], range(len(corpus.sources)))
     shard_format = find_format(settings.shard_format, tokenizer.name, width)
     writer = ShardWriter(output.url, work.folder, shard_format, first_files)
 
-    receipts = _encode(context, corpus, settings, tokenizer, work, writer)
-    tally = Tally()
-    for receipt in receipts:
-        tally.merge(Tally.from_json(receipt.facts["tally"]))
-    tally.check_thresholds(corpus.max_bad_fraction)
+    passes, reading, mix = _Passes(context, corpus, settings, tokenizer, work), corpus.reading, None
+    if reading.share:
+        seed = settings.seed
+        measured, _ = passes.make(
+            "measure", "Measuring shares", lambda group, t: measure_group(group, reading, seed, t)
+        )
+        mix = plan_mix(measured, reading.shares, settings.token_budget)
+        settings = settings.model_copy(update={"weights": mix.weights})
+    receipts, tally = passes.make(
+        "encode",
+        "Encoding",
+        lambda group, t: encode_group(group, reading, settings, t, work, writer),
+    )
+    _announce(receipts)
 
     merger, ranges = Merger(context, work, writer, settings.shard_tokens), []
     for part, budget in (("train", settings.token_budget), ("val", None)):
@@ -72,7 +85,7 @@ def stage_shards(
     for warning in tally.warnings():
         _log.warning(warning)
     train, val = (_part(shards, name) for name in ("train", "val"))
-    _check_yield(settings, corpus.reading.val_fraction, tally, train, val)
+    _check_yield(settings, reading, tally, train, val)
     described = Manifest(
         shard_format=settings.shard_format,
         token_bytes=width,
@@ -83,36 +96,51 @@ def stage_shards(
         records=_describe_records(tally, corpus.plan, written, repeated),
         train=train,
         val=val,
+        shares=mix.describe(train) if mix else None,
     )
     return StagedShards(described, work.moves(shards))
 
 
-def _encode(
-    context: SparkContext,
-    corpus: Corpus,
-    settings: ShardSettings,
-    tokenizer: "Tokenizer",
-    work: Work,
-    writer: ShardWriter,
-) -> list[Receipt]:
-    groups = plan_groups(context, corpus, settings, work)
-    reading, shared = corpus.reading, share_tokenizer(context, tokenizer)
+class _Passes:
+    """Passes over the corpus with the tokenizer: a task, and a receipt, for each group."""
 
-    def task(group: Group) -> Receipt:
-        return work.once(
-            f"encode-{group.number:06}",
-            lambda: encode_group(group, reading, settings, shared.get(), work, writer),
-        )
+    def __init__(
+        self,
+        context: SparkContext,
+        corpus: Corpus,
+        settings: ShardSettings,
+        tokenizer: "Tokenizer",
+        work: Work,
+    ) -> None:
+        self._context, self._work, self._max_bad = context, work, corpus.max_bad_fraction
+        self._shared = share_tokenizer(context, tokenizer)
+        # The largest first, so that a huge compressed file is not left to be read alone at the end.
+        groups = plan_groups(context, corpus, settings, work)
+        self._groups = sorted(groups, key=lambda group: -group.stored)
 
-    # The largest first, so that a huge compressed file is not left to be read alone at the end.
-    groups.sort(key=lambda group: -sum(split.size for _, split in group.splits))
-    done = zip(groups, map_tasks(context, task, groups, "Encoding"), strict=True)
-    receipts = [receipt for _, receipt in sorted(done, key=lambda pair: pair[0].number)]
+    def make(
+        self, name: str, label: str, do: Callable[[Group, "Tokenizer"], Receipt]
+    ) -> tuple[list[Receipt], Tally]:
+        work, shared, groups = self._work, self._shared, self._groups
+
+        def task(group: Group) -> Receipt:
+            return work.once(f"{name}-{group.number:06}", lambda: do(group, shared.get()))
+
+        load = work.output.load([group.stored for group in groups])
+        done = zip(groups, map_tasks(self._context, task, groups, label, load), strict=True)
+        receipts = [receipt for _, receipt in sorted(done, key=lambda pair: pair[0].number)]
+        tally = Tally()
+        for receipt in receipts:
+            tally.merge(Tally.from_json(receipt.facts["tally"]))
+        tally.check_thresholds(self._max_bad)
+        return receipts, tally
+
+
+def _announce(receipts: Sequence[Receipt]) -> None:
     if reused := sum(receipt.reused for receipt in receipts):
-        _log.info("Resumed: %d of %d tasks were already encoded.", reused, len(groups))
+        _log.info("Resumed: %d of %d tasks were already encoded.", reused, len(receipts))
     if engines := sorted({receipt.facts["engine"] for receipt in receipts} - {""}):
         _log.info("Encoded with %s.", " and ".join(engines))
-    return receipts
 
 
 def _part(shards: Sequence[Shard], name: str) -> Part:
@@ -120,7 +148,7 @@ def _part(shards: Sequence[Shard], name: str) -> Part:
 
 
 def _check_yield(
-    settings: ShardSettings, val_fraction: float, tally: Tally, train: Part, val: Part
+    settings: ShardSettings, reading: ReadSettings, tally: Tally, train: Part, val: Part
 ) -> None:
     if train.documents == 0:
         reasons = dict(tally.filtered + tally.skipped) | {"held out": val.documents}
@@ -129,11 +157,11 @@ def _check_yield(
             f"No document is left to train on (records read: {tally.read:,}{listed}). "
             "Check the input and the settings named there."
         )
-    if settings.token_budget and "token budget" not in tally.filtered:
+    if settings.token_budget and not reading.share and "token budget" not in tally.filtered:
         shortfall = f"only {train.tokens:,} of the {settings.token_budget:,} tokens budgeted"
         if train.tokens < settings.token_budget:
             _log.warning("the input has %s.", shortfall)
-    if val_fraction and val.documents == 0:
+    if reading.val_fraction and val.documents == 0:
         _log.warning("no document was held out. Raise --val-fraction.")
 
 

@@ -12,6 +12,7 @@ from morphtok_core.shards.manifest import Shard
 from morphtok_core.shards.spills import Spill, even_edges, merge, tokens_between, write_spill
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_jobs.shards.work import Receipt, Work
+from morphtok_jobs.spark.metering import advance
 from morphtok_jobs.spark.tasks import map_tasks
 
 # Above this many slices of spills, one more pass over the data is cheaper than the requests.
@@ -32,7 +33,14 @@ class Range:
         pieces = merge(
             writer.out, self.spills, self.low, self.high, f"<u{writer.format.token_bytes}"
         )
-        return pieces if self.max_tokens is None else within(pieces, self.max_tokens)
+        for piece in pieces if self.max_tokens is None else within(pieces, self.max_tokens):
+            yield piece
+            advance(piece.ids.nbytes)
+
+    @property
+    def id_bytes(self) -> int:
+        """An estimate."""
+        return int(sum(s.id_bytes * s.share(self.low, self.high) for s in self.spills))
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,8 @@ class Merger:
                 lambda: Receipt(shards=writer.write(keys.name, keys.documents(writer))),
             )
 
-        receipts = map_tasks(self.context, task, ranges, "Writing shards")
+        load = work.output.load([keys.id_bytes for keys in ranges])
+        receipts = map_tasks(self.context, task, ranges, "Writing shards", load)
         return [shard for receipt in receipts for shard in receipt.shards]
 
     def _spend(

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from morphtok_core.shards.keys import MAX_WEIGHT
 from morphtok_jobs.keys import ANY_CASE, ONE_OR_MANY, Keys
 
 
@@ -14,7 +15,7 @@ class ShardSettings(Keys):
     seed: int = 0
     shard_tokens: int = Field(100_000_000, ge=1000)
     shard_format: Annotated[Literal["datatrove", "megatron"], ANY_CASE] = "datatrove"
-    weights: Annotated[tuple[Annotated[float, Field(gt=0, le=100)], ...], ONE_OR_MANY] = ()
+    weights: Annotated[tuple[Annotated[float, Field(gt=0, le=MAX_WEIGHT)], ...], ONE_OR_MANY] = ()
     token_budget: int | None = Field(None, gt=0)
 
     @property

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from pyspark import SparkContext
+from pyspark import Accumulator, SparkContext
+from pyspark.accumulators import AddingAccumulatorParam
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
@@ -30,6 +31,11 @@ class Shared(Generic[T]):
             _unpacked[kind] = (self._key, self._unpack(self._broadcast.value))
         value: T = _unpacked[kind][1]
         return value
+
+
+def new_list(context: SparkContext, _: type[T]) -> "Accumulator[list[T]]":
+    """Return a list that tasks add to. The driver has a task's items once it has ended."""
+    return context.accumulator(list[T](), AddingAccumulatorParam(list[T]()))
 
 
 def share_tokenizer(context: SparkContext, tokenizer: "Tokenizer") -> "Shared[Tokenizer]":

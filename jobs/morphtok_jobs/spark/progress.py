@@ -11,8 +11,13 @@ from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from tqdm import tqdm
 
+from morphtok_core.layout import format_duration, format_size
+from morphtok_jobs.spark.metering import Reading
+from morphtok_jobs.stopwatch import stage
+
 _POLL_INTERVAL = 0.5  # seconds
-_LOG_INTERVAL = 15.0
+_FIRST_LOG, _LOG_INTERVAL = 5.0, 15.0
+_BAR = "{desc} {bar}{percentage:4.0f}%{postfix}"
 _log = logging.getLogger(__name__)
 
 
@@ -23,29 +28,49 @@ def progress_bar(label: str, total: int | None = None) -> "tqdm[NoReturn]":
 
 
 @contextlib.contextmanager
-def progress(context: SparkContext, label: str) -> Iterator[None]:
-    """Report on the Spark stages that are started in the block."""
-    tracker, logged = context.statusTracker(), time.monotonic()
+def progress(
+    context: SparkContext, label: str, read: Callable[[], Reading] | None = None
+) -> Iterator[None]:
+    """Report on the Spark stages in the block: in bytes if they can be `read`, else in tasks."""
+    tracker, started = context.statusTracker(), time.monotonic()
+    due, is_local = started + _FIRST_LOG, (context.master or "").startswith("local")
 
     def report() -> None:
-        nonlocal logged
-        if bar.disable and time.monotonic() - logged < _LOG_INTERVAL:
+        nonlocal due
+        if bar.disable and time.monotonic() < due:
             return
         stages = [s for s in map(tracker.getStageInfo, tracker.getActiveStageIds()) if s]
+        if not stages:
+            return
         done, total = sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
-        idle = stages and not any(s.numActiveTasks for s in stages)
-        note = "waiting for the cluster to offer an executor" if idle else ""
-        if not bar.disable:
-            bar.total, bar.n = total, done
-            bar.set_postfix_str(note)
-        elif stages:
-            _log.info(f"{label}: {done} of {total} tasks done. {note}".strip())
-            logged = time.monotonic()
+        words = f"{done:,} of {total:,} tasks done"
+        if read:
+            done, total, _ = reading = read()
+            words = describe(reading, time.monotonic() - started)
+        # Spark counts active tasks only now and then, so any sign of work says more.
+        if not (done or is_local or any(s.numActiveTasks for s in stages)):
+            words += "; waiting for the cluster to offer an executor"
+        if bar.disable:
+            _log.info("%s: %s.", label, words)
+            due = time.monotonic() + _LOG_INTERVAL
+        else:
+            bar.total, bar.n, bar.bar_format = total, done, _BAR
+            bar.set_postfix_str(words)
 
-    with progress_bar(label) as bar, polling(report):
+    with stage(label.lower()), progress_bar(label) as bar, polling(report):
         if bar.disable:
             _log.info("%s...", label)
         yield
+
+
+def describe(reading: Reading, seconds: float) -> str:
+    """As in `1.2 GB of 5.0 GB, 85.0 MB/s, about 45 s left`."""
+    words = f"{format_size(reading.done)} of {format_size(reading.total)}"
+    if not reading.worked:
+        return words
+    rate = reading.worked / seconds
+    left = format_duration((reading.total - reading.done) / rate)
+    return f"{words}, {format_size(round(rate))}/s, about {left} left"
 
 
 @contextlib.contextmanager
@@ -64,4 +89,4 @@ def polling(look: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         ended.set()
-        thread.join()
+        thread.join(_POLL_INTERVAL)  # It may be waiting out an outage of the storage.

@@ -4,10 +4,9 @@ import contextlib
 import logging
 import os
 import re
-import shutil
 import sys
+import threading
 from collections.abc import Iterator
-from pathlib import Path
 
 from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark import SparkConf, SparkContext
@@ -15,18 +14,15 @@ from pyspark.errors import PySparkException
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.storage import redact
+from morphtok_jobs.spark.jvm import can_use_own_daemon, check_master, gateway, is_submitted
+from morphtok_jobs.stopwatch import stage
 
 _DEFAULTS = {
     "spark.log.level": "OFF",  # failures reach the user as exceptions, without the JVM's trace
     "spark.task.maxFailures": "6",
 }
-_MASTER = re.compile(
-    r"local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s)://.+"
-)
 # These masters ignore `spark.task.maxFailures`, and try each task once.
 _LOCAL_WITHOUT_RETRIES = re.compile(r"local(?:\[(\*|\d+)\])?")
-# The JVM only schedules, and without its optimising compiler it starts twice as fast.
-_QUICK_JVM = "-XX:TieredStopAtLevel=1"
 # What executors need to reach the driver's storage. Paths on the driver's disk are left out.
 _FORWARDED = re.compile(
     r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?"
@@ -38,6 +34,8 @@ _OUR_ERROR = re.compile(
 )
 _AGAIN = "Repeat the command: finished work is kept."
 
+_stopping: list[threading.Thread] = []
+
 
 @contextlib.contextmanager
 def spark_context(master: str | None = None) -> Iterator[SparkContext]:
@@ -46,26 +44,23 @@ def spark_context(master: str | None = None) -> Iterator[SparkContext]:
     A `MorphtokError` raised in any task inside the block comes out as a `MorphtokError`.
     There is no `SparkSession`, which would take seconds more to start.
     """
+    while _stopping:
+        _stopping.pop().join()
     borrowed = SparkContext._active_spark_context
     try:
-        context = borrowed or _start(master)
+        with stage("starting"):
+            context = borrowed or _start(master)
         # Sent with each task rather than as configuration, which Spark logs and shows in its UI.
         context.environment.update({k: v for k, v in os.environ.items() if _FORWARDED.fullmatch(k)})
         try:
             yield context
         finally:
             if not borrowed:
-                with contextlib.suppress(Py4JError, OSError):
-                    context.stop()
+                _stop(context)
     except (Py4JError, PySparkException, ConnectionError) as error:
         if (message := _explain(error)) is None:
             raise
         raise MorphtokError(redact(message)) from error
-
-
-def is_submitted() -> bool:
-    """Whether this process was started by spark-submit."""
-    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def submitted_context(master: str | None = None) -> contextlib.AbstractContextManager[object]:
@@ -77,16 +72,13 @@ def submitted_context(master: str | None = None) -> contextlib.AbstractContextMa
 
 
 def _start(master: str | None) -> SparkContext:
+    check_master(master)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    if master and not _MASTER.fullmatch(master):
-        raise MorphtokError(
-            f"--master {master}: not a Spark master. Examples: local[4], spark://HOST:7077, yarn."
-        )
     # py4j logs a trace to the root logger whenever a call is interrupted, as by Ctrl-C.
     logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)
-    if not is_submitted():
-        _launch_jvm(master)
-    SparkContext._ensure_initialized()
+    has_jvm = is_submitted() or SparkContext._gateway
+    with contextlib.nullcontext() if has_jvm else gateway(master):
+        SparkContext._ensure_initialized()
     conf = SparkConf()  # now that the JVM is up, this holds what spark-submit was given
     if master:
         conf.setMaster(master)
@@ -94,27 +86,25 @@ def _start(master: str | None) -> SparkContext:
         conf.setIfMissing(key, value)
     if conf.get("spark.master", "").startswith("local"):
         conf.setIfMissing("spark.ui.enabled", "false")
+        if can_use_own_daemon():
+            conf.setIfMissing("spark.python.daemon.module", f"{__package__}.daemon")
     if local := _LOCAL_WITHOUT_RETRIES.fullmatch(conf.get("spark.master", "")):
         conf.setMaster(f"local[{local[1] or 1},{conf.get('spark.task.maxFailures')}]")
     return SparkContext(conf=conf.set("spark.ui.showConsoleProgress", "false"))
 
 
-def _launch_jvm(master: str | None) -> None:
-    if (own_java := Path(sys.prefix, "lib", "jvm")).is_dir():  # from conda, or scripts/setup
-        os.environ["JAVA_HOME"] = str(own_java)
-    java_home = os.environ.get("JAVA_HOME")
-    if not shutil.which(str(Path(java_home, "bin", "java")) if java_home else "java"):
-        raise MorphtokError(
-            "Spark needs Java 17 or later, and none was found. Install it, or set JAVA_HOME."
-        )
-    if (master or "local").startswith("local"):
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    log_settings = Path(__file__).with_name("log4j2.properties").as_uri()
-    options = f"{_QUICK_JVM} -Dlog4j2.configurationFile={log_settings}"
-    os.environ.setdefault("SPARK_SUBMIT_OPTS", options)
-    os.environ.setdefault("SPARK_LAUNCHER_OPTS", _QUICK_JVM)
-    conf = SparkConf().setAppName("morphtok")
-    SparkContext._ensure_initialized(conf=conf.setMaster(master) if master else conf)
+def _stop(context: SparkContext) -> None:
+    """Stopping is mostly waiting, and a JVM of our own also stops when this process ends."""
+
+    def stop() -> None:
+        with contextlib.suppress(Py4JError, OSError):
+            context.stop()
+
+    if is_submitted() or not (context.master or "").startswith("local"):
+        stop()
+    else:
+        _stopping.append(threading.Thread(target=stop, daemon=True))
+        _stopping[-1].start()
 
 
 def _explain(error: BaseException) -> str | None:
@@ -124,8 +114,6 @@ def _explain(error: BaseException) -> str | None:
     text = str(error)
     if ours := _OUR_ERROR.findall(text):
         return str(ours[-1]).strip()
-    if "JAVA_GATEWAY_EXITED" in text:
-        return "Spark did not start. Check --master, and that `java -version` says 17 or later."
     if "No space left on device" in text:
         return f"Spark's scratch disk is full. Make room, or set SPARK_LOCAL_DIRS. {_AGAIN}"
     if re.search("No module named|PYTHON_VERSION_MISMATCH|Cannot run program", text):

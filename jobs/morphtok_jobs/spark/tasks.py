@@ -1,6 +1,7 @@
 """Mapping a Python function over Spark tasks."""
 
 import contextlib
+import functools
 import gc
 import os
 import sys
@@ -11,10 +12,12 @@ from typing import TypeVar, cast
 
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkContext
-from pyspark.accumulators import AddingAccumulatorParam
 
+from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.storage.failures import NO_ROOM, StorageError
+from morphtok_jobs.spark.broadcast import new_list
+from morphtok_jobs.spark.metering import Load, Meter
 from morphtok_jobs.spark.progress import polling, progress
 
 T = TypeVar("T")
@@ -24,23 +27,33 @@ _frozen_modules = 0
 
 
 def map_tasks(
-    context: SparkContext, function: Callable[[T], R], items: Sequence[T], label: str
+    context: SparkContext,
+    function: Callable[[T], R],
+    items: Sequence[T],
+    label: str,
+    load: Load | None = None,
 ) -> list[R]:
     """Return `function` of each item, each as one task. It may be called more than once.
 
     Spark retries a task that crashes or cannot reach its storage. A mistake in the input would
     only recur, so the first one cancels the other tasks and is raised here.
+
+    With a `load`, progress is shown in the bytes that `function` passes to `metering.advance`.
     """
     if not items:
         return []
-    mistakes = context.accumulator(list[str](), AddingAccumulatorParam(list[str]()))
+    mistakes = new_list(context, str)
     one_machine = (context.master or "").startswith("local")
+    meter = Meter.start(context, load) if load else None
+    sizes = load.sizes if load else [0] * len(items)
 
-    def task(item: T) -> R | None:
+    def task(numbered: tuple[int, int, T]) -> R | None:
+        number, size, item = numbered
         # Uploads are staged in Spark's scratch space, which is sized for it and cleaned up.
         tempfile.tempdir = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
         try:
-            result = function(item)
+            with meter.task(number, size) if meter else contextlib.nullcontext():
+                result = function(item)
         except MorphtokError as error:
             if _is_worth_retrying(error, one_machine):
                 raise
@@ -55,15 +68,19 @@ def map_tasks(
 
     tag = f"morphtok-{uuid.uuid4().hex}"  # A borrowed context may be running other jobs.
     context.addJobTag(tag)
+    numbered = list(zip(range(len(items)), sizes, items, strict=True))
+    read = functools.partial(meter.read, sizes) if meter else None
     try:
-        with progress(context, label), polling(cancel_if_mistaken):
-            results = context.parallelize(items, len(items)).map(task).collect()
+        with progress(context, label, read), polling(cancel_if_mistaken):
+            results = context.parallelize(numbered, len(items)).map(task).collect()
     except Py4JJavaError:
         if not mistakes.value:
             raise
     finally:
         with contextlib.suppress(Exception):  # the JVM may have gone
             context.removeJobTag(tag)
+    if load:
+        storage.remove(load.folder)
     if mistakes.value:
         raise MorphtokError(mistakes.value[0])
     return cast(list[R], results)

@@ -1,5 +1,6 @@
 """The vocabulary settings with the files that they name read, so that mistakes show at once."""
 
+import functools
 import logging
 from dataclasses import dataclass
 from typing import Self
@@ -16,6 +17,7 @@ from morphtok_jobs.count.settings import CountSettings
 from morphtok_jobs.fingerprints import digest
 from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.vocab.coverage import CURVE_SIZES
+from morphtok_jobs.vocab.miniature import compile_in_background
 from morphtok_jobs.vocab.settings import VocabularySettings
 
 _log = logging.getLogger(__name__)
@@ -32,9 +34,11 @@ class Blueprint:
         spec = _spec(settings)
         language = settings.language if "language" in settings.model_fields_set else None
         if settings.kind == "morph":
-            return cls(settings, spec, choose_index(language, settings.lexicon, settings.index))
+            meanwhile = functools.partial(compile_in_background, spec)
+            index = choose_index(language, settings.lexicon, settings.index, meanwhile)
+            return cls(settings, spec, index)
         if language or settings.lexicon:
-            _log.warning("--language and --lexicon have no effect on --kind %s.", settings.kind)
+            _log.warning("--language and --lexicon do not shape a %s vocabulary.", settings.kind)
         return cls(settings, spec, None)
 
     @property

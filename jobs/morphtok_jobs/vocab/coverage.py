@@ -19,14 +19,16 @@ from morphtok_core.tokenizer.building import build_tokenizer
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec, check_spec
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts
-from morphtok_jobs.count.tables import read_batches
+from morphtok_jobs.count.shuffling import ROW_BYTES
+from morphtok_jobs.count.tables import read_batches, slices
 from morphtok_jobs.spark.broadcast import share_index, share_tokenizer
+from morphtok_jobs.spark.parcels import PARTITION_BYTES
 from morphtok_jobs.spark.tasks import map_tasks
 
 CURVE_SIZES = (1000, 2000, 4000, 8000, 12_000, 18_000, 25_000, 35_000, 50_000, 70_000, 100_000)
 _SIZE_STEP = 100  # a target coverage picks a multiple of this
 _SIZES_PER_PASS = 7
-_ROWS_PER_TASK = 1_000_000
+_MEASURED_BYTES = 2 << 20  # at once: each byte may become a token, with a count beside it
 
 
 class _Size(NamedTuple):
@@ -55,7 +57,9 @@ class CoverageJob:
         self._tables = context.broadcast(plain)
         self._held_out = [bool(source.val_documents) for source in counts.sources]
         files = counts.tables.files("held_out")
-        tasks = min(len(files), math.ceil(counts.tables.size("held_out") / _ROWS_PER_TASK))
+        packed = sum(storage.list_files(storage.join(folder, "held_out")).values())
+        size = 2 * packed + ROW_BYTES * counts.tables.size("held_out")
+        tasks = min(len(files), math.ceil(size / PARTITION_BYTES))
         self._tasks = [[storage.join(folder, f) for f in files[n::tasks]] for n in range(tasks)]
 
     def assess(
@@ -113,13 +117,13 @@ class CoverageJob:
             index = shared_index.get() if shared_index else None
             rows = pa.Table.from_batches(itertools.chain(*map(read_batches, urls)))
             texts = {
-                source: CountedText(index, rows.filter(pc.equal(rows["source"], source)))
+                source: _counted(index, rows.filter(pc.equal(rows["source"], source)))
                 for source in pc.unique(rows["source"]).to_pylist()
             }
             return {
-                (size, source): text.measure(tokenizer)
+                (size, source): sum((part.measure(tokenizer) for part in parts), Usage())
                 for size, tokenizer in tokenizers(index)
-                for source, text in texts.items()
+                for source, parts in texts.items()
             }
 
         usages: dict[_Size, list[Usage]] = {}
@@ -127,6 +131,11 @@ class CoverageJob:
             for (size, source), usage in result.items():
                 usages.setdefault(size, [Usage() for _ in self._held_out])[source] += usage
         return usages
+
+
+def _counted(index: Index | None, rows: pa.Table) -> list[CountedText]:
+    parts = slices(rows.combine_chunks(), _MEASURED_BYTES)
+    return [CountedText(index, pa.table(part)) for part in parts]
 
 
 def _is_possible(spec: VocabularySpec) -> bool:

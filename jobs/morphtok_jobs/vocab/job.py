@@ -22,6 +22,7 @@ from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import COUNTS, LEARNT, TOKENIZER
+from morphtok_jobs.stopwatch import stage
 from morphtok_jobs.vocab.blueprint import Blueprint
 from morphtok_jobs.vocab.built import Built, corpus_digest, read_built
 from morphtok_jobs.vocab.coverage import CURVE_SIZES, CoverageJob
@@ -65,6 +66,7 @@ def _load(out: str, fingerprint: str) -> Learnt | None:
     return None
 
 
+@stage("learning")
 def learn(
     context: SparkContext,
     output: Output,
@@ -78,7 +80,7 @@ def learn(
     names, target = corpus.source_names, blueprint.settings.target_coverage
     held_out = [bool(source.val_documents) for source in counts.sources]
     if spec.kind == "bpe":
-        sample = sample_corpus(context, corpus, counts)
+        sample = sample_corpus(context, output, corpus, counts)
         _log.info("Training SentencePiece...")
         tokenizer = building.train_sentencepiece(spec, sample.train)
         assessment = assess_sample(tokenizer, names, held_out, sample.measured)

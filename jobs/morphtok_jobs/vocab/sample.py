@@ -7,10 +7,12 @@ import pyarrow as pa
 from pyspark import SparkContext
 from xxhash import xxh3_64_intdigest
 
-from morphtok_core.corpus import Split, Tally, read_split
+from morphtok_core.corpus import Tally
 from morphtok_core.shards.validation import is_validation
-from morphtok_jobs.count.counts import Counts
+from morphtok_jobs.count.counts import Counts, mix_scales
 from morphtok_jobs.inputs import Corpus, ReadSettings
+from morphtok_jobs.output.folder import Output
+from morphtok_jobs.portions import Portion, deal, read_portions
 from morphtok_jobs.spark.tasks import map_tasks
 
 TRAIN_BYTES = 64 << 20  # SentencePiece needs many times its input in memory
@@ -24,28 +26,27 @@ class Sample(NamedTuple):
     measured: list[list[str]]  # by source: validation documents, or training ones if it has none
 
 
-def sample_corpus(context: SparkContext, corpus: Corpus, counts: Counts) -> Sample:
+def sample_corpus(context: SparkContext, output: Output, corpus: Corpus, counts: Counts) -> Sample:
     """Take the distinct passages that hash lowest, so that files and clusters do not matter."""
-    train_rate = TRAIN_BYTES / counts.total.train_bytes
+    scales = mix_scales(corpus.reading.shares, counts.sources)
+    mixed_bytes = sum(x * s.train_bytes for x, s in zip(scales, counts.sources, strict=True))
+    train_rates = [scale * min(TRAIN_BYTES / mixed_bytes, 1 / max(scales)) for scale in scales]
     measured_rate = MEASURED_BYTES / sum(s.val_bytes or s.train_bytes for s in counts.sources)
     unvalidated = [not source.val_documents for source in counts.sources]
     reading = corpus.reading
 
-    def task(splits: Sequence[Split]) -> dict[tuple[int, float], str]:
+    def task(portions: Sequence[Portion]) -> dict[tuple[int, float], str]:
         chosen = {}
-        for split in splits:
-            source = split.file.source
-            for passage, held_out in _passages(reading, split):
-                lot = xxh3_64_intdigest(passage, seed=1) / 2**64  # not the validation split's hash
-                if not held_out and lot < train_rate:
-                    chosen[_TRAIN, lot] = passage.to_pybytes().decode(errors="ignore")
-                if (held_out or unvalidated[source]) and lot < measured_rate:
-                    chosen[source, lot] = passage.to_pybytes().decode(errors="ignore")
+        for source, passage, held_out in _passages(reading, portions):
+            lot = xxh3_64_intdigest(passage, seed=1) / 2**64  # not the validation split's hash
+            if not held_out and lot < train_rates[source]:
+                chosen[_TRAIN, lot] = passage.to_pybytes().decode(errors="ignore")
+            if (held_out or unvalidated[source]) and lot < measured_rate:
+                chosen[source, lot] = passage.to_pybytes().decode(errors="ignore")
         return chosen
 
-    results = map_tasks(
-        context, task, corpus.deal(context.defaultParallelism), "Sampling documents"
-    )
+    tasks, sizes = deal(corpus.portions, lambda portion: [portion], context.defaultParallelism)
+    results = map_tasks(context, task, tasks, "Sampling documents", output.load(sizes))
     chosen = {key: text for result in results for key, text in result.items()}
     sample = Sample([], [[] for _ in counts.sources])
     for (source, _), text in sorted(chosen.items()):
@@ -53,10 +54,13 @@ def sample_corpus(context: SparkContext, corpus: Corpus, counts: Counts) -> Samp
     return sample
 
 
-def _passages(reading: ReadSettings, split: Split) -> Iterator[tuple[pa.Buffer, bool]]:
-    for batch in read_split(split, reading.read_options, Tally()):
+def _passages(
+    reading: ReadSettings, portions: Sequence[Portion]
+) -> Iterator[tuple[int, pa.Buffer, bool]]:
+    for number, batch in read_portions(portions, reading.read_options, Tally()):
+        source = portions[number].split.file.source
         held_out = is_validation(batch.texts, reading.val_fraction)
         for text, held in zip(batch.texts, held_out.tolist(), strict=True):
             data = text.as_buffer()
             for start in range(0, len(data), _PASSAGE_BYTES):
-                yield data[start : start + _PASSAGE_BYTES], held
+                yield source, data[start : start + _PASSAGE_BYTES], held

@@ -9,12 +9,14 @@ from morphtok_core.languages import DEFAULT_LANGUAGE, NO_LANGUAGE
 from morphtok_core.languages.indexes import parse_languages
 from morphtok_jobs.keys import ANY_CASE, ONE_OR_MANY, Fraction, Keys, Url
 
+DEFAULT_SIZE = 31_000
+
 
 class VocabularySettings(Keys):
     """Which tokenizer to build."""
 
     kind: Annotated[Literal["morph", "word", "bpe"], ANY_CASE] = "morph"
-    vocab_size: int | Literal["all"] = 31_000
+    vocab_size: int | Literal["all"] = DEFAULT_SIZE
     target_coverage: float | None = Field(None, gt=0, lt=1)
     compact: bool = False
     portable: bool = False

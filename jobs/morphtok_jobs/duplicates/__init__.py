@@ -1,0 +1,1 @@
+"""Finding the documents whose text an earlier document has."""

@@ -1,0 +1,72 @@
+"""`--dry-run`, against the job that it foretells."""
+
+import gzip
+import re
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from morphtok_core.shards.manifest import read_manifest
+from morphtok_jobs.pipeline import previewing
+from morphtok_jobs.preview import sampling
+
+
+def figure(printed, label):
+    return int(re.search(rf"^{label} +about ([\d,]+)", printed, re.MULTILINE)[1].replace(",", ""))
+
+
+@pytest.mark.parametrize("layout", ["jsonl", "jsonl.gz", "parquet"])
+def test_a_sample_foretells_the_job(shards, write_pages, tmp_path, monkeypatch, layout):
+    monkeypatch.setattr(sampling, "_HEAD_BYTES", 50_000)
+    monkeypatch.setattr(sampling, "_SAMPLE_BYTES", 1)
+    pages = write_pages(tmp_path / "in", files=1, each=10_000)
+    path = tmp_path / "in/part-00.jsonl"
+    if layout == "parquet":
+        pq.write_table(pa.table({"text": pages}), path.with_suffix(".parquet"), 100)
+    if layout == "jsonl.gz":
+        path.with_suffix(".jsonl.gz").write_bytes(gzip.compress(path.read_bytes()))
+    if layout != "jsonl":
+        path.unlink()
+    printed = shards("--dry-run", "--weight=1.5").stdout
+    assert not (tmp_path / "out").exists()
+    assert repr(pages[0]) in printed
+    assert int(re.search(r"Sample +([\d,]+)", printed)[1].replace(",", "")) < 5000
+    shards("--weight=1.5")
+    manifest = read_manifest(tmp_path / "out")
+    assert figure(printed, "Tokens") == pytest.approx(manifest.train.tokens, rel=0.1)
+    assert figure(printed, "Documents") == pytest.approx(manifest.records.written, rel=0.1)
+
+
+def test_it_says_what_the_filters_keep(shards, write_pages, tmp_path):
+    write_pages(tmp_path / "in", files=2, each=100)
+    printed = shards("--dry-run", "--filter", "n>=75").stdout
+    assert "25.0% of about 200 records (left out by n>=75: 75.0%)" in printed
+    assert "None of the sample's 200" in shards("--dry-run", "--filter", "n<0", code=1).stderr
+
+
+def test_it_warns_of_a_compressed_file_that_idles_cores(shards, write_pages, tmp_path, monkeypatch):
+    monkeypatch.setattr(previewing, "_WORTH_A_CORE", 1)
+    write_pages(tmp_path / "in", files=2, each=100)
+    assert "idle" not in shards("--dry-run", "--master=local[8]").stderr
+    for path in list((tmp_path / "in").iterdir()):
+        path.rename(path.with_suffix(".jsonl.gz")).write_bytes(gzip.compress(b'{"text": "a"}'))
+    assert "about 2 cores busy" in shards("--dry-run", "--master=local[8]").stderr
+    assert "idle" not in shards("--dry-run", "--master=local[2]").stderr
+
+
+def test_it_learns_a_stand_in_and_needs_no_java(write_pages, tmp_path):
+    write_pages(tmp_path / "in", files=1, each=100)
+    flags = ["--input", tmp_path / "in", "--out", tmp_path / "out", "--kind=word", "--dry-run"]
+    command = [sys.executable, "-m", "morphtok_jobs", "run", *flags, "--master=spark://127.0.0.1:1"]
+    printed = subprocess.check_output(["env", "PATH=", "JAVA_HOME=", *command], text=True)
+    assert "a stand-in learnt from the sample" in printed
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_a_command_that_has_no_dry_run_refuses_the_key(morphtok, tmp_path):
+    (tmp_path / "run.toml").write_text("dry_run = true")
+    outcome = morphtok("count", "--config", tmp_path / "run.toml", "--out", tmp_path / "out")
+    assert (outcome.code, "dry_run is for `run` and `shards`" in outcome.stderr) == (1, True)
