@@ -8,10 +8,13 @@ import shutil
 import subprocess
 import sys
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType, SimpleNamespace
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyspark
 import pytest
 
 from morphtok_core import Tokenizer, lease, sample, storage
@@ -36,13 +39,14 @@ class Server(NamedTuple):
 
     script: str
     folder: Path
+    variables: Mapping[str, str] = MappingProxyType({})
 
     def __call__(self, action, *arguments) -> str:
         # Without the AWS variables, so that executors have only what the driver sends them.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}
         environment["PYSPARK_PYTHON"] = sys.executable
         command = [ROOT / "scripts" / self.script, action, self.folder, *arguments]
-        return subprocess.check_output(command, env=environment, text=True).strip()
+        return subprocess.check_output(command, env=environment | self.variables, text=True).strip()
 
 
 @pytest.fixture(scope="session")
@@ -125,10 +129,22 @@ def published():
     return read
 
 
+@pytest.fixture(scope="module", params=["4", "3.5"], ids="spark-{}".format)
+def spark(request):
+    """The version, the folder, and the variables with which a new process uses that Spark."""
+    home, variables = Path(pyspark.__file__).parent, {}
+    if request.param == "3.5":
+        if not (home := ROOT / ".venv" / "spark-3.5" / "pyspark").is_dir():
+            pytest.skip("Spark 3.5 is not installed. Run `scripts/setup dev`.")
+        paths = [str(home.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+        variables = {"PYTHONPATH": os.pathsep.join(paths), "SPARK_HOME": str(home)}
+    return SimpleNamespace(version=request.param, home=home, variables=variables)
+
+
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def cluster(spark, tmp_path_factory):
     """A standalone cluster of two workers. `cluster("start")` returns the master's URL."""
-    server = Server("cluster", tmp_path_factory.mktemp("cluster"))
+    server = Server("cluster", tmp_path_factory.mktemp("cluster"), spark.variables)
     yield server
     server("stop")
 

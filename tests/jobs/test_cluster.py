@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -33,10 +34,9 @@ def flags(source, out, tokenizer=None):
 class Job:
     """A command in a process group of its own, with its output in a file."""
 
-    def __init__(self, command, log):
+    def __init__(self, command, log, variables):
         self._log = log
-        environment = os.environ | {"PYSPARK_PYTHON": sys.executable}
-        environment.pop("SPARK_SUBMIT_OPTS", None)  # set by this process's own Spark
+        environment = os.environ | {"PYSPARK_PYTHON": sys.executable} | variables
         with log.open("w") as file:
             self._process = subprocess.Popen(
                 command, stdout=file, stderr=file, env=environment, start_new_session=True
@@ -80,8 +80,9 @@ class Job:
 def start(tmp_path):
     jobs = []
 
-    def start(*command):
-        jobs.append(Job([*map(str, command)], tmp_path / f"{len(jobs)}.log"))
+    def start(*command, spark=None):
+        variables = spark.variables if spark else {}
+        jobs.append(Job([*map(str, command)], tmp_path / f"{len(jobs)}.log", variables))
         return jobs[-1]
 
     yield start
@@ -90,13 +91,13 @@ def start(tmp_path):
 
 
 @pytest.fixture
-def submit(start, cluster):
+def submit(start, cluster, spark):
     def submit(arguments, conf=()):
         quick = "-XX:TieredStopAtLevel=1"
         conf = [f"spark.executor.extraJavaOptions={quick}", "spark.ui.enabled=false", *conf]
         options = ["--master", cluster("start"), "--driver-java-options", quick]
         options += [word for setting in conf for word in ("--conf", setting)]
-        return start(SPARK_SUBMIT, *options, SUBMIT, *arguments)
+        return start(spark.home / "bin" / "spark-submit", *options, SUBMIT, *arguments, spark=spark)
 
     return submit
 
@@ -130,11 +131,12 @@ def check(local, shard_bytes, morphtok):
 
 # First, so that `local` is built in the 15 s for which a new SeaweedFS holds back writes.
 def test_a_cluster_on_s3_gives_the_same_shards_and_leaks_no_credential(
-    remote, submit, s3, check, cluster
+    remote, submit, s3, check, cluster, spark
 ):
     conf = ["spark.log.level=INFO", *event_log(cluster.folder)]
     log = submit(flags(remote["source"], s3), conf).finish()
     check(s3)
+    assert f'"Spark Version":"{spark.version}.' in next(cluster.folder.glob("app-*")).read_text()
     assert "(executor 0)" in log and "(executor 1)" in log
     written = [storage.read_bytes(f"{s3}/{name}") for name in storage.list_files(s3)]
     logs = [path for path in cluster.folder.rglob("*") if path.is_file()]
@@ -196,10 +198,32 @@ def test_the_s3_server_restarts(remote, submit, s3, s3_server, check):
     check(s3)
 
 
-def test_one_core_gives_the_same_shards(local, start, check, tmp_path):
-    arguments = flags(local / "in", tmp_path / "out")
-    start(sys.executable, "-m", "morphtok_jobs", *arguments, "--master=local[1]").finish()
+def test_one_core_gives_the_same_shards(local, start, check, spark, tmp_path):
+    arguments = [*flags(local / "in", tmp_path / "out"), "--master=local[1]"]
+    start(sys.executable, "-m", "morphtok_jobs", *arguments, spark=spark).finish()
     check(tmp_path / "out")
+
+
+@pytest.fixture(scope="module")
+def mixed(local, write_pages):
+    """Flags for a second source, half of it copies, and in `mixed` what one core makes of both."""
+    write_pages(local / "more", files=2, each=300, seed=1)
+    for name in ("part-03.jsonl", "part-04.jsonl"):
+        shutil.copy(local / "in" / name, local / "more")
+    more = [f"--input={local}/more", "--share=0.7", "--share=0.3", "--deduplicate"]
+    command = [sys.executable, "-m", "morphtok_jobs", *flags(local / "in", local / "mixed"), *more]
+    subprocess.run([*command, "--master=local[1]"], check=True)
+    return more
+
+
+def test_a_deduplicated_mix_outlives_its_driver(local, mixed, submit, s3, shard_bytes):
+    arguments = [*flags(local / "in", s3), *mixed]
+    job = submit(arguments)
+    job.wait_for_tasks(s3, 3)
+    job.kill()
+    log = submit(arguments).finish()
+    assert "tasks were already encoded" in log and "duplicate in source 2: 600" in log
+    assert shard_bytes(s3) == shard_bytes(local / "mixed")
 
 
 def test_ctrl_c_on_one_core_is_resumed_on_two(local, start, morphtok, check, tmp_path):
