@@ -15,12 +15,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from benchmark_scale import measure
-from large_corpus import ROW_GROUP, read_texts
+from large_corpus import ROW_GROUP, read_texts, without_spaces
 
 from morphtok_core.evaluation.coverage import count_chunks
 from morphtok_core.layout import format_table
-
-_SENTENCE = 59  # Characters before each full stop.
 
 
 def with_new_words(texts: pa.Array, times: int) -> list[str]:
@@ -34,22 +32,13 @@ def with_new_words(texts: pa.Array, times: int) -> list[str]:
     return list(documents)
 
 
-def without_spaces(megabytes: int) -> list[str]:
-    """Draw from 5,000 characters, with the frequencies of Zipf's law."""
-    random, odds = np.random.default_rng(0), 1 / np.arange(10, 5010)
-    shape = (megabytes * 1_000_000 // 3 // (20 * (_SENTENCE + 1)), 20, _SENTENCE + 1)
-    codes = (0x4E00 + random.choice(len(odds), shape, p=odds / odds.sum())).astype(np.uint32)
-    codes[:, :, -1] = ord("。")
-    return list(codes.reshape(len(codes), -1).view(f"U{codes[0].size}")[:, 0].tolist())
-
-
 def cases(corpus: str, megabytes: list[int]) -> Iterator[tuple[str, list[str], list[str]]]:
     texts = read_texts(corpus)
     yield "The corpus", texts.to_pylist(), ["--portable"]
     yield "Ten times its chunks", with_new_words(texts, 10), ["--portable"]
     for size in megabytes:
         learners = ["--portable", *["--compact"] * (size == megabytes[0])]
-        yield f"{size} MB without spaces", without_spaces(size), learners
+        yield f"{size} MB without spaces", without_spaces(size * 10**6).to_pylist(), learners
 
 
 def main() -> None:
@@ -65,7 +54,7 @@ def main() -> None:
             for learner in learners:
                 flags = ["--input", str(corpus), "--out", str(out), "--master", "local[2]", learner]
                 measure(["count", *flags])
-                seconds, peaks = measure(["vocab", *flags])
+                seconds, _, peaks = measure(["vocab", *flags])
                 rows.append(
                     {
                         "Text": name,

@@ -12,7 +12,7 @@ import json
 import math
 import sys
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
@@ -20,7 +20,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
 
@@ -32,6 +34,7 @@ else:
 ALTERED_SHARE = 0.01
 FILE_BYTES = 500_000_000  # of text in one file
 ROW_GROUP = 1000  # documents, as in FineWeb-Edu
+SENTENCE = 60  # characters, in text without spaces
 QUALITY_WARNINGS = ("tiny", "short_sentences", "header", "footer", "noisy")
 CATEGORIES = ("blog", "press", "shopping", "sports", "forums")
 
@@ -140,17 +143,46 @@ def oscar_record(text: str, random: Random) -> dict[str, Any]:
     return {"content": text, "warc_headers": dict(headers), "metadata": metadata}
 
 
-def write_zst(texts: pa.LargeStringArray, path: Path, file_bytes: int) -> int:
-    """Write JSON Lines until the packed file has `file_bytes`. Return the bytes of text."""
-    lines = [json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts.to_pylist()]
-    copies = altered_copies(pa.array(lines, pa.large_string()), seed=0)
-    path.parent.mkdir(parents=True, exist_ok=True)
+def without_spaces(text_bytes: int, seed: int = 0) -> pa.LargeStringArray:
+    """Documents of 20 sentences, drawn from 5,000 Chinese characters by Zipf's law."""
+    random, odds = np.random.default_rng(seed), 1 / np.arange(10, 5010)
+    characters = "".join(map(chr, range(0x4E00, 0x4E00 + len(odds)))).encode()
+    shares = np.rint(odds / odds.sum() * 1e6).astype(int)
+    urn = np.frombuffer(characters, "V3").repeat(shares)
+    text = urn[random.integers(len(urn), size=(text_bytes // (60 * SENTENCE), 20, SENTENCE))]
+    text[:, :, -1] = np.frombuffer("。".encode(), "V3")
+    offsets = pa.py_buffer(np.arange(len(text) + 1) * 60 * SENTENCE)
+    return pa.LargeStringArray.from_buffers(len(text), offsets, pa.py_buffer(text.tobytes()))
+
+
+def write_without_spaces(folder: Path, text_bytes: int) -> int:
+    """Write Parquet files in which next to no sentence comes twice. Return the bytes of text."""
+    files = math.ceil(text_bytes / (FILE_BYTES // 4))
+    return _write_files(folder, (without_spaces(text_bytes // files, n) for n in range(files)))
+
+
+def write_short(texts: pa.LargeStringArray, folder: Path, text_bytes: int) -> int:
+    """Write documents of 100 bytes, a third of them copies of others. Return the bytes of text."""
+    ascii_text = "".join(texts.to_pylist()).encode("ascii", "ignore")[: 90 * 100_000]
+    stems = pa.array(np.frombuffer(ascii_text, "S90").astype(str))
+    documents = text_bytes // 100
+    numbers = np.random.default_rng(0).permutation(documents) % (documents * 2 // 3)
+
+    def file(own: NDArray[np.int64]) -> pa.LargeStringArray:
+        ends = pa.array(own + 10**9).cast(pa.string())
+        joined = pc.binary_join_element_wise(stems.take(own % len(stems)), ends, "")
+        return joined.cast(pa.large_string())
+
+    return _write_files(folder, map(file, np.array_split(numbers, math.ceil(documents / 500_000))))
+
+
+def _write_files(folder: Path, files: Iterable[pa.LargeStringArray]) -> int:
+    folder.mkdir(parents=True, exist_ok=True)
     written = 0
-    with pa.CompressedOutputStream(str(path), "zstd") as file:
-        while path.stat().st_size < file_bytes:
-            copy = next(copies)
-            file.write(copy.buffers()[2][: _text_bytes(copy)])
-            written += _text_bytes(texts)
+    for number, texts in enumerate(files):
+        table, path = pa.table({"text": texts}), folder / f"{number:03}_00000.parquet"
+        pq.write_table(table, path, ROW_GROUP, use_dictionary=False)
+        written += _text_bytes(texts)
     return written
 
 

@@ -1,13 +1,14 @@
-"""The timed calls of benchmark_speed.py. Each runs in a new process and prints seconds as JSON.
+"""The timed calls of the benchmarks. Each runs in a new process and prints seconds as JSON.
 
 A probe imports only what it measures, because the peers live in environments of their own.
 """
 
 import json
+import pickle
 import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from multiprocessing import Pool
 from pathlib import Path
@@ -71,6 +72,39 @@ def start(folder: str) -> Seconds:
     return {}  # The caller times the whole process.
 
 
+def read(corpus: str) -> Seconds:
+    """Plan and read a corpus, with whichever release is on the path."""
+    from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
+
+    def read_all() -> None:
+        for split in plan_corpus([corpus], options := ReadOptions()).splits:
+            for _ in read_split(split, options, Tally()):
+                pass
+
+    first = plan_corpus([corpus], ReadOptions()).splits[0]
+    next(read_split(first, ReadOptions(), Tally()))  # Loads the machine code.
+    return {"read": timed(read_all)}
+
+
+def count_shuffle() -> Seconds:
+    """One task's million rows: scattered, pickled and unpickled as PySpark does, and gathered."""
+    import numpy as np
+    import pyarrow as pa
+
+    from morphtok_jobs.count.shuffling import gather, scatter
+
+    words = pa.array(np.random.default_rng(0).integers(10**6, 10**8, 10**6)).cast(pa.string())
+    table = pa.table({"chunk": words, "count": np.ones(len(words), np.int64)})
+    batches = [("chunks", batch) for batch in table.to_batches(50_000)]
+
+    def shuffle(partitions: int) -> None:
+        sent = [pickle.dumps([parcel]) for parcel in scatter(batches, partitions)]
+        list(gather(parcel for data in sent for parcel in pickle.loads(data)))
+
+    shuffle(1)
+    return {str(partitions): timed(shuffle, partitions) for partitions in (100, 3000)}
+
+
 def gigatoken(text: str) -> Seconds:
     """Time each way of passing the texts. Converting them is not counted."""
     import awkward
@@ -117,7 +151,7 @@ def tiktoken(sentence: str) -> Seconds:
 
 
 def gigatoken_pipeline(corpus: str, out: str) -> Seconds:
-    """Two processes of pyarrow, gigatoken and a file write. The caller times the whole."""
+    """Two processes of a reader, gigatoken and a file write. The caller times the whole."""
     with Pool(2) as pool:
         pool.starmap(_gigatoken_worker, [(corpus, out, gpt2(), half) for half in range(2)])
     return {}
@@ -126,30 +160,51 @@ def gigatoken_pipeline(corpus: str, out: str) -> Seconds:
 def _gigatoken_worker(corpus: str, out: str, model: str, half: int) -> None:
     import awkward
     import gigatoken as peer
-    import pyarrow.parquet as pq
 
-    tokenizer = peer.Tokenizer(model)
+    tokenizer, paths = peer.Tokenizer(model), sorted(Path(corpus).iterdir())
+    batches = _parquet_texts if paths[0].suffix == ".parquet" else _oscar_texts
     Path(out).mkdir(exist_ok=True)
     with Path(out, f"{half}.bin").open("wb") as file:
-        for path in sorted(Path(corpus).iterdir()):
-            parquet = pq.ParquetFile(path)
-            for group in range(half, parquet.num_row_groups, 2):
-                texts = parquet.read_row_group(group, ["text"], use_threads=False)["text"]
-                batch = awkward.from_arrow(texts.combine_chunks().cast("large_string"))
-                ids = tokenizer.encode_batch(batch, parallel=False)
-                file.write(awkward.to_numpy(awkward.flatten(ids)).astype("uint16"))
+        for batch in batches(paths, half):
+            ids = tokenizer.encode_batch(batch, parallel=False)
+            file.write(awkward.to_numpy(awkward.flatten(ids)).astype("uint16"))
+
+
+def _parquet_texts(paths: list[Path], half: int) -> Iterator[Any]:
+    import awkward
+    import pyarrow.parquet as pq
+
+    for parquet in map(pq.ParquetFile, paths):
+        for group in range(half, parquet.num_row_groups, 2):
+            texts = parquet.read_row_group(group, ["text"], use_threads=False)["text"]
+            yield awkward.from_arrow(texts.combine_chunks().cast("large_string"))
+
+
+def _oscar_texts(paths: list[Path], half: int) -> Iterator[Any]:
+    """msgspec skips the metadata, which makes it the fastest JSON library here."""
+    import msgspec
+    from backports import zstd
+
+    decode = msgspec.json.Decoder(msgspec.defstruct("Page", [("content", str)])).decode_lines
+    for path in paths[half::2]:
+        with zstd.open(path) as file:
+            while block := file.read(2 << 20) + file.readline():
+                yield [page.content for page in decode(block)]
 
 
 def datatrove(corpus: str, out: str) -> Seconds:
     """Its usual pipeline, which shuffles within each task. Imports are not counted."""
     from datatrove.executor import LocalPipelineExecutor
-    from datatrove.pipeline.readers import ParquetReader
+    from datatrove.pipeline.readers import JsonlReader
     from datatrove.pipeline.tokens import DocumentTokenizer
 
     shutil.rmtree(out, ignore_errors=True)
     writer = DocumentTokenizer(out, tokenizer_name_or_path=gpt2(), eos_token="<|endoftext|>")
     executor = LocalPipelineExecutor(
-        [ParquetReader(corpus), writer], tasks=2, workers=2, logging_dir=f"{out}/logs"
+        [JsonlReader(corpus, text_key="content"), writer],
+        tasks=2,
+        workers=2,
+        logging_dir=f"{out}/logs",
     )
     return {"run": timed(executor.run)}
 

@@ -1,0 +1,196 @@
+"""Time the whole job against release 0.1.0, a bare gigatoken script and datatrove. Linux only.
+
+Every time is of a whole process on two cores, but for reading and the count shuffle, which have
+one. Rounds alternate the two sides, and no time counts unless they wrote the same.
+
+\b
+python scripts/benchmark_job.py CORPUS_ES --work /tmp/speed
+"""
+
+import json
+import shutil
+import subprocess
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import click
+import numpy as np
+from bench import MORPHTOK, Bench
+from large_corpus import read_texts, write_oscar, write_parquet
+
+from morphtok_core.layout import format_table
+
+ROOT = Path(__file__).parents[1]
+RELEASE = "cced844"  # 0.1.0
+GPT2 = "openai-community/gpt2"
+SMALL_FILES = 20_000
+Row = tuple[str, float, float]  # What was measured, our seconds, and the other side's.
+
+
+class Job:
+    def __init__(self, corpus: str, work: Path, rounds: int, gigabytes: float) -> None:
+        self.bench, self.source, self.rounds = Bench(work), corpus, rounds
+        self.texts, self.gigabytes, self.out = read_texts(corpus), gigabytes, work / "out"
+
+    @cached_property
+    def sides(self) -> dict[str, list[str]]:
+        """What to put before a command, for each release."""
+        if not (old := self.bench.work / RELEASE).exists():
+            subprocess.run(["git", "clone", "--quiet", ROOT, old], check=True)
+            subprocess.run(["git", "-C", old, "checkout", "--quiet", RELEASE], check=True)
+        trees = {"now": ROOT, "0.1.0": old}
+        return {
+            side: ["env", "-C", f"{at}", f"PYTHONPATH={at}/jobs:{at}"] for side, at in trees.items()
+        }
+
+    def corpus(self, layout: str, gigabytes: float) -> Path:
+        """It is kept for the next time, beside a file that gives its bytes of text."""
+        folder = self.bench.work / f"{layout}-{gigabytes:g}"
+        if not (size := folder.with_name(f"{folder.name}.size")).exists():
+            write = write_oscar if layout == "oscar" else write_parquet
+            size.write_text(str(write(self.texts, folder, int(gigabytes * 1e9))))
+        click.echo(f"{folder.name}: {int(size.read_text()):,} bytes of text", err=True)
+        return folder
+
+    def tokenizer(self, side: str, *flags: str) -> Path:
+        folder = self.bench.work / f"tokenizer-{side}{''.join(flags)}"
+        if not (folder / "tokenizer").exists():
+            places = ["--input", self.source, "--out", folder]
+            self.bench.run("vocab", 2, *self.sides[side], *MORPHTOK, "vocab", *places, *flags)
+        return folder
+
+    def time(self, name: str, side: str, *arguments: object, variables: str = "") -> float:
+        shutil.rmtree(self.out, ignore_errors=True)
+        command = [*self.sides[side], *variables.split(), *MORPHTOK, *arguments, "--out", self.out]
+        self.bench.run(name, 2, *command)
+        return self.bench.median(name)
+
+    def against_release(self, label: str, rounds: int, *arguments: object) -> Row:
+        for _ in range(rounds):
+            seconds, written = [], []
+            for side in self.sides:
+                seconds.append(self.time(f"{label}, {side}", side, *arguments))
+                manifest = json.loads((self.out / "manifest.json").read_bytes())
+                written.append([manifest["train"], manifest["val"]])  # They hold the checksums.
+            if written[0] != written[1]:
+                raise click.ClickException(f"{label}: the releases wrote different shards.")
+        return f"{label}, against 0.1.0", seconds[0], seconds[1]
+
+
+def reading(job: Job) -> Iterator[Row]:
+    corpus = job.corpus("oscar", 1)
+    for _ in range(job.rounds):
+        for side, prefix in job.sides.items():
+            job.bench.probe(f"read, {side}", 1, None, "read", corpus, prefix=prefix)
+    ours, theirs = (job.bench.median(f"read, {side}: read") for side in job.sides)
+    yield "Reading 1 GB in OSCAR's layout, one core, against 0.1.0", ours, theirs
+
+
+def shards(job: Job) -> Iterator[Row]:
+    tiny = job.bench.work / "tiny.jsonl"
+    tiny.write_text("".join(json.dumps({"text": str(t)[:190]}) + "\n" for t in job.texts[:10]))
+    command = ["shards", "--tokenizer", job.tokenizer("0.1.0"), "--input"]
+    yield job.against_release("`shards` on 2 kB", job.rounds, *command, tiny)
+    corpus = job.corpus("oscar", 1)
+    yield job.against_release("`shards` on 1 GB in OSCAR's layout", job.rounds, *command, corpus)
+
+
+def unshuffled(job: Job) -> Iterator[Row]:
+    tokenizers = {
+        "`--portable`": job.tokenizer("now", "--portable"),
+        "`morph`": job.tokenizer("now"),
+    }
+    for layout, words in ("parquet", "of Parquet"), ("oscar", "in OSCAR's layout"):
+        corpus = job.corpus(layout, job.gigabytes)
+        shutil.rmtree(job.out, ignore_errors=True)
+        job.bench.probe(f"bare {layout}", 2, "fast", "gigatoken_pipeline", corpus, job.out)
+        for name, tokenizer in (tokenizers | {"GPT-2's tokenizer": GPT2}).items():
+            label = f"`--shuffle none` on {job.gigabytes:g} GB {words}, {name}, against the script"
+            flags = ["--input", corpus, "--tokenizer", tokenizer, "--shuffle", "none"]
+            yield (
+                label,
+                job.time(label, "now", "shards", *flags),
+                job.bench.median(f"bare {layout}"),
+            )
+
+
+def datatrove(job: Job) -> Iterator[Row]:
+    corpus, label = job.corpus("oscar", 0.1), "GPT-2's tokenizer on 0.1 GB in OSCAR's layout"
+    job.bench.probe("datatrove", 2, "datatrove", "datatrove", corpus, job.out)
+    expected = _documents(job.out)
+    seconds = job.time(label, "now", "shards", "--input", corpus, "--tokenizer", GPT2)
+    if not expected or _documents(job.out) != expected:
+        raise click.ClickException("datatrove wrote other documents.")
+    yield f"{label}, against datatrove", seconds, job.bench.median("datatrove")
+
+
+def demo(job: Job) -> Iterator[Row]:
+    seconds, cache = [], job.bench.work / "cache"
+    for side in job.sides:
+        shutil.rmtree(cache, ignore_errors=True)
+        variables = f"XDG_CACHE_HOME={cache} NUMBA_CACHE_DIR={cache}/numba"
+        seconds.append(job.time(f"demo, {side}", side, "demo", variables=variables))
+    yield "The demo with empty caches, against 0.1.0", seconds[0], seconds[1]
+
+
+def small_files(job: Job) -> Iterator[Row]:
+    (folder := job.bench.work / "small").mkdir(exist_ok=True)
+    lines = (line for text in job.texts for line in str(text).splitlines() if line.strip())
+    for number, line in zip(range(SMALL_FILES), lines, strict=False):
+        (folder / f"{number:05}.jsonl").write_text(json.dumps({"text": line}) + "\n")
+    command = ["run", "--input", folder, "--kind", "word"]  # The releases' indexes differ.
+    yield job.against_release(f"`run` on {SMALL_FILES:,} one-line files", 1, *command)
+
+
+def count_shuffle(job: Job) -> Iterator[Row]:
+    for _ in range(job.rounds):
+        job.bench.probe("shuffle", 1, None, "count_shuffle", prefix=job.sides["now"])
+    many, few = (job.bench.median(f"shuffle: {partitions}") for partitions in (3000, 100))
+    yield "A million rows through the count shuffle, 3,000 partitions against 100", many, few
+
+
+def deduplication(job: Job) -> Iterator[Row]:
+    command = ["shards", "--tokenizer", job.tokenizer("now", "--portable")]
+    command += ["--input", str(job.corpus("oscar", job.gigabytes))]
+    yield (
+        f"`shards --deduplicate` on {job.gigabytes:g} GB in OSCAR's layout, against `shards`",
+        job.time("deduplicated", "now", *command, "--deduplicate"),
+        job.time("shuffled", "now", *command),
+    )
+
+
+def _documents(out: Path) -> Counter[bytes]:
+    """The IDs of each document in a folder of datatrove shards."""
+    found: Counter[bytes] = Counter()
+    for shard in out.rglob("*.ds"):
+        ends = np.fromfile(f"{shard}.index", "<i8")
+        found.update(ids.tobytes() for ids in np.split(np.fromfile(shard, "<u2"), ends[:-1]))
+    return found
+
+
+_ALL = (reading, shards, unshuffled, datatrove, demo, small_files, count_shuffle, deduplication)
+PARTS: dict[str, Callable[[Job], Iterator[Row]]] = {part.__name__: part for part in _ALL}
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(resolve_path=True))
+@click.option("--work", type=click.Path(resolve_path=True, path_type=Path), required=True)
+@click.option("--part", "parts", type=click.Choice(list(PARTS)), multiple=True, help="[all]")
+@click.option("--rounds", default=3, help="Of the short rows. [3]")
+@click.option("--gigabytes", default=5.0, help="Of text for the long rows. [5]")
+def main(corpus: str, work: Path, parts: list[str], rounds: int, gigabytes: float) -> None:
+    work.mkdir(parents=True, exist_ok=True)
+    job = Job(corpus, work, rounds, gigabytes)
+    rows = [
+        {"Measure": label, "Seconds": f"{ours:.2f}", "The other": f"{theirs:.2f}"}
+        | {"Times as fast": f"{theirs / ours:.2f}"}
+        for part in parts or PARTS
+        for label, ours, theirs in PARTS[part](job)
+    ]
+    print(format_table(rows, markdown=True))
+
+
+if __name__ == "__main__":
+    main()
