@@ -76,3 +76,20 @@ def test_a_mistake_ends_the_jvm_that_was_started_early(tmp_path):
     left = subprocess.run(["ps", "-o", "args=", "-g", str(process.pid)], capture_output=True)
     assert b"deploy.SparkSubmit --" not in left.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "words"),
+    [
+        ("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC", "Counted 10"),
+        ("SPARK_HOME", "nowhere", "does not exist. Correct SPARK_HOME"),
+    ],
+)
+def test_the_users_own_java_and_spark_settings(write_pages, tmp_path, variable, value, words):
+    write_pages(tmp_path / "in", files=1, each=10)
+    flags = ["--input", tmp_path / "in", "--out", tmp_path / "out", "--kind=word"]
+    own = {name: value for name, value in os.environ.items() if "GATEWAY" not in name}
+    command = [sys.executable, "-m", "morphtok_jobs", "count", *flags]
+    ran = subprocess.run(command, env=own | {variable: value}, capture_output=True, text=True)
+    assert words in ran.stdout + ran.stderr
+    assert bool(ran.returncode) == (variable == "SPARK_HOME")

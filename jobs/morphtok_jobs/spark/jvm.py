@@ -7,7 +7,6 @@ heavy, so the JVM can start while the driver imports, plans and loads.
 import contextlib
 import importlib.util
 import os
-import re
 import shlex
 import shutil
 import signal
@@ -22,14 +21,13 @@ from pathlib import Path
 
 from morphtok_core.errors import MorphtokError
 from morphtok_jobs.spark import daemon
+from morphtok_jobs.spark.masters import check_master, is_local
 
-_MASTER = re.compile(
-    r"local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s)://.+"
-)
 # This JVM only schedules and passes small parcels on. It starts twice as fast without the
-# optimising compiler and without verifying Spark's own classes.
+# optimising compiler and without verifying Spark's own classes. Naming the serial collector would
+# stop a JVM to which the user has given another, so the second option only makes it the default.
 _QUICK = (
-    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData "
+    "-XX:TieredStopAtLevel=1 -XX:+NeverActAsServerClassMachine -XX:-UsePerfData "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 # Spark sets the first two, which are read as Python starts. With the others, glibc keeps freed
@@ -50,11 +48,9 @@ def is_submitted() -> bool:
     return _PORT in os.environ
 
 
-def check_master(master: str | None) -> None:
-    if master and not _MASTER.fullmatch(master):
-        raise MorphtokError(
-            f"--master {master}: not a Spark master. Examples: local[4], spark://HOST:7077, yarn."
-        )
+def has_head_start() -> bool:
+    """Whether the JVM is a command's own, which nothing will use once the command has ended."""
+    return bool(_launched and _launched.is_early)
 
 
 @contextlib.contextmanager
@@ -64,12 +60,12 @@ def head_start(master: str | None) -> Iterator[None]:
     # A program that has imported PySpark may have a JVM of its own.
     if not (_launched or is_submitted() or "pyspark" in sys.modules):
         with contextlib.suppress(MorphtokError):  # It is raised again if Spark is needed.
-            _launched = _Jvm(master)
+            _launched = _Jvm(master, is_early=True)
     try:
         yield
     finally:
-        if _launched and not _launched.in_use:
-            _launched.kill()
+        if _launched and not _launched.entrance:
+            _launched.end()
             _launched = None
 
 
@@ -88,20 +84,23 @@ def gateway(master: str | None) -> Iterator[None]:
 class _Jvm:
     """It ends when its standard input does, and so with this process."""
 
-    def __init__(self, master: str | None) -> None:
+    def __init__(self, master: str | None, *, is_early: bool = False) -> None:
         check_master(master)
         environment = _environment(master)
-        self.in_use = False
+        if not (submit := Path(environment["SPARK_HOME"], "bin", "spark-submit")).is_file():
+            raise MorphtokError(f"{submit} does not exist. Correct SPARK_HOME, or unset it.")
+        self.is_early = is_early
+        self.entrance: tuple[str, str] | None = None  # The port and the secret, once it is in use.
         self._folder = tempfile.TemporaryDirectory(prefix="morphtok-")
         self._address = Path(self._folder.name, "gateway")
         self._standby = None
-        if (master or "local").startswith("local") and can_use_own_daemon():
+        if is_local(master) and can_use_own_daemon():
             environment[daemon.STANDBY] = str(Path(self._folder.name, "standby"))
             with contextlib.suppress(OSError):  # The path may be too long for a socket.
                 self._standby = _start_standby(environment)
         self._process = subprocess.Popen(
             [
-                Path(environment["SPARK_HOME"], "bin", "spark-submit"),
+                submit,
                 *("--conf", "spark.app.name=morphtok"),
                 *(("--conf", f"spark.master={master}") if master else ()),
                 *shlex.split(os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell")),
@@ -116,6 +115,8 @@ class _Jvm:
 
     def wait(self) -> tuple[str, str]:
         """Return the gateway's port and secret."""
+        if self.entrance:
+            return self.entrance
         while not self._address.exists():
             if self._process.poll() is not None:
                 raise MorphtokError(
@@ -123,13 +124,14 @@ class _Jvm:
                     "later."
                 )
             time.sleep(0.02)
-        data, self.in_use = self._address.read_bytes(), True
+        data = self._address.read_bytes()
         self._address.unlink()
-        return str(int.from_bytes(data[:4])), data[8:].decode()  # Between them is a length.
+        self.entrance = str(int.from_bytes(data[:4])), data[8:].decode()  # A length lies between.
+        return self.entrance
 
-    def kill(self) -> None:
+    def end(self) -> None:
         for process in filter(None, (self._process, self._standby)):
-            process.kill()
+            process.terminate()  # Spark then removes its scratch folder.
             process.wait()
         self._folder.cleanup()
 
@@ -179,7 +181,7 @@ def _environment(master: str | None) -> dict[str, str]:
         "SPARK_SUBMIT_OPTS": f"{_QUICK} -Dlog4j2.configurationFile={log_settings}",
         "SPARK_LAUNCHER_OPTS": _QUICK,
     }
-    if (master or "local").startswith("local"):
+    if is_local(master):
         defaults["SPARK_LOCAL_IP"] = "127.0.0.1"
     return defaults | dict(os.environ) | {"SPARK_CONNECT_MODE": "0"}
 

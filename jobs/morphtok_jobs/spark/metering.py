@@ -75,7 +75,7 @@ class Meter:
 
     def read(self, sizes: Sequence[int]) -> Reading:
         finished, files = dict(self.finished.value), {}
-        with contextlib.suppress(OSError):  # An outage is for the tasks to wait out.
+        with contextlib.suppress(storage.StorageError):  # An outage is for the tasks to wait out.
             files = storage.list_files(self.folder)
         running = sum(
             sizes[int(name)] * steps // _STEPS

@@ -12,6 +12,7 @@ from pyspark import SparkContext
 from tqdm import tqdm
 
 from morphtok_core.layout import format_duration, format_size
+from morphtok_jobs.spark.masters import is_local
 from morphtok_jobs.spark.metering import Reading
 from morphtok_jobs.stopwatch import stage
 
@@ -33,7 +34,7 @@ def progress(
 ) -> Iterator[None]:
     """Report on the Spark stages in the block: in bytes if they can be `read`, else in tasks."""
     tracker, started = context.statusTracker(), time.monotonic()
-    due, is_local = started + _FIRST_LOG, (context.master or "").startswith("local")
+    due, one_machine = started + _FIRST_LOG, is_local(context.master)
 
     def report() -> None:
         nonlocal due
@@ -48,7 +49,7 @@ def progress(
             done, total, _ = reading = read()
             words = describe(reading, time.monotonic() - started)
         # Spark counts active tasks only now and then, so any sign of work says more.
-        if not (done or is_local or any(s.numActiveTasks for s in stages)):
+        if not (done or one_machine or any(s.numActiveTasks for s in stages)):
             words += "; waiting for the cluster to offer an executor"
         if bar.disable:
             _log.info("%s: %s.", label, words)

@@ -14,15 +14,14 @@ from pyspark.errors import PySparkException
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.storage import redact
-from morphtok_jobs.spark.jvm import can_use_own_daemon, check_master, gateway, is_submitted
+from morphtok_jobs.spark.jvm import can_use_own_daemon, gateway, has_head_start, is_submitted
+from morphtok_jobs.spark.masters import check_master, is_local, with_tries
 from morphtok_jobs.stopwatch import stage
 
 _DEFAULTS = {
     "spark.log.level": "OFF",  # failures reach the user as exceptions, without the JVM's trace
     "spark.task.maxFailures": "6",
 }
-# These masters ignore `spark.task.maxFailures`, and try each task once.
-_LOCAL_WITHOUT_RETRIES = re.compile(r"local(?:\[(\*|\d+)\])?")
 # What executors need to reach the driver's storage. Paths on the driver's disk are left out.
 _FORWARDED = re.compile(
     r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?"
@@ -54,8 +53,12 @@ def spark_context(master: str | None = None) -> Iterator[SparkContext]:
         context.environment.update({k: v for k, v in os.environ.items() if _FORWARDED.fullmatch(k)})
         try:
             yield context
+            if not borrowed and has_head_start() and is_local(context.master):
+                # Stopping is mostly waiting, and this JVM also stops when the process ends.
+                _stopping.append(threading.Thread(target=_stop, args=[context], daemon=True))
+                _stopping[-1].start()
         finally:
-            if not borrowed:
+            if not (borrowed or _stopping):
                 _stop(context)
     except (Py4JError, PySparkException, ConnectionError) as error:
         if (message := _explain(error)) is None:
@@ -80,31 +83,20 @@ def _start(master: str | None) -> SparkContext:
     with contextlib.nullcontext() if has_jvm else gateway(master):
         SparkContext._ensure_initialized()
     conf = SparkConf()  # now that the JVM is up, this holds what spark-submit was given
-    if master:
-        conf.setMaster(master)
     for key, value in _DEFAULTS.items():
         conf.setIfMissing(key, value)
-    if conf.get("spark.master", "").startswith("local"):
+    master = master or conf.get("spark.master", "local[*]")
+    conf.setMaster(with_tries(master, conf.get("spark.task.maxFailures")))
+    if is_local(master):
         conf.setIfMissing("spark.ui.enabled", "false")
         if can_use_own_daemon():
             conf.setIfMissing("spark.python.daemon.module", f"{__package__}.daemon")
-    if local := _LOCAL_WITHOUT_RETRIES.fullmatch(conf.get("spark.master", "")):
-        conf.setMaster(f"local[{local[1] or 1},{conf.get('spark.task.maxFailures')}]")
     return SparkContext(conf=conf.set("spark.ui.showConsoleProgress", "false"))
 
 
 def _stop(context: SparkContext) -> None:
-    """Stopping is mostly waiting, and a JVM of our own also stops when this process ends."""
-
-    def stop() -> None:
-        with contextlib.suppress(Py4JError, OSError):
-            context.stop()
-
-    if is_submitted() or not (context.master or "").startswith("local"):
-        stop()
-    else:
-        _stopping.append(threading.Thread(target=stop, daemon=True))
-        _stopping[-1].start()
+    with contextlib.suppress(Py4JError, OSError):
+        context.stop()
 
 
 def _explain(error: BaseException) -> str | None:

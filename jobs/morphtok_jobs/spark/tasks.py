@@ -17,6 +17,7 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.storage.failures import NO_ROOM, StorageError
 from morphtok_jobs.spark.broadcast import new_list
+from morphtok_jobs.spark.masters import is_local
 from morphtok_jobs.spark.metering import Load, Meter
 from morphtok_jobs.spark.progress import polling, progress
 
@@ -43,7 +44,7 @@ def map_tasks(
     if not items:
         return []
     mistakes = new_list(context, str)
-    one_machine = (context.master or "").startswith("local")
+    one_machine = is_local(context.master)
     meter = Meter.start(context, load) if load else None
     sizes = load.sizes if load else [0] * len(items)
 
@@ -80,7 +81,8 @@ def map_tasks(
         with contextlib.suppress(Exception):  # the JVM may have gone
             context.removeJobTag(tag)
     if load:
-        storage.remove(load.folder)
+        with contextlib.suppress(StorageError):  # A late task may be writing there.
+            storage.remove(load.folder)
     if mistakes.value:
         raise MorphtokError(mistakes.value[0])
     return cast(list[R], results)
