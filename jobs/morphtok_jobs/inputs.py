@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from morphtok_core import storage
 from morphtok_core.corpus import Plan, ReadOptions, plan_corpus
@@ -18,6 +18,14 @@ from morphtok_jobs.portions import Bundle, Portion, bundle_source, portions_of
 
 _SHOWN_FILES = 10
 _log = logging.getLogger(__name__)
+
+
+def _scaled(shares: tuple[float, ...]) -> tuple[float, ...]:
+    """Rounded, so that 3 and 7 are stored as exactly what 0.3 and 0.7 are."""
+    return tuple(float(f"{share / math.fsum(shares):.12g}") for share in shares)
+
+
+_Shares = tuple[Annotated[float, Field(gt=0, le=1e18)], ...]
 
 
 class ReadSettings(Keys):
@@ -31,12 +39,7 @@ class ReadSettings(Keys):
     skip_damaged: bool = False
     val_fraction: float = Field(0.01, ge=0, lt=1)
     deduplicate: bool = False
-    share: Annotated[tuple[Annotated[float, Field(gt=0, le=1e18)], ...], ONE_OR_MANY] = ()
-
-    @property
-    def shares(self) -> list[float]:
-        """Each source's share of the training tokens, scaled to add up to one."""
-        return [share / math.fsum(self.share) for share in self.share]
+    share: Annotated[_Shares, ONE_OR_MANY, AfterValidator(_scaled)] = ()  # They add up to one.
 
     @property
     def read_options(self) -> ReadOptions:

@@ -145,7 +145,7 @@ def _parquet_batches(split: Split) -> Iterator[pa.RecordBatch]:
 
 def read_rows(split: Split, limit: int) -> Iterator[Rows]:
     file = split.file
-    row = 0
+    row = taken = 0
     with _damage_reported(file):
         is_parquet = file.layout.format == "parquet"
         for batch in _parquet_batches(split) if is_parquet else _open_arrow(file)[1]:
@@ -158,6 +158,8 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
             ends = np.cumsum(text_lengths(texts))
             cuts = np.flatnonzero(np.diff(ends // (2 * BATCH_BYTES))) + 1
             for start, end in zip([0, *cuts], [*cuts, len(texts)], strict=True):
+                if file.bookmark and len(cuts):
+                    file.bookmark.used = float((taken + ends[end - 1]) / (taken + ends[-1]))
                 lines = np.arange(row + start, row + end)
                 yield Rows(texts[start:end], lines, [column[start:end] for column in columns])
-            row += len(texts)
+            row, taken = row + len(texts), taken + int(ends[-1:].sum())

@@ -86,8 +86,15 @@ def _record(row: list[str] | None, width: int, columns: list[int | None]) -> lis
 def _rows(split: Split, limit: int) -> Iterator[tuple[int, list[str] | None]]:
     """Yield each row from the header on, with its first line. None is a badly quoted row."""
     file, layout = split.file, split.file.layout
-    every = (line for block in read_blocks(split, limit) for line in io.BytesIO(block.data))
-    unread = islice(every, layout.header_line, None)
+    taken = used = 0
+
+    def every_line() -> Iterator[bytes]:
+        nonlocal taken
+        for block in read_blocks(split, limit):
+            taken += len(block.data)
+            yield from io.BytesIO(block.data)
+
+    unread = islice(every_line(), layout.header_line, None)
     ahead = deque(islice(unread, 1))
     first_line = next_line = layout.header_line
     row_bytes = 0
@@ -126,6 +133,9 @@ def _rows(split: Split, limit: int) -> Iterator[tuple[int, list[str] | None]]:
                 raise DamagedFileError(file.name, why) from error
             yield first_line, None
         else:
+            used += row_bytes
+            if file.bookmark:
+                file.bookmark.used = used / taken
             if any(cell.strip() for cell in row):
                 yield first_line, row
 

@@ -55,7 +55,7 @@ def read_split(
         marked = replace(checked, file=replace(checked.file, bookmark=bookmark))
         for texts, records in _documents(marked, options, tally):
             if sampling or records.size:
-                done = (bookmark.place - split.start) / (split.end - split.start)
+                done = bookmark.used * (bookmark.place - split.start) / (split.end - split.start)
                 yield Batch(texts, records, min(done, 1.0))
 
 

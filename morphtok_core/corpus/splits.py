@@ -49,6 +49,8 @@ class Bookmark:
     """How far a reader has come, in the units of its split."""
 
     place: float = 0
+    used: float = 1
+    """The share of all that it has taken which it has handed on, if it reads far ahead."""
     step: int | None = None
     """The most bytes to take from the file at once, if the place must be exact."""
 

@@ -12,8 +12,6 @@ from typing import Any
 from morphtok_core import storage
 from morphtok_core.lease.fence import FOLDER, Fence
 
-_REQUESTS = 16
-
 
 class RemoteFence(Fence):
     def write(self, name: str, data: bytes) -> None:
@@ -32,7 +30,7 @@ class RemoteFence(Fence):
 
         listed = self._etags(name)
         etags = {file: listed[file] for file in listed if file == name or file not in successors}
-        with ThreadPoolExecutor(_REQUESTS) as pool:
+        with ThreadPoolExecutor(storage.PARALLEL_REQUESTS) as pool:
             list(pool.map(delete, etags, etags.values()))
 
     def entries(self) -> list[str]:

@@ -1,14 +1,18 @@
 """`--dry-run`, against the job that it foretells."""
 
+import csv
 import gzip
+import json
 import re
 import subprocess
 import sys
 
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
+from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_jobs.pipeline import previewing
 from morphtok_jobs.preview import sampling
@@ -38,6 +42,52 @@ def test_a_sample_foretells_the_job(shards, write_pages, tmp_path, monkeypatch, 
     manifest = read_manifest(tmp_path / "out")
     assert figure(printed, "Tokens") == pytest.approx(manifest.train.tokens, rel=0.1)
     assert figure(printed, "Documents") == pytest.approx(manifest.records.written, rel=0.1)
+
+
+@pytest.mark.parametrize("suffix", ["arrow", "stream.arrow", "csv", "json", "jsonl", "parquet"])
+def test_a_reader_that_reads_ahead_says_how_much_it_has_handed_on(tmp_path, suffix):
+    texts, path = [f"{n:06} {'word ' * 200}" for n in range(20_000)], tmp_path / f"in.{suffix}"
+    table, records = pa.table({"text": texts}), [{"text": text} for text in texts]
+    if suffix == "arrow":
+        pyarrow.feather.write_feather(table, path)  # in one record batch
+    elif suffix == "stream.arrow":
+        with pa.ipc.new_stream(path, table.schema) as stream:
+            stream.write(table)
+    elif suffix == "parquet":
+        pq.write_table(table, path)
+    elif suffix == "csv":
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([("n", "text"), *enumerate(texts)])
+    else:
+        lines = "\n".join(map(json.dumps, records))
+        path.write_text(lines if suffix == "jsonl" else json.dumps(records))
+    (split,), tally = plan_corpus([str(path)], ReadOptions()).splits, Tally()
+    for batch in read_split(split, ReadOptions(), tally, sampling=True):
+        if tally.read >= 1000:
+            assert batch.done == pytest.approx(tally.read / len(texts), rel=0.05)
+    assert batch.done == pytest.approx(1, abs=0.001)
+
+
+def test_bad_records_and_damage_in_the_sample_are_warnings(shards, write_pages, tmp_path):
+    write_pages(tmp_path / "in", files=2, each=100)
+    (tmp_path / "in/bad.jsonl").write_text('{"text": "a"}\n' * 200 + "{\n" * 11)
+    packed = gzip.compress((tmp_path / "in/part-00.jsonl").read_bytes() * 30)
+    (tmp_path / "in/cut.jsonl.gz").write_bytes(packed[:-100])
+    outcome = shards("--dry-run", "--skip-damaged")
+    assert "the job will fail if the rest is like the sample, in which 11 of 411" in outcome.stderr
+    assert "cut.jsonl.gz, which is damaged" in outcome.stderr
+    assert figure(outcome.stdout, "Documents") == 400
+    assert "cut short" in shards("--dry-run", code=1).stderr
+
+
+def test_it_finds_what_would_stop_the_job(morphtok, shards, write_pages, tmp_path):
+    write_pages(tmp_path / "in", files=1, each=10)
+    flags = ["--input", tmp_path / "in", "--out", tmp_path / "out", "--kind=word", "--dry-run"]
+    outcome = morphtok("run", *flags, "--baseline", tmp_path / "missing.json")
+    assert (outcome.code, "missing.json" in outcome.stderr) == (1, True)
+    assert "not a Spark master" in shards("--dry-run", "--master=locl", code=1).stderr
+    shards()
+    assert "already finished" in shards("--dry-run").stderr
 
 
 def test_it_says_what_the_filters_keep(shards, write_pages, tmp_path):

@@ -23,7 +23,7 @@ THEIRS = files("their", "shards/kept", "shards/stale")
 
 @pytest.fixture(autouse=True)
 def _one_request_at_a_time(monkeypatch, take_over):
-    monkeypatch.setattr(publication, "_REQUESTS", 1)
+    monkeypatch.setattr(publication.storage, "PARALLEL_REQUESTS", 1)
 
 
 def write(url, content):

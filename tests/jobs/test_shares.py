@@ -39,6 +39,7 @@ def test_without_a_budget_the_scarcest_source_is_written_once(mix, shuffle):
     assert copies == [{0, 1}, {1}]
     assert "(70.0% asked for; written 1.00 times)" in outcome.stdout
     assert "Warning" not in outcome.stderr
+    assert "already finished" in mix("--share=.3", "--share=.7", "--shuffle", shuffle)[0].stderr
 
 
 @pytest.mark.parametrize(

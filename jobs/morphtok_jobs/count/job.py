@@ -41,7 +41,7 @@ def counts_fingerprint(corpus: Corpus, settings: CountSettings) -> str:
     names, reading = _names(corpus, settings), corpus.reading
     splits = [(s.file.source, f"splits/{names[s.key]}.parquet") for s in corpus.plan.splits]
     index = None if settings.index is None else settings.index.hash
-    mixing = [(reading.deduplicate, reading.shares)] * bool(reading.deduplicate or reading.share)
+    mixing = [(reading.deduplicate, reading.share)] * bool(reading.deduplicate or reading.share)
     return digest(splits, len(corpus.sources), index, *mixing)
 
 
@@ -54,8 +54,8 @@ def count_corpus(
 ) -> Counts:
     """Bring `counts/` up to date, reading only the files that it lacks. It changes at the end."""
     fingerprint, url = counts_fingerprint(corpus, settings), output.fence.url
-    present, counts = storage.list_files(url(COUNTS)), read_counts(url(COUNTS))
-    if counts and counts.fingerprint == fingerprint and counts.tables.paths <= present.keys():
+    present, counts = set(storage.list_files(url(COUNTS))), read_counts(url(COUNTS))
+    if counts and counts.fingerprint == fingerprint and counts.tables.paths <= present:
         _check(counts.records, counts.total, corpus)
         return counts
 
@@ -71,7 +71,7 @@ def count_corpus(
             files[portion.split.file.source, portion.split.file.name].append(path)
     _check(tally.to_json(), sum(sources, Totals()), corpus)
 
-    scales, parts = mix_scales(corpus.reading.shares, sources), []
+    scales, parts = mix_scales(corpus.reading.share, sources), []
     for path, bundle in bundles.items():
         (folder, summary), source = counted[path], bundle[0].split.file.source
         sizes, validated = (summary.rows, summary.chunk_bytes), bool(sources[source].val_documents)
@@ -86,7 +86,7 @@ def count_corpus(
     )
     folders = {path: folder for path, (folder, _) in counted.items()}
     if corpus.reading.deduplicate:  # Its hashes are up to date.
-        present = {path: 0 for path in present if not f"{COUNTS}/{path}".startswith(f"{HASHES}/")}
+        present -= {path for path in present if f"{COUNTS}/{path}".startswith(f"{HASHES}/")}
     _publish(output, counts, folders | dict.fromkeys(counts.tables.rows, summed), present)
     return counts
 

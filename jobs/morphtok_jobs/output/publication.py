@@ -22,7 +22,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 FORMAT_VERSION = 1
-_REQUESTS = 16
 _log = logging.getLogger(__name__)
 
 
@@ -129,5 +128,5 @@ def _staged_files(fence: Fence) -> set[str]:
 
 
 def _each(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    with ThreadPoolExecutor(_REQUESTS) as pool:
+    with ThreadPoolExecutor(storage.PARALLEL_REQUESTS) as pool:
         return list(pool.map(action, items))

@@ -34,7 +34,7 @@ def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
     guard, learns = guard_output(settings, shards_only)
     just_published = guard.prepare()
     given = None if learns else open_given_tokenizer(settings, guard)
-    baselines = None if shards_only else _open_baselines(settings, guard)
+    baselines = None if shards_only else open_given_baselines(settings, guard)
     command = _Command(guard, settings, given, baselines)
     if is_finished(settings.out) and (just_published or not settings.overwrite):
         try:
@@ -133,7 +133,7 @@ class _Command:
             return stage_report(output, tokenizer, manifest, built, self.baselines)
 
 
-def _open_baselines(settings: Settings, guard: Guard) -> "Sequence[Baseline]":
+def open_given_baselines(settings: Settings, guard: Guard) -> "Sequence[Baseline]":
     if not settings.baseline:
         return []
     from morphtok_jobs.pipeline.report import baseline_files, open_baselines

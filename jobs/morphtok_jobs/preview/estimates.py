@@ -78,9 +78,7 @@ def estimate_job(
     )
     epochs = np.array(settings.weights or [1.0] * len(sources))
     if reading.share:
-        epochs = np.array(
-            plan_epochs(reading.shares, [*tokens * (1 - held)], settings.token_budget)
-        )
+        epochs = np.array(plan_epochs(reading.share, [*tokens * (1 - held)], settings.token_budget))
     train, val = epochs * (1 - held), np.minimum(epochs, 1) * held
     encoded = (train + val) @ tokens * width + (train + val) @ documents * ROW.itemsize
     if settings.token_budget:
@@ -89,6 +87,7 @@ def estimate_job(
     seconds = 0.0
     for source, times in zip(sources, epochs, strict=True):
         passes = 1 + bool(source.count_seconds) + reading.deduplicate + bool(reading.share)
+        passes *= 1 + reading.skip_damaged
         encodings = min(times, 1) + bool(reading.share)
         seconds += passes * source.read_seconds + encodings * source.encode_seconds
         seconds += source.count_seconds

@@ -1,17 +1,17 @@
 """A sample of each source: the first documents of splits that are spread evenly over it."""
 
-import contextlib
 import statistics
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
 from morphtok_core.corpus.arrays import text_size
+from morphtok_core.corpus.faults import DamagedFileError
 from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.portions import Portion, portions_of
 
@@ -70,11 +70,20 @@ def _choose(portions: Sequence[Portion], budget: int) -> list[tuple[Portion, flo
 def _read_head(portion: Portion, like_it: float, options: ReadOptions) -> Head:
     tally, started, size, done = Tally(), time.process_time(), 0, 1.0
     parts = [pa.array([], pa.large_string())]
-    with contextlib.closing(read_split(portion.split, options, tally, sampling=True)) as batches:
+    # Skipping a damaged file takes a pass over the whole of it, which a sample must not cost.
+    batches = read_split(portion.split, replace(options, skip_damaged=False), tally, sampling=True)
+    try:
         for batch in batches:
             parts.append(batch.texts)
             size += text_size(batch.texts)
             if size >= _HEAD_BYTES or batch.done * portion.stored >= _UNKEPT_BYTES:
                 done = batch.done
                 break
+    except DamagedFileError as error:
+        if not options.skip_damaged:
+            raise
+        tally, parts = Tally(), parts[:1]
+        tally.damaged[portion.split.file.name] = error.why
+    finally:
+        batches.close()
     return Head(pa.concat_arrays(parts), tally, time.process_time() - started, like_it / done)

@@ -64,7 +64,7 @@ def stage_shards(
         measured, _ = passes.make(
             "measure", "Measuring shares", lambda group, t: measure_group(group, reading, seed, t)
         )
-        mix = plan_mix(measured, reading.shares, settings.token_budget)
+        mix = plan_mix(measured, reading.share, settings.token_budget)
         settings = settings.model_copy(update={"weights": mix.weights})
     receipts, tally = passes.make(
         "encode",

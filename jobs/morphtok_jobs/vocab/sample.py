@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 
 def sample_corpus(context: SparkContext, output: Output, corpus: Corpus, counts: Counts) -> Sample:
     """Take the distinct passages that hash lowest, so that files and clusters do not matter."""
-    scales = mix_scales(corpus.reading.shares, counts.sources)
+    scales = mix_scales(corpus.reading.share, counts.sources)
     mixed_bytes = sum(x * s.train_bytes for x, s in zip(scales, counts.sources, strict=True))
     train_rates = [scale * min(TRAIN_BYTES / mixed_bytes, 1 / max(scales)) for scale in scales]
     measured_rate = MEASURED_BYTES / sum(s.val_bytes or s.train_bytes for s in counts.sources)
