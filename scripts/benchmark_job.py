@@ -106,7 +106,8 @@ def unshuffled(job: Job) -> Iterator[Row]:
         corpus = job.corpus(layout, job.gigabytes)
         shutil.rmtree(job.out, ignore_errors=True)
         job.bench.probe(f"bare {layout}", 2, "fast", "gigatoken_pipeline", corpus, job.out)
-        for name, tokenizer in (tokenizers | {"GPT-2's tokenizer": GPT2}).items():
+        same = {"GPT-2's tokenizer": GPT2} if layout == "oscar" else {}
+        for name, tokenizer in (tokenizers | same).items():
             label = f"`--shuffle none` on {job.gigabytes:g} GB {words}, {name}, against the script"
             flags = ["--input", corpus, "--tokenizer", tokenizer, "--shuffle", "none"]
             yield (

@@ -185,7 +185,10 @@ def _oscar_texts(paths: list[Path], half: int) -> Iterator[Any]:
     import msgspec
     from backports import zstd
 
-    decode = msgspec.json.Decoder(msgspec.defstruct("Page", [("content", str)])).decode_lines
+    class Page(msgspec.Struct):
+        content: str
+
+    decode = msgspec.json.Decoder(Page).decode_lines
     for path in paths[half::2]:
         with zstd.open(path) as file:
             while block := file.read(2 << 20) + file.readline():
