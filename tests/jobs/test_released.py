@@ -19,12 +19,26 @@ from morphtok_jobs.count.counts import read_counts
 
 ROOT = Path(__file__).parents[2]
 RELEASES = sorted((ROOT / "tests" / "released").iterdir())
-TOKENIZERS = ["morph", "morph-compact", "word", "word-compact", "bpe", "store"]
+
+
+def each(key):
+    """Run a test on each release, with each name that its expected.json has under `key`."""
+    cases = [
+        pytest.param(folder, name, id=f"{folder.name}-{name}")
+        for folder in RELEASES
+        for name in json.loads((folder / "expected.json").read_bytes())[key]
+    ]
+    return pytest.mark.parametrize(("release", "name"), cases)
+
+
+@pytest.fixture
+def stored(release, tmp_path):
+    return shutil.copytree(release, tmp_path / "stored")
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
-def stored(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "stored")
+def release(request):
+    return request.param
 
 
 @pytest.fixture
@@ -32,16 +46,16 @@ def expected(stored):
     return json.loads((stored / "expected.json").read_bytes())
 
 
-@pytest.mark.parametrize("name", TOKENIZERS)
+@each("ids")
 def test_a_tokenizer_gives_its_ids(stored, expected, name):
     tokenizer = Tokenizer.load(stored / name)
-    readable = StandaloneTokenizer(tokenizer.to_files())
+    readable = tokenizer if tokenizer.encoding.stock else StandaloneTokenizer(tokenizer.to_files())
     for text, ids in zip(expected["texts"], expected["ids"][name], strict=True):
         assert tokenizer.encode(text) == readable.encode(text) == ids
         assert tokenizer.decode(ids) == text
 
 
-@pytest.mark.parametrize("name", ["morph", "word"])
+@each("text_bytes")
 def test_shards_verify_and_their_text_encodes_to_them(stored, expected, name, morphtok, decoded):
     out = stored / name
     assert morphtok("verify", out).code == 0
@@ -102,13 +116,38 @@ def test_training_resumes_from_a_checkpoint(stored, expected, morphtok, tmp_path
     assert losses == pytest.approx(expected["losses"], rel=1e-4)
 
 
-def test_a_checkpoint_loads_through_the_code_that_it_carries(stored, expected, monkeypatch):
+def test_a_checkpoint_loads_through_the_code_that_it_carries(
+    release, stored, expected, monkeypatch
+):
     monkeypatch.setattr(dynamic_module_utils, "HF_MODULES_CACHE", str(stored / "modules"))
     (checkpoint,) = (stored / "training").glob("step-*")
     tokenizer = AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=True)
-    assert tokenizer(expected["texts"]).input_ids == expected["ids"]["word"]
+    plain = {} if release.name == "0.1.0" else {"split_special_tokens": True}
+    assert tokenizer(expected["texts"], **plain).input_ids == expected["ids"]["word"]
     assert tokenizer.batch_decode(expected["ids"]["word"]) == expected["texts"]
     assert AutoModelForCausalLM.from_pretrained(checkpoint).config.vocab_size == len(tokenizer)
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_a_mix_is_written_again_and_its_checkpoint_resumes(
+    stored, expected, morphtok, shard_bytes, tmp_path
+):
+    write_sample(tmp_path)
+    inputs = ["--input", tmp_path / "oscar", "--input", tmp_path / "fineweb-edu"]
+    flags = ["--share=3", "--share=7", "--deduplicate", "--val-fraction=0.15"]
+    flags += ["--tokenizer", stored / "portable", "--out", tmp_path / "out"]
+    assert morphtok("shards", *inputs, *flags).code == 0
+    assert shard_bytes(tmp_path / "out") == shard_bytes(stored / "portable")
+    assert [share.asked for share in read_manifest(stored / "portable").shares] == [0.3, 0.7]
+
+    run, config = stored / "training-portable", tmp_path / "recipe.toml"
+    tokenizer = AutoTokenizer.from_pretrained(next(run.glob("step-*")), split_special_tokens=True)
+    assert tokenizer(expected["texts"]).input_ids == expected["ids"]["portable"]
+    config.write_text("".join(f"{key} = {value}\n" for key, value in expected["recipe"].items()))
+    places = ["--data", stored / "portable", "--out", run]
+    assert "Resuming from" in morphtok("pretrain", "--config", config, *places).stderr
+    losses = [entry["loss"] for entry in read_log(run)]
+    assert losses == pytest.approx(expected["portable_losses"], rel=1e-4)
 
 
 def test_every_command_flag_key_and_argument_is_still_there(stored):
