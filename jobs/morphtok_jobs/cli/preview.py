@@ -30,7 +30,6 @@ def describe_preview(preview: Preview) -> str:
     disk = f"about {format_size(round(estimate.shard_bytes))} of shards"
     if estimate.peak_bytes > estimate.shard_bytes:
         disk += f", and {format_size(round(estimate.peak_bytes))} while they are written"
-    hours = estimate.core_seconds / 3600
     rows = [
         ("Input", f"{format_count(len(corpus.plan.files), 'file')}, {size}"),
         ("Sample", f"{format_count(sum(map(len, texts)), 'document')}, {sampled} of text"),
@@ -42,11 +41,7 @@ def describe_preview(preview: Preview) -> str:
             f"{_round(estimate.val_tokens)} held out",
         ),
         ("Disk", disk),
-        (
-            "Compute",
-            f"about {hours:,.{0 if hours >= 10 else 3}f} core-hours "
-            f"({format_duration(estimate.core_seconds)} on one core like this one)",
-        ),
+        ("Compute", _compute(estimate.core_seconds)),
     ]
     lines += [labelled(label, value) for label, value in rows]
     if corpus.reading.deduplicate:
@@ -68,6 +63,12 @@ def _kept(source: SourceEstimate) -> str:
     reasons = "; ".join(f"{why}: {n / source.records:.1%}" for why, n in source.left_out.items())
     words = f"{source.documents / source.records:.1%} of about {_round(source.records)} records"
     return f"{words} (left out by {reasons})" if reasons else words
+
+
+def _compute(seconds: float) -> str:
+    hours = seconds / 3600
+    amount = f"about {hours:,.{0 if hours >= 10 else 2}f}" if hours >= 0.01 else "under 0.01"
+    return f"{amount} core-hours ({format_duration(seconds)} on one core like this one)"
 
 
 def _round(number: float) -> str:
