@@ -8,6 +8,7 @@ python scripts/benchmark_job.py CORPUS_ES --work /tmp/speed
 """
 
 import json
+import os
 import shutil
 import subprocess
 from collections import Counter
@@ -61,8 +62,12 @@ class Job:
             self.bench.run("vocab", 2, *self.sides[side], *MORPHTOK, "vocab", *places, *flags)
         return folder
 
-    def time(self, name: str, side: str, *arguments: object, variables: str = "") -> float:
+    def clear(self) -> None:
         shutil.rmtree(self.out, ignore_errors=True)
+        os.sync()  # No run should wait for the disk to catch up with the one before.
+
+    def time(self, name: str, side: str, *arguments: object, variables: str = "") -> float:
+        self.clear()
         command = [*self.sides[side], *variables.split(), *MORPHTOK, *arguments, "--out", self.out]
         self.bench.run(name, 2, *command)
         return self.bench.median(name)
@@ -104,17 +109,16 @@ def unshuffled(job: Job) -> Iterator[Row]:
     }
     for layout, words in ("parquet", "of Parquet"), ("oscar", "in OSCAR's layout"):
         corpus = job.corpus(layout, job.gigabytes)
-        shutil.rmtree(job.out, ignore_errors=True)
-        job.bench.probe(f"bare {layout}", 2, "fast", "gigatoken_pipeline", corpus, job.out)
         same = {"GPT-2's tokenizer": GPT2} if layout == "oscar" else {}
-        for name, tokenizer in (tokenizers | same).items():
-            label = f"`--shuffle none` on {job.gigabytes:g} GB {words}, {name}, against the script"
-            flags = ["--input", corpus, "--tokenizer", tokenizer, "--shuffle", "none"]
-            yield (
-                label,
-                job.time(label, "now", "shards", *flags),
-                job.bench.median(f"bare {layout}"),
-            )
+        head, bare = f"`--shuffle none` on {job.gigabytes:g} GB {words}", f"bare {layout}"
+        labels = {f"{head}, {n}, against the script": t for n, t in (tokenizers | same).items()}
+        for _ in range(job.rounds):
+            job.clear()
+            job.bench.probe(bare, 2, "fast", "gigatoken_pipeline", corpus, job.out)
+            for label, tokenizer in labels.items():
+                flags = ["--input", corpus, "--tokenizer", tokenizer, "--shuffle", "none"]
+                job.time(label, "now", "shards", *flags)
+        yield from ((label, job.bench.median(label), job.bench.median(bare)) for label in labels)
 
 
 def datatrove(job: Job) -> Iterator[Row]:
@@ -155,11 +159,11 @@ def count_shuffle(job: Job) -> Iterator[Row]:
 def deduplication(job: Job) -> Iterator[Row]:
     command = ["shards", "--tokenizer", job.tokenizer("now", "--portable")]
     command += ["--input", str(job.corpus("oscar", job.gigabytes))]
-    yield (
-        f"`shards --deduplicate` on {job.gigabytes:g} GB in OSCAR's layout, against `shards`",
-        job.time("deduplicated", "now", *command, "--deduplicate"),
-        job.time("shuffled", "now", *command),
-    )
+    for _ in range(job.rounds):
+        ours = job.time("deduplicated", "now", *command, "--deduplicate")
+        theirs = job.time("shuffled", "now", *command)
+    label = f"`shards --deduplicate` on {job.gigabytes:g} GB in OSCAR's layout, against `shards`"
+    yield label, ours, theirs
 
 
 def _documents(out: Path) -> Counter[bytes]:
@@ -179,7 +183,7 @@ PARTS: dict[str, Callable[[Job], Iterator[Row]]] = {part.__name__: part for part
 @click.argument("corpus", type=click.Path(resolve_path=True))
 @click.option("--work", type=click.Path(resolve_path=True, path_type=Path), required=True)
 @click.option("--part", "parts", type=click.Choice(list(PARTS)), multiple=True, help="[all]")
-@click.option("--rounds", default=3, help="Of the short rows. [3]")
+@click.option("--rounds", default=3, help="The demo, datatrove and small files have one. [3]")
 @click.option("--gigabytes", default=5.0, help="Of text for the long rows. [5]")
 def main(corpus: str, work: Path, parts: list[str], rounds: int, gigabytes: float) -> None:
     work.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
+from morphtok_core.layout import format_count
 from morphtok_core.lm import checkpoints
 from morphtok_core.lm.checkpoints import TrainingState
 from morphtok_core.lm.dataset import TokenWindows, WindowSampler
@@ -153,7 +154,8 @@ class _Run:
         epochs = self._total * self._recipe.batch_size / len(self._windows)
         self._say(
             f"{parameters:,} parameters on {self._rank.world_size} × {self._rank.device.type}: "
-            f"{self._total:,} steps of {self._recipe.step_tokens:,} tokens, {epochs:.2f} epochs"
+            f"{format_count(self._total, 'step')} of {self._recipe.step_tokens:,} tokens, "
+            f"{epochs:.2f} epochs"
         )
         if self._recipe.validation_bytes and not self._held_out.text_bytes:
             self._say(

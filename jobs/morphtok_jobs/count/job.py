@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pyspark import SparkContext
@@ -11,6 +11,7 @@ from morphtok_core import storage
 from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.counting import ChunkCounter
+from morphtok_jobs.bundles import Item, map_bundles
 from morphtok_jobs.count.counts import FILE, CountedFile, Counts, Totals, mix_scales, read_counts
 from morphtok_jobs.count.frequencies import SplitFile, sum_tables
 from morphtok_jobs.count.settings import CountSettings
@@ -26,8 +27,7 @@ from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import COUNTS, COVERAGE, HASHES, STAGED_COUNTS
 from morphtok_jobs.output.publication import Move
-from morphtok_jobs.portions import Bundle, deal
-from morphtok_jobs.spark.tasks import map_tasks
+from morphtok_jobs.portions import Bundle
 
 _log = logging.getLogger(__name__)
 
@@ -112,22 +112,16 @@ def _count_bundles(
         new = {own.split.file for path in bundles.keys() - found.keys() for own in bundles[path]}
         _log.info("Reading %d of %d files: the rest are counted.", len(new), len(corpus.plan.files))
 
-    def task(items: Sequence[tuple[str, Bundle, str | None]]) -> dict[str, _Counted]:
-        output.check_in_task()
+    def work(items: Sequence[Item]) -> Iterator[_Counted]:
         counters = {part: ChunkCounter(verbatim=verbatim) for part in ("train", "val")}
-        counted = {}
         for path, bundle, folder in items:
             if folder and (footer := read_footer(url(f"{folder}/{path}"))):
-                counted[path] = _Counted(folder, SplitSummary.model_validate_json(footer))
+                yield _Counted(folder, SplitSummary.model_validate_json(footer))
             else:
                 summary = count_bundle(reading, bundle, counters, url(f"{STAGED_COUNTS}/{path}"))
-                counted[path] = _Counted(STAGED_COUNTS, summary)
-        return counted
+                yield _Counted(STAGED_COUNTS, summary)
 
-    items = [(path, bundle, found.get(path)) for path, bundle in bundles.items()]
-    tasks, sizes = deal(items, lambda item: item[1], context.defaultParallelism)
-    results = map_tasks(context, task, tasks, "Counting", output.load(sizes))
-    return {path: counted for result in results for path, counted in result.items()}
+    return map_bundles(context, output, work, bundles, found, "Counting")
 
 
 def _publish(

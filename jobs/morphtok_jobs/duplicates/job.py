@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pyspark import SparkContext
 
 from morphtok_core import storage
+from morphtok_jobs.bundles import Item, map_bundles
 from morphtok_jobs.count.splits import split_names
 from morphtok_jobs.duplicates.hashing import count_hashes, hash_bundle, hashes_name
 from morphtok_jobs.duplicates.sorting import HashFile, list_duplicates
@@ -17,9 +18,8 @@ from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import DUPLICATES, HASHES, STAGED_HASHES
 from morphtok_jobs.output.publication import Move
-from morphtok_jobs.portions import Bundle, deal
+from morphtok_jobs.portions import Bundle
 from morphtok_jobs.spark.session import spark_context
-from morphtok_jobs.spark.tasks import map_tasks
 
 
 class _Hashed(NamedTuple):
@@ -68,21 +68,15 @@ def _hash(
     url, options = output.fence.url, corpus.reading.read_options
     found = {name: at for at in (HASHES, STAGED_HASHES) for name in storage.list_files(url(at))}
 
-    def task(items: Sequence[tuple[str, Bundle, str | None]]) -> dict[str, _Hashed]:
-        output.check_in_task()
-        hashed = {}
+    def work(items: Sequence[Item]) -> Iterator[_Hashed]:
         for name, bundle, folder in items:
             if folder and (documents := count_hashes(url(f"{folder}/{name}"))) is not None:
-                hashed[name] = _Hashed(folder, documents)
+                yield _Hashed(folder, documents)
             else:
                 documents = hash_bundle(bundle, options, url(f"{STAGED_HASHES}/{name}"))
-                hashed[name] = _Hashed(STAGED_HASHES, documents)
-        return hashed
+                yield _Hashed(STAGED_HASHES, documents)
 
-    items = [(name, bundle, found.get(name)) for name, bundle in bundles.items()]
-    tasks, sizes = deal(items, lambda item: item[1], context.defaultParallelism)
-    results = map_tasks(context, task, tasks, "Hashing", output.load(sizes))
-    return {name: hashed for result in results for name, hashed in result.items()}
+    return map_bundles(context, output, work, bundles, found, "Hashing")
 
 
 def _publish(output: Output, hashed: dict[str, _Hashed]) -> None:
