@@ -60,6 +60,18 @@ def test_tables_keep_training_and_validation_apart(count, pages, tmp_path, monke
         assert summed.top(str(folder), "words", limit)["word"].to_pylist() == ranked[:limit]
 
 
+def test_a_partition_of_chunks_spreads_its_words_over_the_others(count, tmp_path, monkeypatch):
+    monkeypatch.setattr(frequencies, "PARTITION_BYTES", 20_000)
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.txt").write_text("。".join(chr(0x4E00 + n) * 2 for n in range(2000)), "utf-8")
+    count("--val-fraction", 0)
+    folder = tmp_path / "out/counts"
+    chunks = read_table(folder / "chunks/part-00000.parquet").keys()
+    shared = [len(chunks & read_table(part).keys()) for part in (folder / "words").iterdir()]
+    assert len(shared) > 2
+    assert 0 < max(shared) < len(chunks) / 2
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_top_of_a_table_stops_at_a_size_however_it_is_partitioned(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(tables, "TOP_BYTES", 300)

@@ -72,7 +72,9 @@ def sum_tables(
             context.parallelize([splits[n::readers] for n in range(readers)], readers)
             .flatMap(lambda own: scatter(_read(own), partitions))
             .partitionBy(partitions, int)
-            .mapPartitionsWithIndex(lambda n, parcels: scatter(segment(n, parcels), partitions))
+            # A word is often spelt as its chunk. With the first seed, a task would send all such
+            # words to one partition, in a record that swells the JVM.
+            .mapPartitionsWithIndex(lambda n, own: scatter(segment(n, own), partitions, seed=1))
             .partitionBy(partitions, int)
             .mapPartitionsWithIndex(finish)
             .collect()

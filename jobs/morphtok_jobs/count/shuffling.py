@@ -1,6 +1,7 @@
 """The frequency tables' rows as parcels: scattered by a hash of their text, and summed again."""
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -19,9 +20,9 @@ Parcel = tuple[bytes, bytes]  # the rows' numbers, and their texts
 
 
 def scatter(
-    batches: Iterable[tuple[str, pa.RecordBatch]], partitions: int
+    batches: Iterable[tuple[str, pa.RecordBatch]], partitions: int, seed: int = 0
 ) -> Iterator[tuple[int, Parcel]]:
-    """Address the rows of named tables to partitions."""
+    """Address the rows of named tables to partitions, by a hash with this seed."""
     numbers, texts, places = bytearray(), bytearray(), bytearray()
     for table, batch in batches:
         column = batch.column(0)
@@ -31,7 +32,7 @@ def scatter(
         rows["table"] = _TABLES.index(table)
         if "source" in SCHEMAS[table].names:
             rows["source"] = batch["source"]
-        hashes = map(xxh32_intdigest, column.cast(pa.binary()).to_pylist())
+        hashes = map(xxh32_intdigest, column.cast(pa.binary()).to_pylist(), repeat(seed))
         places += (np.fromiter(hashes, np.uint32, len(rows)) % partitions).tobytes()
         numbers += rows.tobytes()
         texts += data[offsets[0] : offsets[-1]].data
