@@ -145,8 +145,10 @@ def small_files(job: Job) -> Iterator[Row]:
     lines = (line for text in job.texts for line in str(text).splitlines() if line.strip())
     for number, line in zip(range(SMALL_FILES), lines, strict=False):
         (folder / f"{number:05}.jsonl").write_text(json.dumps({"text": line}) + "\n")
-    command = ["run", "--input", folder, "--kind", "word"]  # The releases' indexes differ.
-    yield job.against_release(f"`run` on {SMALL_FILES:,} one-line files", 1, *command)
+    command = ["run", "--kind", "word", "--input"]  # The releases' indexes differ.
+    for side in job.sides:  # The one round must not include Numba's compiling.
+        job.time("warming up", side, *command, folder / "00000.jsonl", "--val-fraction", 0)
+    yield job.against_release(f"`run` on {SMALL_FILES:,} one-line files", 1, *command, folder)
 
 
 def count_shuffle(job: Job) -> Iterator[Row]:
