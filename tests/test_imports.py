@@ -17,7 +17,7 @@ LAYERS = """
     morphology languages tokenizer Tokenizer corpus sample shards evaluation lm
 """.split()  # noqa: SIM905
 JOB_LAYERS = """
-    stopwatch spark keys fingerprints portions inputs output
+    stopwatch spark keys fingerprints portions inputs output bundles
     count duplicates vocab shards rebuild preview settings
     pipeline verifying dataframes cli __main__
 """.split()  # noqa: SIM905
@@ -74,7 +74,9 @@ def test_every_part_has_a_layer():
 @pytest.mark.parametrize("job", ["spark", "count", "duplicates", "vocab", "shards", "rebuild"])
 def test_a_job_imports_neither_a_later_one_nor_all_the_settings(job):
     allowed = JOB_LAYERS[: JOB_LAYERS.index(job) + 1]
-    assert parts(under(f"jobs/morphtok_jobs/{job}"), "morphtok_jobs") <= set(allowed)
+    # The daemon is a program of its own, which loads the jobs for the workers that it forks.
+    paths = [path for path in under(f"jobs/morphtok_jobs/{job}") if path.name != "daemon.py"]
+    assert parts(paths, "morphtok_jobs") <= set(allowed)
 
 
 def test_only_the_tokenizer_package_knows_the_encodings():
