@@ -47,6 +47,8 @@ class Alphabet:
         partners = bytes((table[letters] >> CLASS_BITS).tolist())
         if partners != ascii_letters.encode() or table.min() < 0:
             raise ValueError("its alphabet does not agree with ASCII")
+        if table[0xFFFD]:  # Each invalid byte is read as this, and has no room to be a letter.
+            raise ValueError("its alphabet takes U+FFFD for a letter")
         self.table = table
 
     def classify(self, character: str) -> int:

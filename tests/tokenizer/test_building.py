@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pyarrow as pa
 import pytest
 
@@ -5,10 +7,17 @@ from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import default_alphabet
-from morphtok_core.tokenizer.marked.building import choose_pieces
+from morphtok_core.tokenizer.building import build_tokenizer
+from morphtok_core.tokenizer.kernels.trie import compile_nodes
 from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.model import Model
-from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
+from morphtok_core.tokenizer.marked.readable import ReadableEncoder
+from morphtok_core.tokenizer.marked.vocabulary import (
+    FIRST_BYTE_ID,
+    FIXED_TOKENS,
+    Vocabulary,
+    spelling_of,
+)
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
 
 
@@ -28,7 +37,7 @@ def test_morph_gives_a_tenth_to_the_dictionary():
     corpus = [f"corpus{n}" for n in range(40_000)]
     index = Index.from_entries([], [], [*corpus[:50], *(f"dictionary{n}" for n in range(9000))])
     tables = CountTables(pa.table({"piece": corpus}), pa.table({"word": ["name"]}), pa.table({}))
-    pieces = choose_pieces(VocabularySpec("morph", 31_000), tables, index)
+    pieces = learnt(build_tokenizer(VocabularySpec("morph", 31_000), tables, index))
     assert len(pieces) + FIXED_TOKENS == 31_000
     assert pieces[-3100:] == [f"dictionary{n}" for n in range(3100)]
     assert pieces[66:-3100] == corpus[: 27_900 - FIXED_TOKENS - 66]
@@ -39,7 +48,39 @@ def test_the_dictionary_fills_in_for_a_small_corpus_without_outweighing_it(seen,
     index = Index.from_entries([], [], [f"dictionary{n}" for n in range(40_000)])
     corpus = pa.table({"piece": [f"corpus{n}" for n in range(seen)]})
     tables = CountTables(corpus, pa.table({"word": ["name"]}), pa.table({}))
-    assert len(choose_pieces(VocabularySpec("morph", 31_000), tables, index)) + FIXED_TOKENS == size
+    assert build_tokenizer(VocabularySpec("morph", 31_000), tables, index).vocab_size == size
+
+
+@pytest.mark.parametrize(
+    "settings", [{"size": None}, {"size": 600}, {"size": 600, "compact": True}]
+)
+def test_a_morpheme_that_is_a_fixed_token_gets_no_entry(settings, index, tables):
+    index = replace(index, morphemes=("##'", "##-", "2", "##2", "zurr"))
+    tokenizer = build_tokenizer(VocabularySpec("morph", **settings), tables("morph"), index)
+    assert {*index.morphemes} & {*learnt(tokenizer)} == {"zurr"}
+    assert tokenizer.decode(tokenizer.encode("The dogs' 2-2")) == "The dogs' 2-2"
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_saved_vocabulary_with_a_repeated_entry_uses_the_lower_id(compact, tmp_path):
+    vocabulary = Vocabulary([spelling_of(piece) for piece in ("##'", "dogs", "dogs", "bark")])
+    model = Model(vocabulary, default_alphabet(), None, True, compact)
+    Tokenizer(MarkedEncoding(model)).save(tmp_path)
+    tokenizer, ids = Tokenizer.load(tmp_path), [FIXED_TOKENS + 1, FIRST_BYTE_ID + ord("'")]
+    assert tokenizer.encode("dogs'") == ReadableEncoder(model).encode("dogs'") == ids
+    assert tokenizer.decode([FIXED_TOKENS + 2, FIXED_TOKENS]) == "dogs'"
+
+
+@pytest.mark.parametrize("spellings", [[], [b"a", b"b", b"a"]])
+def test_the_trie_refuses_what_its_kernel_would_overrun_on(spellings):
+    with pytest.raises(ValueError, match="none twice"):
+        compile_nodes(spellings, range(len(spellings)))
+
+
+def test_counts_with_a_row_too_long_for_the_learner_are_refused(tables):
+    damaged = replace(tables("word"), chunks=pa.table({"chunk": ["ab " * 200], "count": [1]}))
+    with pytest.raises(MorphtokError, match="counts are damaged"):
+        build_tokenizer(VocabularySpec("word", 600, compact=True), damaged, None)
 
 
 def test_all_keeps_every_morpheme(build, index, tables):

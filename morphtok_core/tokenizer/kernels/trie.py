@@ -32,7 +32,10 @@ def compile_trie(vocabulary: Vocabulary) -> Trie:
 def compile_nodes(by_id: Sequence[bytes], wanted: Iterable[int]) -> Array:
     """Return the nodes that spell the `wanted` IDs."""
     tokens = sorted(wanted, key=by_id.__getitem__)
-    spellings, offsets = pack([by_id[token] for token in tokens])
+    spelt = [by_id[token] for token in tokens]
+    if not spelt or len(set(spelt)) < len(spelt):  # `_fill` would read past the end.
+        raise ValueError("a trie needs one spelling or more, and none twice")
+    spellings, offsets = pack(spelt)
     pending = np.empty((len(tokens), 4), np.int64)
     size = len(spellings) + 1024
     while not _fill(

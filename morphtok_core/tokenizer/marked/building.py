@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import TypeVar
 
 import pyarrow as pa
 
@@ -11,15 +10,18 @@ from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.keeping import keep_places
 from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.model import Model
-from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
+from morphtok_core.tokenizer.marked.vocabulary import (
+    FIXED_TOKENS,
+    Vocabulary,
+    fixed_spellings,
+    spelling_of,
+)
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
 
 # A `morph` vocabulary starts with the Spanish letters, so that what falls back becomes characters.
 _LETTERS = [
     f"{mark}{letter}" for letter in "abcdefghijklmnopqrstuvwxyzáéíñóúü" for mark in ("", "##")
 ]
-
-T = TypeVar("T")
 
 
 def build_marked(
@@ -28,7 +30,7 @@ def build_marked(
     if spec.compact:
         entries = _compact_entries(spec, tables, index)
     else:
-        entries = [spelling_of(piece) for piece in choose_pieces(spec, tables, index)]
+        entries = _plain_entries(spec, tables, index)
     if previous is not None:
         entries = keep_places(entries, previous.model.vocabulary.entries)
     whole_words = index is None or spec.compact or spec.word_share > 0
@@ -36,27 +38,27 @@ def build_marked(
     return MarkedEncoding(Model(vocabulary, default_alphabet(), index, whole_words, spec.compact))
 
 
-def choose_pieces(spec: VocabularySpec, tables: CountTables, index: Index | None) -> list[str]:
+def _plain_entries(spec: VocabularySpec, tables: CountTables, index: Index | None) -> list[bytes]:
     """Return the entries that follow the fixed tokens in one of the papers' vocabularies."""
     if index is None:
         return _extend([], chain(_seed_pieces(spec), _column(tables.pieces, "piece")), _room(spec))
     corpus = chain(_LETTERS, _column(tables.pieces, "piece"))
     words = (_word_piece(word) for word in _column(tables.unknown_words, "word"))
     if spec.size is None:
-        pieces = _extend([], chain(corpus, index.morphemes), None)
-        more = int(len(pieces) * spec.word_share / max(1 - spec.word_share, 0.01))
-        return _extend(pieces, words, len(pieces) + more)
+        entries = _extend([], chain(corpus, index.morphemes), None)
+        more = int(len(entries) * spec.word_share / max(1 - spec.word_share, 0.01))
+        return _extend(entries, words, len(entries) + more)
     room = spec.size - FIXED_TOKENS
     for_words, for_dictionary = (
         int(spec.size * s) for s in (spec.word_share, spec.dictionary_share)
     )
-    pieces = _extend([], corpus, room - for_words - for_dictionary)
-    pieces = _extend(pieces, words, min(room, len(pieces) + for_words))
+    entries = _extend([], corpus, room - for_words - for_dictionary)
+    entries = _extend(entries, words, min(room, len(entries) + for_words))
     if for_dictionary:
         # It may take places that the corpus leaves empty, but not so many as to outweigh it.
-        more = max(for_dictionary, len(pieces))
-        pieces = _extend(pieces, index.morphemes, min(room, len(pieces) + more))
-    return _extend(pieces, _column(tables.pieces, "piece"), room)
+        more = max(for_dictionary, len(entries))
+        entries = _extend(entries, index.morphemes, min(room, len(entries) + more))
+    return _extend(entries, _column(tables.pieces, "piece"), room)
 
 
 def _compact_entries(spec: VocabularySpec, tables: CountTables, index: Index | None) -> list[bytes]:
@@ -67,24 +69,24 @@ def _compact_entries(spec: VocabularySpec, tables: CountTables, index: Index | N
     size = spec.size or 0
     room = size - FIXED_TOKENS
     if index is None:
-        seeds = [spelling_of(piece) for piece in _seed_pieces(spec)]
-        return learn_entries(tables.chunks, None, room, seeds)
+        return learn_entries(tables.chunks, None, room, _extend([], _seed_pieces(spec), None))
     reserved = min(room, int(size * spec.dictionary_share), len(index.morphemes))
     entries = learn_entries(tables.chunks, index, room - reserved, [])
-    return _extend(entries, map(spelling_of, index.morphemes), len(entries) + reserved)
+    return _extend(entries, index.morphemes, len(entries) + reserved)
 
 
 def _room(spec: VocabularySpec) -> int | None:
     return None if spec.size is None else spec.size - FIXED_TOKENS
 
 
-def _extend(chosen: list[T], candidates: Iterable[T], size: int | None) -> list[T]:
-    """Add new candidates, in order, until there are `size` in all."""
+def _extend(chosen: list[bytes], pieces: Iterable[str], size: int | None) -> list[bytes]:
+    """Add the pieces that have no token yet, in order, until there are `size` entries."""
     result = dict.fromkeys(chosen)
-    for candidate in candidates:
+    for spelling in map(spelling_of, pieces):
         if size is not None and len(result) >= size:
             break
-        result[candidate] = None
+        if spelling not in fixed_spellings():
+            result[spelling] = None
     return list(result)
 
 

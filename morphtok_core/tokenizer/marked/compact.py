@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counting import Spelt, spell
 from morphtok_core.tokenizer.kernels.jit import Array
 from morphtok_core.tokenizer.kernels.learn import new_scratch, weigh
+from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING
 from morphtok_core.tokenizer.kernels.trie import compile_trie
 from morphtok_core.tokenizer.marked.model import Edge
-from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary
+from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, fixed_spellings
 
 # By round, the entries kept and the merges added, as multiples of the size. The last rounds drop
 # little at a time, because two entries that stand in for each other both look worthless.
@@ -34,8 +36,9 @@ def learn_entries(
     """Return the spellings of at most `size` entries: `required`, then the rest by their worth."""
     spelt = spell(index, chunks["chunk"], Edge.LETTER)
     counts = np.array(chunks["count"], np.int64)
-    fixed = Vocabulary([])
-    taken = {*required, *(fixed.spellings[token] for token in np.flatnonzero(fixed.searchable))}
+    if np.diff(spelt.offsets).max(initial=0) > MAX_SPELLING:  # `weigh` has room for no more.
+        raise MorphtokError("The counts are damaged: a row is longer than any chunk. Count again.")
+    taken = {*required, *fixed_spellings()}
     size -= len(required)
 
     characters, pieces, wholes = (

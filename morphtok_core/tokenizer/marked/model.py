@@ -61,8 +61,8 @@ class Model:
     @classmethod
     def from_files(cls, settings: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
         entries = files["entries.bin"].split(_SEPARATOR)[:-1]
-        if not all(entries) or len(set(entries)) < len(entries):
-            raise ValueError("entries.bin has an empty or repeated entry")
+        if not all(entries):
+            raise ValueError("entries.bin has an empty entry")
         return cls(
             Vocabulary(entries, settings["special_tokens"]),
             Alphabet(files["alphabet.json"]),

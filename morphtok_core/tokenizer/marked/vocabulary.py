@@ -6,7 +6,7 @@ CAPITAL + OPEN + `el`. Decoding joins the spellings and obeys the control bytes.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,9 +99,11 @@ class Vocabulary:
     def searchable(self) -> NDArray[np.bool_]:
         """Which tokens are found by their spelling. Fallback bytes are not: the word `a` and the
         first byte of an unknown word are spelt alike, but are different tokens."""
-        searchable: NDArray[np.bool_] = ~np.isin(self.roles, (Role.SPECIAL, Role.BYTE))
-        searchable[OPEN_ID] = False
-        return searchable
+        wanted = ~np.isin(self.roles, (Role.SPECIAL, Role.BYTE))
+        wanted[OPEN_ID] = False
+        # Where a saved vocabulary has a spelling twice, the lower ID stands for it.
+        lowest = {self.spellings[token]: token for token in np.flatnonzero(wanted)[::-1].tolist()}
+        return np.isin(np.arange(len(self)), list(lowest.values()))
 
     @cached_property
     def names(self) -> list[str]:
@@ -119,3 +121,10 @@ class Vocabulary:
             "<open>",
             *map(name_of, self.entries),
         ]
+
+
+@cache
+def fixed_spellings() -> frozenset[bytes]:
+    """What every vocabulary finds without an entry, such as `##'`. An entry would be wasted."""
+    fixed = Vocabulary([])
+    return frozenset(fixed.spellings[token] for token in np.flatnonzero(fixed.searchable))
