@@ -80,6 +80,14 @@ class Header:
         fitting = sum(len(row) >= width and not any(row[width:]) for row in self.below)
         return width > 1 and fitting > 0.75 * len(self.below)
 
+    def column(self, place: int) -> list[str]:
+        """The filled cells under one name, without those of a repeated header."""
+        rows = (row for row in self.below if not repeats(row, set(self.names)))
+        return [cell for row in rows for cell in row[place : place + 1] if cell]
+
+    def is_in_a_cell(self) -> bool:
+        return "".join(self.lines[: self.number]).count('"') % 2 == 1
+
 
 @dataclass(frozen=True)
 class Table:
@@ -97,6 +105,17 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def repeats(row: list[str], names: set[str]) -> bool:
+    """Whether a row is the header again, in any order, as in files that were joined with `cat`."""
+    first = unmarked(row[0])
+    return first in names and {first, *row[1:]} == names
+
+
+def unmarked(cell: str) -> str:
+    """Drop a byte-order mark, and the quotation marks that it hid from the parser."""
+    return cell[1:].strip('"') if cell.startswith("\ufeff") else cell
+
+
 def find_header(
     lines: Sequence[str], is_header: Callable[[Header], bool], separators: str
 ) -> Header | None:
@@ -109,8 +128,7 @@ def find_header(
         cuts = (Header(lines, number, _dialect(line, separator)) for separator in separators)
         accepted += sorted(filter(is_header, cuts), key=lambda header: -len(header.cells))
     for header in accepted:
-        in_a_cell = "".join(lines[: header.number]).count('"') % 2
-        may_be_data = in_a_cell or any(map(is_number, header.names))
+        may_be_data = header.is_in_a_cell() or any(map(is_number, header.names))
         if (header is accepted[0] or not may_be_data) and header.heads_a_table():
             return header
     return next(iter(accepted), None)
@@ -146,7 +164,7 @@ def _rows(text: str, dialect: Dialect, name: str) -> Iterator[Row]:
     line = 1
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            if any(cells := [unmarked(cell).strip() for cell in row]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

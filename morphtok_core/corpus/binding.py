@@ -50,6 +50,12 @@ def bind_filters(probes: Sequence[Probe], filters: Sequence[Filter], source: str
             )
     for probe in probes:
         _bind_file(probe, applied, binding)
+    for condition, path in applied:
+        if not any(path in probe.fields for probe in probes):  # So no record will count under it.
+            count = sum(why == _failure(condition) for _, why in binding.passed_over)
+            binding.notes.append(
+                f"'{condition.text}' leaves out {count:,} of {len(probes):,} files of {source}."
+            )
     return binding
 
 
@@ -63,7 +69,7 @@ def _bind_file(probe: Probe, applied: list[tuple[Filter, FieldPath]], binding: B
             own.append((condition, path))
         elif key := find_field(keys, condition.field):
             if not _partition_passes(condition, keys[key], file):
-                binding.passed_over.append((file.name, f"its partition fails '{condition.text}'"))
+                binding.passed_over.append((file.name, _failure(condition)))
                 return
         elif probe.fields:
             own.append((condition, elsewhere))
@@ -72,6 +78,10 @@ def _bind_file(probe: Probe, applied: list[tuple[Filter, FieldPath]], binding: B
     if own:
         file = replace(file, layout=replace(file.layout, filters=tuple(own)))
     binding.files.append(file)
+
+
+def _failure(condition: Filter) -> str:
+    return f"its partition fails '{condition.text}'"
 
 
 def _known_fields(probes: Sequence[Probe]) -> list[FieldPath]:

@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import dropwhile, islice
 
 from morphtok_core.corpus import quoting, tally
 from morphtok_core.corpus.faults import DamagedFileError, record_too_large
@@ -13,11 +14,14 @@ from morphtok_core.corpus.fields import find_text_field
 from morphtok_core.corpus.lines import read_blocks
 from morphtok_core.corpus.rows import BATCH_BYTES, Rows
 from morphtok_core.corpus.splits import Layout, Split
-from morphtok_core.delimited import Dialect, Header, find_header
+from morphtok_core.delimited import Dialect, Header, find_header, is_number, repeats, unmarked
 
 _SEPARATORS = ",;\t|"
 # While a file's way of quoting is open, it is judged on this much text ahead of the reader.
 _LOOKAHEAD_BYTES = 1 << 20
+_GLANCE = 16 << 10  # characters
+# A comment, Excel's `sep=;` or an empty row.
+_NO_ROW = re.compile(r'(?i)\s*"?(#|sep=)|[\s",;|]*$')
 
 
 def find_dialect(
@@ -27,15 +31,9 @@ def find_dialect(
 
     `head` is the start of the file, or all of it if `whole`.
     """
-
-    def names_the_text(header: Header) -> bool:
-        return find_text_field([(cell,) for cell in header.cells], text_field) is not None
-
     separators = "\t" + _SEPARATORS if tabs_first else _SEPARATORS
     lines = head.replace("\r", "").split("\n")
-    header = find_header(lines, names_the_text, separators)
-    header = header or find_header(lines, lambda header: any(header.names), separators)
-    if header is None:
+    if (header := _find_header(lines, separators, text_field)) is None:
         return layout, [], []
     dialect, width = header.dialect, len(header.cells)
     rest = [f"{line}\n" for line in lines[header.number : None if whole else -1]]
@@ -52,6 +50,47 @@ def find_dialect(
     return layout, header.cells, [row for row in header.below if len(row) == width]
 
 
+def looks_like_a_table(head: str, text_field: str | None) -> bool:
+    """Whether the first line names the text among several columns, which the next lines have."""
+    lines = head[:_GLANCE].splitlines() or [""]
+    cuts = (Header(lines, 0, Dialect(separator)) for separator in _SEPARATORS)
+    return any(_text_column(cut, text_field) is not None and cut.heads_a_table() for cut in cuts)
+
+
+def _text_column(header: Header, text_field: str | None) -> int | None:
+    path = find_text_field([(cell,) for cell in header.cells], text_field)
+    return header.cells.index(path[0]) if path else None
+
+
+def _find_header(lines: list[str], separators: str, text_field: str | None) -> Header | None:
+    """Return the line that names the text, unless it may be a row in which `text` is a value."""
+    found = find_header(lines, lambda line: _text_column(line, text_field) is not None, separators)
+    if found is None:
+        return find_header(lines, lambda line: any(line.names), separators)
+    place = _text_column(found, text_field) or 0
+    columns = [found.column(other) for other in range(len(found.names))]
+    looks_like_data = found.names[place] in columns[place] or any(map(is_number, found.names))
+    sizes = [sum(map(len, cells)) for cells in columns]
+    # Under such a value stand other labels, and the documents are in a longer column.
+    tops_labels = not (text_field or " " in "".join(columns[place]) or sizes[place] == max(sizes))
+
+    def is_rival(line: Header) -> bool:
+        if line.number >= found.number:
+            return False
+        # A title leaves cells empty. A header does so only first, for pandas' index, or last.
+        is_full = all(dropwhile(lambda name: not name, reversed(line.names[1:])))
+        is_row = not _NO_ROW.match(lines[line.number])
+        return (is_full and line.heads_a_table()) or (is_row and not found.heads_a_table())
+
+    if (rival := find_header(lines, is_rival, separators)) is None:
+        return None if looks_like_data and tops_labels else found
+    if looks_like_data or tops_labels or found.is_in_a_cell():
+        return rival
+    tops_numbers = any(cells and all(map(is_number, cells)) for cells in columns)
+    is_set_apart = any(map(_NO_ROW.match, lines[rival.number : found.number]))
+    return found if text_field or tops_numbers or is_set_apart else rival
+
+
 def read_rows(split: Split, limit: int) -> Iterator[Rows]:
     layout = split.file.layout
     filters = [condition for condition, _ in layout.filters]
@@ -59,11 +98,15 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
     _, header = next(rows)
     if header is None:
         raise DamagedFileError(split.file.name, "its header row is badly quoted")
-    columns = [header.index(path[0]) if path[0] in header else None for path in layout.fields]
+    names, columns = set(header), _columns(header, layout)
     records: list[list[object] | str] = []
     lines, size = [], 0
     for line, row in rows:
-        records.append(_record(row, len(header), columns))
+        if row and repeats(row, names):
+            columns = _columns([unmarked(row[0]), *row[1:]], layout)
+            records.append(tally.REPEATED_HEADER)
+        else:
+            records.append(_record(row, len(header), columns))
         lines.append(line)
         size += 64 + sum(map(len, row or ()))
         if size >= BATCH_BYTES:
@@ -73,6 +116,10 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
         yield Rows.from_values(records, lines, filters)
 
 
+def _columns(header: list[str], layout: Layout) -> list[int | None]:
+    return [header.index(path[0]) if path[0] in header else None for path in layout.fields]
+
+
 def _record(row: list[str] | None, width: int, columns: list[int | None]) -> list[object] | str:
     if row is None:
         return tally.BAD_QUOTES
@@ -80,7 +127,7 @@ def _record(row: list[str] | None, width: int, columns: list[int | None]) -> lis
     if len(row) < width or any(row[width:]):
         return tally.BAD_COLUMNS
     text, *fields = ("" if column is None else row[column] for column in columns)
-    return [text.encode("utf-8", "surrogateescape"), *(field or None for field in fields)]
+    return [text.encode("utf-8", "surrogateescape"), *(field.strip() or None for field in fields)]
 
 
 def _rows(split: Split, limit: int) -> Iterator[tuple[int, list[str] | None]]:

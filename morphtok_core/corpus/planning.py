@@ -1,5 +1,7 @@
 """Plan a corpus on the driver: which files, read how, in which splits."""
 
+import logging
+import os
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +25,7 @@ from morphtok_core.errors import MorphtokError
 SPLIT_BYTES = 128 << 20
 _COMPRESSION_RATIO = 3  # About what gzip and zstd reach on web text.
 _THREADS_ON_A_DISK = 8
-_NAMED_FILES = 10
+_NAMED_FILES, _DOUBTED_FILES = 10, 3
 _FORMAT_NAMES = {
     "parquet": "Parquet",
     "arrow": "Arrow",
@@ -31,6 +33,7 @@ _FORMAT_NAMES = {
     "json": "JSON",
     "csv": "CSV or TSV",
 }
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -41,6 +44,15 @@ class Plan:
     """The URL of each file that is not read, and why."""
     notes: list[str] = field(default_factory=list)
     """What was decided without being told, for the user to check."""
+    row_groups: dict[str, Sequence[tuple[int, int]]] = field(default_factory=dict, repr=False)
+
+    def divided(self, split_bytes: int, options: ReadOptions) -> list[Split]:
+        """Return the files in splits of about this size, as far as their formats allow."""
+        return [
+            split
+            for file in self.files
+            for split in _split(file, self.row_groups[file.url], split_bytes, options)
+        ]
 
 
 def plan_corpus(
@@ -60,23 +72,30 @@ def plan_corpus(
     ]
     filters = parse_filters(options.filters)
     check_fields_exist([probe for probes in probed for probe in probes], filters)
-    seen = set()
+    seen: dict[str, InputFile] = {}
     for source, probes in zip(sources, probed, strict=True):
         binding = bind_filters(probes, filters, storage.redact(source))
         plan.passed_over += binding.passed_over
         plan.notes += dict.fromkeys(binding.notes)
         for file in binding.files:
-            if file.url in seen:
-                plan.passed_over.append((file.name, "also in an earlier --input, so read once"))
-            else:
-                seen.add(file.url)
+            place = os.path.realpath(file.url) if storage.is_local(file.url) else file.url
+            if (first := seen.setdefault(place, file)) is file:
                 plan.files.append(file)
+            else:
+                is_own = first.source == file.source
+                where = "under another name" if is_own else "in an earlier --input"
+                plan.passed_over.append((file.name, f"also {where}, so read once"))
     if sources and not plan.files:
         name, reason = plan.passed_over[-1]
         raise MorphtokError(f"--filter keeps no partition of the input. {name}: {reason}.")
-    groups = {probe.file.url: probe.row_groups for probes in probed for probe in probes}
-    for file in plan.files:
-        plan.splits += _split(file, groups[file.url], split_bytes, options)
+    by_url = {probe.file.url: probe for probes in probed for probe in probes}
+    plan.row_groups = {url: probe.row_groups for url, probe in by_url.items()}
+    plan.splits = plan.divided(split_bytes, options)
+    doubts = [(file.name, doubt) for file in plan.files if (doubt := by_url[file.url].doubt)]
+    for name, doubt in doubts[:_DOUBTED_FILES]:
+        _log.warning("%s: %s", name, doubt)
+    if doubts[_DOUBTED_FILES:]:
+        _log.warning(f"--documents is in doubt for {len(doubts):,} files in all.")
     described: Counter[str] = Counter()
     for shared, count in Counter(file.layout for file in plan.files).items():
         described[_describe(shared)] += count

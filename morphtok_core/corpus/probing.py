@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from morphtok_core import textfiles
-from morphtok_core.corpus import columnar, foreign, jsonprobing, lines, schemas, streams
+from morphtok_core.corpus import columnar, delimited, foreign, jsonprobing, lines, schemas, streams
 from morphtok_core.corpus.faults import DamagedFileError, NotDataError
 from morphtok_core.corpus.options import ReadOptions
 from morphtok_core.corpus.schemas import Probe
@@ -21,6 +21,7 @@ _COLUMNAR = {".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc"}
 _JSON = {".jsonl", ".json", ".ndjson", ".jsonlines"}
 _DELIMITED = {".csv", ".tsv", ".tab"}
 _PLAIN = {"", ".txt", ".text"}
+_FEW_PARAGRAPHS, _LONG_PARAGRAPH_LINES = 10, 50
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
@@ -88,8 +89,27 @@ def _probe_text(
     if options.documents != "auto":
         return Probe(file.read_as(format=options.documents))
     foreign.refuse_markup(file, text)
-    unit = "paragraph" if lines.BLANK_LINE.search(text.strip()) else "line"
-    return Probe(file.read_as(format=unit))
+    paragraphs = [part for part in lines.BLANK_LINE.split(text.strip()) if part.strip()]
+    file = file.read_as(format="paragraph" if paragraphs[1:] else "line")
+    if delimited.looks_like_a_table(text.decode("utf-8", "replace"), options.text_field):
+        doubt = "it begins like a table, but is read as plain text, with all its columns. "
+        return Probe(file, doubt=doubt + "Name it .csv or .tsv, or give --documents if it is text.")
+    return Probe(file, doubt=_stray_blank_lines(paragraphs, whole))
+
+
+def _stray_blank_lines(paragraphs: list[bytes], whole: bool) -> str:
+    """Return a warning if blank lines are too rare to be what separates the documents."""
+    sizes = [paragraph.strip().count(b"\n") + 1 for paragraph in paragraphs]
+    if len(sizes) < 2:
+        return ""
+    one_holds_most = len(sizes) <= _FEW_PARAGRAPHS and max(sizes) >= max(3, sum(sizes) / 2)
+    if not one_holds_most and sum(sizes) < _LONG_PARAGRAPH_LINES * len(sizes):
+        return ""
+    return (
+        f"its {'' if whole else 'first '}{sum(sizes):,} lines are read as only {len(sizes):,} "
+        "documents, cut at blank lines. If each line is a document, give --documents line. "
+        "Otherwise give --documents paragraph or file."
+    )
 
 
 def _head(pieces: Iterator[bytes]) -> bytes:

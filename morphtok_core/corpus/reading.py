@@ -119,9 +119,10 @@ def _sift(
     keep[list(faults)] = False
     for condition, column in zip(filters, rows.columns, strict=True):
         failed = keep & ~comparing.keeps(condition, column, name)
-        if failed.any():
-            tally.filtered[condition.text] += int(failed.sum())
-            keep &= ~failed
+        if missing := int((failed & np.asarray(column.is_null())).sum()):
+            tally.filtered[f"{condition.field} is missing"] += missing
+        tally.filtered[condition.text] += int(failed.sum()) - missing
+        keep &= ~failed
     for row in np.flatnonzero(keep & (text_lengths(rows.texts) == 0)).tolist():
         faults[row] = EMPTY if rows.texts[row].is_valid else NULL
         keep[row] = False

@@ -35,6 +35,8 @@ class Probe:
     samples: dict[FieldPath, list[object]] = field(default_factory=dict)
     """Of JSON and CSV: the first values of each filtered field, without the empty ones."""
     row_groups: Sequence[tuple[int, int]] = ()
+    doubt: str = ""
+    """Why it may not be meant to be read so."""
 
 
 def of_columns(file: InputFile, options: ReadOptions) -> Probe:

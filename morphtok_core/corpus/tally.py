@@ -16,9 +16,10 @@ NOT_STRING = "text is not a string"
 FILTER_TYPE = "filtered field has another type"
 BAD_QUOTES = "bad quoting"
 BAD_COLUMNS = "wrong number of columns"
+REPEATED_HEADER = "repeated header"
 
-# Crawls are full of empty pages, so these two are no sign of a misread file.
-_HARMLESS = (EMPTY, NULL)
+# Crawls are full of empty pages and tables are joined, so these are no sign of a misread file.
+_HARMLESS = (EMPTY, NULL, REPEATED_HEADER)
 _TOLERATED_BAD_RECORDS = 10
 # Tallies travel to the driver, so the list is bounded. The counts are always exact.
 _LISTED_PER_REASON = 1000
@@ -58,7 +59,7 @@ class Tally:
     def merge(self, other: "Tally") -> None:
         """Add `other` to this tally. The order of merging does not change the result."""
         self.read += other.read
-        self.filtered += other.filtered
+        self.filtered.update(other.filtered)  # `+=` would drop a filter that left out nothing.
         self.skipped += other.skipped
         self.repaired += other.repaired
         self.damaged |= other.damaged

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from morphtok_core import sample
-from morphtok_core.corpus import ReadOptions, plan_corpus
+from morphtok_core.corpus import ReadOptions, Tally, plan_corpus
 from morphtok_core.errors import MorphtokError
 
 RECORDS = [
@@ -41,7 +41,26 @@ def test_filters_agree_across_formats(read, write, tmp_path, filters, kept):
         assert "".join(reading.texts) == kept
         assert reading.records == ["abcde".index(text) for text in kept]
         assert reading.tally.filtered.total() == 5 - len(kept)
-        assert set(reading.tally.filtered) <= set(filters)
+        assert {why for why in reading.tally.filtered if "missing" not in why} == set(filters)
+
+
+def test_a_missing_field_is_counted_apart_and_an_idle_filter_shows_its_zero(read, write, tmp_path):
+    records = [{"text": "t", "n": 1, "url": url} for url in ("a", "b", None)]
+    pq.write_table(pa.Table.from_pylist(records + records[2:]), tmp_path / "a.parquet")
+    write("a.jsonl", "\n".join(map(json.dumps, [*records, {"text": "t", "n": 1}])))
+    write("a.csv", "text,n,url\nt,1,a \nt,1,b\nt,1,\nt,1, \n")
+    for path in tmp_path.iterdir():
+        total = Tally()
+        total.merge(Tally.from_json(read(path, filters=("n>0", "url!=a")).tally.to_json()))
+        assert total.to_json()["filtered"] == {"n>0": 0, "url!=a": 1, "url is missing": 2}
+
+
+def test_a_filter_on_partitions_says_how_many_files_it_leaves_out(read, write, tmp_path):
+    write("lang=es/a.txt", "hola")
+    write("lang=en/a.txt", "hello")
+    notes = read(tmp_path, filters=("lang!=fr", "lang=es")).plan.notes
+    assert f"'lang!=fr' leaves out 0 of 2 files of {tmp_path}." in notes
+    assert f"'lang=es' leaves out 1 of 2 files of {tmp_path}." in notes
 
 
 def test_csv_cells_are_read_as_the_filter_needs(read, write):

@@ -117,6 +117,74 @@ def test_a_document_that_names_the_text_is_not_the_header(read, write, content, 
     assert read(write("a.csv", content)).texts == texts
 
 
+@pytest.mark.parametrize(
+    ("content", "found"),
+    [
+        ("id,message,type\n1,hola amigo,text\n2,adiós,text\n", "id, message, type"),
+        ("id,message,type\n1,hola amigo,image\n2,adiós,text\n", "id, message, type"),
+        ("Chats;;\n\nwho;message;type\nana;hola;text\neva;adiós;text\n", "who, message, type"),
+        ("who,message,type\n\nana,hola amigo,Text\neva,hasta luego,image\n", "who, message, type"),
+        (",message,part\na,hola,body\nb,sí,the title\n", ", message, part"),
+        ('id,message\n1,"hola\n\ntext\nadiós"\n2,sí\n', "id, message"),
+        ("id,message\na,hola; text; adiós\nb,sí\n", "id, message"),
+        ("message\nhola\ncontent\nadiós\n", "message"),
+        ("1,hola amigo,text\n2,hasta luego,image\n", "no fields"),
+        ("hola amigo,text\nhasta luego,text\n", "no fields"),
+    ],
+)
+def test_a_row_that_says_text_is_not_taken_for_the_header(read, write, content, found):
+    with pytest.raises(MorphtokError, match=rf"a\.csv: .*Found: {found}\. .*--text-field"):
+        read(write("a.csv", content))
+
+
+def test_the_text_field_settles_a_doubtful_header_but_makes_no_row_one(read, write):
+    chat = write("a.csv", "id,message,type\n1,hola amigo,text\n2,adiós,text\n")
+    assert read(chat, text_field="message").texts == ["hola amigo", "adiós"]
+    with pytest.raises(MorphtokError, match="Found: id, message, type"):
+        read(chat, text_field="text")
+    assert read(write("b.csv", "Title\ntext\nhola\n"), text_field="text").texts == ["hola"]
+
+
+@pytest.mark.parametrize(
+    "top", ["Author,Ana\nid,text", "Author,Ana\n\nid,text", "Title\n2024,text", "0,text"]
+)
+def test_a_header_may_stand_under_details_or_hold_a_number(read, write, top):
+    assert read(write("a.csv", f"{top}\n1,hola amigo\n")).texts == ["hola amigo"]
+
+
+def test_the_headers_of_joined_tables_are_not_documents(read, write):
+    parts = ["id,text\n1,uno\n", '\ufeff"id","text"\n2,dos\n', "text,id\ntres,3\n"]
+    reading = read(write("a.csv", "".join(parts)))
+    assert (reading.texts, reading.records) == (["uno", "dos", "tres"], [0, 2, 4])
+    assert reading.skipped == [(3, "repeated header"), (5, "repeated header")]
+
+
+@pytest.mark.parametrize(
+    ("paragraphs", "warning"),
+    [
+        ([1, 4], "its 5 lines are read as only 2 documents"),
+        ([500, 500], "its 1,000 lines are read as only 2 documents"),
+        ([100] * 20, "its 2,000 lines are read as only 20 documents"),
+        ([2, 40_000], "its first 26,215 lines are read as only 2 documents"),
+        ([2, 2, 1], ""),
+        ([1, 9, 30, 4] * 10, ""),
+        ([100], ""),
+    ],
+)
+def test_stray_blank_lines_get_a_warning(read, write, caplog, paragraphs, warning):
+    path = write("a.txt", "\n".join("una frase\n" * lines for lines in paragraphs))
+    read(path, documents="paragraph")
+    assert not caplog.text
+    read(path)
+    assert warning in caplog.text
+    assert ("--documents line" in caplog.text) == bool(warning)
+
+
+def test_a_table_saved_as_text_gets_a_warning(read, write, caplog):
+    read(write("a.txt", "id\ttext\r\n1\thola\r\n".encode("utf-16")))
+    assert "a.txt: it begins like a table" in caplog.text
+
+
 @pytest.mark.parametrize("before", [0, 20_000, 70_000])
 @pytest.mark.parametrize("odd", [['"Hola, dijo.', "medio", 'adios"'], ['"Hola", dijo', '5" de']])
 def test_stray_marks_in_a_tsv_are_text_however_late(read, write, before, odd):

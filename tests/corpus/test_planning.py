@@ -74,8 +74,17 @@ def test_paths_are_relative_to_their_source_and_links_are_followed(read, write, 
     (tmp_path / "a/x/loop").symlink_to(tmp_path / "a")
     (tmp_path / "b").mkdir()
     (tmp_path / "b/2.jsonl").symlink_to(blob)
-    files = read(tmp_path / "a", tmp_path / "b/*.jsonl", blob).plan.files
-    assert [(f.source, f.path) for f in files] == [(0, "x/1.jsonl"), (1, "2.jsonl"), (2, "0123")]
+    files = read(tmp_path / "a", tmp_path / "b/*.jsonl", write("c", RECORD)).plan.files
+    assert [(f.source, f.path) for f in files] == [(0, "x/1.jsonl"), (1, "2.jsonl"), (2, "c")]
+
+
+@pytest.mark.parametrize("sources", ["data link", "link data/a.jsonl", "data alias.jsonl", "."])
+def test_a_file_that_links_also_lead_to_is_read_once(read, write, tmp_path, sources):
+    (tmp_path / "alias.jsonl").symlink_to(write("data/a.jsonl", RECORD))
+    (tmp_path / "link").symlink_to("data")
+    reading = read(*(tmp_path / source for source in sources.split()))
+    assert reading.texts == ["hola"]
+    assert {why.split(", ")[1] for _, why in reading.plan.passed_over} == {"so read once"}
 
 
 def test_a_glob_below_a_folder_with_brackets(read, write, tmp_path):
