@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from morphtok_core import storage
+from morphtok_core.delimited import read_table
 from morphtok_core.errors import MorphtokError
 from morphtok_core.languages.spanish import DATA
 from morphtok_core.languages.spanish.affixes import Affixes
@@ -23,9 +24,10 @@ _MORPHEMES = TypeAdapter(dict[str, list[str]])
 _PAIRS = TypeAdapter(dict[str, list[tuple[str, str]]])
 _LAYOUTS = (
     "[[word, {category: pieces}], ...], {type: [morpheme, ...]}, {type: [[word, morpheme], ...]}, "
-    "or tab-separated rows of one kind: a word and its pieces (`un-kind-ly`); a word, an affix of "
-    "it and `prefix` or `suffix`; or an infinitive and a form"
+    "or rows of one kind, with no header: a word and its pieces (`un-kind-ly`); a word, an affix "
+    "of it and `prefix` or `suffix`; or an infinitive and a form"
 )
+_OTHER_TABLE = re.compile(r".*\.(JSON|TSV|(?i:csv|tab|txt))")
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +63,7 @@ def read_gold(urls: Sequence[str]) -> Gold:
         if text.lstrip().startswith(("[", "{")):
             _add_json(gold, file, text)
         else:
-            table = _read_table(file, text)
+            table = _read_table(file)
             tabled += table.segmentations
             gold.derivations += table.derivations
             gold.verb_forms += table.verb_forms
@@ -88,6 +90,11 @@ def _files(url: str) -> list[str]:
         return [url]
     names = [name for name in sorted(storage.list_files(url)) if not re.search(r"(^|/)\.", name)]
     if files := [storage.join(url, name) for name in names if name.endswith((".json", ".tsv"))]:
+        if others := [name for name in names if _OTHER_TABLE.fullmatch(name)]:
+            _log.warning(
+                "%s: only a folder's .json and .tsv files are scored. Give any other by name: %s.",
+                *(storage.redact(url), ", ".join(others)),
+            )
         return files
     raise MorphtokError(f"{storage.redact(url)}: holds no .json or .tsv file of gold data.")
 
@@ -96,13 +103,9 @@ def _not_gold(url: str) -> str:
     return f"{storage.redact(url)}: is not gold data. Expected {_LAYOUTS}."
 
 
-def _read_table(url: str, text: str) -> Gold:
+def _read_table(url: str) -> Gold:
     """The kind of row that fits most lines is the table's, and every line must fit it."""
-    rows = {
-        number: [cell.strip().strip('"') for cell in f"{line}\t\t".split("\t")[:3]]
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip()
-    }
+    rows = {line: [*cells, "", ""][:3] for line, cells in read_table(url, lambda _: False).rows}
     if not rows:
         raise MorphtokError(_not_gold(url))
     fits = max(
@@ -121,8 +124,9 @@ def _read_table(url: str, text: str) -> Gold:
 
 
 def _is_verb_form(verb: str, form: str, features: str) -> bool:
-    is_cut = "-" in form or features.lower() in ("prefix", "suffix")
-    return bool(form) and is_infinitive(verb.removesuffix("se")) and not is_cut
+    letters = form.replace(" ", "")
+    is_cut = letters == verb != form or features.lower() in ("prefix", "suffix")
+    return letters.isalpha() and is_infinitive(verb.removesuffix("se")) and not is_cut
 
 
 def _is_segmentation(word: str, pieces: str, _: str) -> bool:
@@ -148,9 +152,11 @@ def _add_json(gold: Gold, url: str, text: str) -> None:
                     raise MorphtokError(f"{storage.redact(url)}: `{word}` has no pieces.")
                 gold.segmentations.append((word, [_bare(pieces) for pieces in analyses.values()]))
         elif re.search(r"\[\s*\[", text):
-            gold.pairs |= _PAIRS.validate_python(data)
+            for kind, pairs in _PAIRS.validate_python(data).items():
+                gold.pairs.setdefault(kind, []).extend(pairs)
         else:
-            gold.morphemes |= _MORPHEMES.validate_python(data)
+            for kind, morphemes in _MORPHEMES.validate_python(data).items():
+                gold.morphemes.setdefault(kind, []).extend(morphemes)
     except json.JSONDecodeError as error:
         raise MorphtokError(f"{storage.redact(url)}: is not valid JSON: {error}.") from error
     except ValidationError as error:

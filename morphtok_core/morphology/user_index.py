@@ -28,6 +28,12 @@ _ANY_CLASS = int(WordClass.WORD | WordClass.NAME)
 
 def build_user_dictionary(urls: Sequence[str]) -> Dictionary:
     tables = [read_user_table(url, any_alphabet=True) for url in urls]
+    for rows in tables:
+        if not any(row.analysis for row in rows):  # As when its columns are not what we take.
+            logger.warning(
+                "%s: gives no cuts. Line %s is read as the word `%s`, of the category `%s`.",
+                *(rows[0].url, rows[0].line, rows[0].word, rows[0].category),
+            )
     table = _letter_table(chain.from_iterable(tables))
     readings = user_readings(tables)
     holders = Counter(

@@ -1,8 +1,10 @@
 """A user's table of words, with their categories and their cuts."""
 
+import logging
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from morphtok_core import storage
@@ -19,6 +21,7 @@ _MARK = f"[{re.escape(marks.MARKS)}]"
 _SPACED_MARK = re.compile(rf"\s*({_MARK})\s*")
 _PRINTED_CUT = re.compile(r"\s*##|\s+")  # As `morphtok segment` prints it.
 _JOINT = re.compile(f"[{JOINERS}{re.escape(marks.MARKS)}]{{2,}}|[{JOINERS}]")
+_log = logging.getLogger(__name__)
 
 
 class UserRow(NamedTuple):
@@ -55,28 +58,57 @@ def _rows_as_written(url: str) -> Iterator[UserRow]:
         for line, cells in table.above
         if _is_word(cells[0]) and any(cells[1:]) and not re.search(r"\d", "".join(cells))
     ]
-    below = table.header.names if table.header else _COLUMNS
-    for columns, rows in ((_COLUMNS, above), (below, table.rows)):
-        for line, cells in rows:
-            if _is_header(names := list(map(str.lower, cells))):
-                columns = names
-                continue
-            cell = dict(zip(columns, cells, strict=False)).get
-            row = UserRow(
-                cell("word", ""), cell("category", ""), cell("segmentation", ""), name, line
-            )
-            if any(cells[len(columns) :]):
-                raise row.error(f"has more columns than {', '.join(columns)}.")
-            yield row
+    header = [(table.header.number + 1, table.header.names)] if table.header else []
+    columns = _COLUMNS
+    for line, cells in chain(above, header, table.rows):
+        cell = dict(zip(columns, cells, strict=False)).get
+        row = UserRow(cell("word", ""), cell("category", ""), cell("segmentation", ""), name, line)
+        names = list(map(str.lower, cells))
+        if _is_header(names) or (columns is _COLUMNS and _is_another_header(names)):
+            _check_header(columns := names, row)
+            continue
+        if any(cells[len(columns) :]):
+            raise row.error(f"has more columns than {', '.join(columns)}.")
+        if "segmentation" not in columns:
+            for column, text in zip(columns, cells, strict=False):
+                if column not in _COLUMNS and _are_cuts(row.word, text):
+                    raise row.error(
+                        f"the column `{column}` holds cuts, such as `{text}`. Name it "
+                        "`segmentation`, or add an empty column of that name to leave them out."
+                    )
+        yield row
 
 
 def _is_header(names: list[str]) -> bool:
     return "word" in names and ("category" in names or "segmentation" in names)
 
 
+def _is_another_header(names: list[str]) -> bool:
+    """Whether it has one of our headings, and is not a row about `word` or `category`."""
+    word, *others = names
+    spells_no_word = word == "word" and any(others[1:2]) and not _analysis(word, others[1])
+    return spells_no_word or any(name in _COLUMNS[1:] and name != word for name in others)
+
+
+def _check_header(names: list[str], row: UserRow) -> None:
+    if not _is_header(names) or any(names.count(column) > 1 for column in _COLUMNS):
+        raise row.error(
+            f"the header is `{', '.join(names)}`. It needs one column named `word`, and one "
+            "named `category`, one named `segmentation` or both."
+        )
+    absent = [column for column in _COLUMNS if column not in names]
+    if absent and (others := [name for name in names if name and name not in _COLUMNS]):
+        problem = f"no column is named `{absent[0]}`, and `{'`, `'.join(others)}` is not read."
+        _log.warning("%s", row.error(problem))
+
+
+def _are_cuts(word: str, text: str) -> bool:
+    return len(text) > len(word) and bool(_analysis(word, text))
+
+
 def _has_cuts_for_category(row: UserRow) -> bool:
     """Whether the row has only two columns, as many analysers write: a word and its pieces."""
-    return len(row.category) > len(row.word) and bool(_analysis(row.word, row.category))
+    return _are_cuts(row.word, row.category)
 
 
 def _checked(row: UserRow, any_alphabet: bool) -> UserRow:
@@ -96,6 +128,8 @@ def _checked(row: UserRow, any_alphabet: bool) -> UserRow:
         problem = f"`{row.word}` needs a category, a segmentation or both, after a tab."
     elif not row.analysis and _has_cuts_for_category(row):
         problem = f"`{row.category}` stands where the category goes. Put an empty cell before it."
+    elif not row.analysis and _are_cuts(row.category, row.word):
+        problem = f"`{row.word}` stands where the word goes. Put `{row.category}` first."
     elif row.analysis and not analysis:
         problem = f"`{row.analysis}` does not spell `{row.word}`. Write it with - at each cut."
     else:

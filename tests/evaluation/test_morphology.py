@@ -116,6 +116,8 @@ def test_an_affix_is_cut_on_either_side_of_a_theme_vowel_but_not_by_spelling_out
     [
         ["cats cat-s", "", "ponies pony-s", "dogs dog-s"],
         ["cats cat-s", "", "oxen ox--en"],
+        ["cantar canté V;PST", "", "comer V;PST comí"],
+        ["cantar canté", "", "comer com+er"],
         ["rehacer re prefix", "", "releer re suffix"],
         ["rehacer re prefix", "", "cats cat-s", "releer re prefix"],
     ],
@@ -123,6 +125,23 @@ def test_an_affix_is_cut_on_either_side_of_a_theme_vowel_but_not_by_spelling_out
 def test_a_row_that_does_not_fit_its_table_is_refused_by_line(tmp_path, rows):
     with pytest.raises(MorphtokError, match=r"rows\.tsv: .* See line 3"):
         table_scores(tmp_path, rows, [])
+
+
+@pytest.mark.parametrize("row", ["cats,cat-s", '# mine\r\n"cats";"cat-s"\r\n;\r\n'])
+def test_a_gold_table_is_read_as_spreadsheets_save_it(tmp_path, row):
+    (tmp_path / "a.csv").write_text(row)
+    assert read_gold([str(tmp_path / "a.csv")]).segmentations == [("cats", [["cat", "s"]])]
+
+
+def test_no_file_of_a_gold_folder_is_lost_in_silence(tmp_path, caplog):
+    for word in ("da", "di"):
+        (tmp_path / f"{word}.json").write_text(json.dumps({"stems": [word]}))
+        (tmp_path / f"{word}lo.json").write_text(json.dumps({"clitics": [[f"{word}lo", "##lo"]]}))
+    (tmp_path / "more.csv").write_text("cats,cat-s")
+    gold = read_gold([str(tmp_path)])
+    assert gold.morphemes == {"stems": ["da", "di"]}
+    assert gold.pairs == {"clitics": [("dalo", "##lo"), ("dilo", "##lo")]}
+    assert "by name: more.csv" in caplog.text
 
 
 @pytest.mark.parametrize(

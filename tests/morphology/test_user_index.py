@@ -105,6 +105,7 @@ def test_a_tokenizer_takes_the_cuts_and_gives_the_text_back(table, tmp_path, com
         "книгами\tN;INS;PL\tкниг ##ами\n",
         "Слова\t\t\nDate\t2024-01-01\n\nSegmentation\tWord\tNote\nкниг ами\tКнигами\tда\n",
         'word;category;segmentation\r\n"книгами";"сущ.";"книг/ами"\r\n',
+        'word,category\n\ufeff"word","segmentation"\nкнигами,книг-ами\n',
         "книгами\t\tкнига-ми\nкнигами\t\tкниг.ами\n",
     ],
 )
@@ -145,6 +146,40 @@ def test_a_row_with_an_apostrophe_or_a_hyphen_also_gives_its_parts(cut):
 def test_a_wrong_row_is_named(table, row, problem):
     with pytest.raises(MorphtokError, match=f"table.tsv, line 2: .*{problem}"):
         choose_index("none", [table(f"дома\t\tдом-а\n{row}\n")], None)
+
+
+@pytest.mark.parametrize(
+    ("rows", "problem"),
+    [
+        ("word,category,segments\nev,noun,ev\nevler,noun,ev-ler", "3: the column `segments` holds"),
+        ("Morphs;Word;Category\nev ler;evler;noun", "2: the column `morphs` holds"),
+        ("category,segmentation\nnoun,ev-ler", "1: the header is `category, segmentation`"),
+        ("lemma,category\nev,noun", "1: .*one column named `word`"),
+        ("word,pos,segments\nevler,noun,ev-ler", "1: the header is `word, pos, segments`"),
+        ("word,segmentation,segmentation\nevler,ev-ler,", "1: the header is"),
+        ("ev-ler\tevler", "1: `ev-ler` stands where the word goes"),
+    ],
+)
+def test_columns_that_would_be_misread_are_refused(table, rows, problem):
+    with pytest.raises(MorphtokError, match=f"table.tsv, line {problem}"):
+        choose_index("none", [table(rows)], None)
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        ("word,pos,segmentation\nevler,noun,ev-ler", "named `category`, and `pos` is not read"),
+        ("Wort,Art\nev,noun", "gives no cuts. Line 1 is read as the word `wort`"),
+    ],
+)
+def test_columns_that_may_be_misread_get_a_warning(table, caplog, rows, warning):
+    choose_index("none", [table(rows)], None)
+    assert warning in caplog.text
+
+
+def test_a_heading_may_also_be_a_word(cut, caplog):
+    rows = "word\tnoun\tword\ncategory\t\tcategory\nsegmentation\tnoun\tsegment-ation\n"
+    assert (cut(rows, "category segmentation"), caplog.text) == ("category segment|ation", "")
 
 
 def test_an_alphabet_may_have_255_letters_and_no_more(cut):
