@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
@@ -94,7 +95,35 @@ def test_it_says_what_the_filters_keep(shards, write_pages, tmp_path):
     write_pages(tmp_path / "in", files=2, each=100)
     printed = shards("--dry-run", "--filter", "n>=75").stdout
     assert "25.0% of about 200 records (left out by n>=75: 75.0%)" in printed
+    assert "(left out by n>=0: 0.0%)" in shards("--dry-run", "--filter", "n>=0").stdout
     assert "None of the sample's 200" in shards("--dry-run", "--filter", "n<0", code=1).stderr
+
+
+@pytest.mark.parametrize("layout", ["parquet", "24.parquet", "jsonl", "csv"])
+@pytest.mark.parametrize("lang", ["de", "es"])
+def test_input_sorted_by_the_filtered_field_is_estimated(
+    shards, tmp_path, monkeypatch, layout, lang
+):
+    monkeypatch.setattr(sampling, "_HEAD_BYTES", 20_000)
+    monkeypatch.setattr(sampling, "_UNKEPT_BYTES", 20_000)
+    monkeypatch.setattr(sampling, "_SAMPLE_BYTES", 100_000)
+    if layout != "csv":
+        monkeypatch.setattr(sampling, "_FILTERED_BYTES", 600_000)
+    files = 24 if layout == "24.parquet" else 1
+    langs = [name for name in ("de", "en", "es") for _ in range(8000 // files)]
+    rows = [{"text": f"{n:06} {'casa ' * 30}", "lang": name} for n, name in enumerate(langs)]
+    (tmp_path / "in").mkdir()
+    for path in (tmp_path / f"in/{number}.{layout}" for number in range(files)):
+        if layout == "jsonl":
+            path.write_text("\n".join(map(json.dumps, rows)))
+        elif layout == "csv":
+            pyarrow.csv.write_csv(pa.Table.from_pylist(rows), path)
+        else:
+            pq.write_table(pa.Table.from_pylist(rows), path)
+    printed = shards("--dry-run", "--filter", f"lang={lang}").stdout
+    assert figure(printed, "Documents") == pytest.approx(8000, rel=0.1)
+    whole = shards("--dry-run").stdout
+    assert figure(printed, "Tokens") == pytest.approx(figure(whole, "Tokens") / 3, rel=0.15)
 
 
 def test_it_warns_of_a_compressed_file_that_idles_cores(shards, write_pages, tmp_path, monkeypatch):

@@ -51,7 +51,7 @@ def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Previe
         _log.warning("%s is already finished, so the job would write no shards.", out)
     corpus = guard.plan()
     _warn_of_idle_cores(corpus, settings.master)
-    samples = sample_sources(corpus, settings.out)
+    samples = sample_sources(corpus)
     _check_sample(samples, settings)
     tokenizer = given or _stand_in(settings, samples)
     sources = [estimate_source(sample, tokenizer, counts=learns) for sample in samples]
@@ -73,9 +73,11 @@ def _check_sample(samples: list[SourceSample], settings: Settings) -> None:
         _log.warning("the job will fail if the rest is like the sample, in which %s", refusal)
     if not tally.kept:
         reasons = "; ".join(f"{why}: {n:,}" for why, n in (tally.filtered + tally.skipped).items())
+        advice = "Check --input and --filter."
+        if any(head.scale != 1 for sample in samples for head in sample.heads):
+            advice += " The sample is only part of the input, so the job may still find documents."
         raise MorphtokError(
-            f"None of the sample's {tally.read:,} records is kept ({reasons}). "
-            "Check --input and --filter."
+            f"None of the sample's {tally.read:,} records is kept ({reasons}). {advice}"
         )
     for number, sample in enumerate(samples, 1):
         if settings.share and not any(len(head.texts) for head in sample.heads):

@@ -1,7 +1,6 @@
 """From a sample and a tokenizer to the size and cost of the whole job."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from morphtok_core import Tokenizer
+from morphtok_core.corpus.arrays import text_size
 from morphtok_core.shards.documents import ROW
 from morphtok_core.tokenizer.counting import ChunkCounter
 from morphtok_jobs.inputs import ReadSettings
@@ -47,9 +47,9 @@ class Estimate:
 
 def estimate_source(sample: SourceSample, tokenizer: Tokenizer, counts: bool) -> SourceEstimate:
     heads, left_out = sample.heads, dict[str, float]()
-    reasons: list[Counter[str]] = [head.tally.filtered + head.tally.skipped for head in heads]
+    reasons = [{**head.tally.filtered, **head.tally.skipped} for head in heads]
     for reason in sorted({reason for own in reasons for reason in own}):
-        left_out[reason] = sample.estimate([own[reason] for own in reasons])
+        left_out[reason] = sample.estimate([own.get(reason, 0) for own in reasons])
     tokens = []
 
     def encode(texts: pa.Array) -> None:
@@ -57,12 +57,14 @@ def estimate_source(sample: SourceSample, tokenizer: Tokenizer, counts: bool) ->
 
     tokenizer.encode_batch(["Loading the encoder is not timed."])
     encode_seconds = _seconds(sample, encode)
+    records = [head.tally.read for head in heads]
+    unheld = [head.kept_bytes / max(text_size(head.texts), 1) for head in heads]
     return SourceEstimate(
-        records=sample.estimate([head.tally.read for head in heads]),
+        records=sample.estimate(records),
         left_out=left_out,
-        documents=sample.estimate([len(head.texts) for head in heads]),
-        tokens=sample.estimate(tokens),
-        read_seconds=_typical(sample, [head.seconds for head in heads]),
+        documents=sample.estimate([head.tally.kept for head in heads]),
+        tokens=sample.estimate(np.multiply(tokens, unheld).tolist()),
+        read_seconds=_rate([head.seconds for head in heads], records) * sample.estimate(records),
         count_seconds=_seconds(sample, ChunkCounter().add) if counts else 0,
         encode_seconds=encode_seconds,
     )
@@ -108,11 +110,11 @@ def _seconds(sample: SourceSample, work: Callable[[pa.Array], None]) -> float:
         started = time.process_time()
         work(head.texts)
         seconds.append(time.process_time() - started)
-    return _typical(sample, seconds)
+    rate = _rate(seconds, [text_size(head.texts) for head in sample.heads])
+    return rate * sample.estimate([head.kept_bytes for head in sample.heads])
 
 
-def _typical(sample: SourceSample, seconds: Sequence[float]) -> float:
-    """Go by the median time for a record, since a first call also loads or compiles its code."""
-    records = [head.tally.read for head in sample.heads]
-    rates = [taken / read for taken, read in zip(seconds, records, strict=True) if read]
-    return float(np.median(rates or [0])) * sample.estimate(records)
+def _rate(seconds: Sequence[float], amounts: Sequence[int]) -> float:
+    """Go by the median, since a first call also loads or compiles its code."""
+    rates = [taken / amount for taken, amount in zip(seconds, amounts, strict=True) if amount]
+    return float(np.median(rates or [0]))

@@ -1,4 +1,8 @@
-"""A sample of each source: the first documents of splits that are spread evenly over it."""
+"""A sample of each source: the first documents of splits that are spread evenly over it.
+
+Records are often sorted by the field that a filter tests, so with a filter more of them are read
+than are held, to count what passes.
+"""
 
 import statistics
 import time
@@ -9,24 +13,28 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
-from morphtok_core.corpus.arrays import text_size
+from morphtok_core.corpus import ReadOptions, Tally, read_split
+from morphtok_core.corpus.arrays import text_lengths, text_size
 from morphtok_core.corpus.faults import DamagedFileError
 from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.portions import Portion, portions_of
 
 _SAMPLE_BYTES = 32 << 20  # of text, for all the sources
 _HEAD_BYTES = 2 << 20  # Reading a split stops at the batch that passes this.
-_UNKEPT_BYTES = 8 << 20  # It also stops after this much of the file, whatever the filters keep.
+_UNKEPT_BYTES = 8 << 20  # It also stops after this much of the file, if little of it is text.
+_FILTERED_BYTES = 256 << 20  # read for all the sources, if they are filtered
 _FEWEST_SPLITS, _MOST_SPLITS = 8, 1000
 _WORTH_DIVIDING = 100  # A corpus of fewer splits is planned again, in smaller ones.
+_MOST_FILTERED_SPLITS = 20_000  # to choose from
+_GOLDEN_RATIO = 0.618034
 
 
 @dataclass
 class Head:
     """The start of one split."""
 
-    texts: pa.LargeStringArray
+    texts: pa.LargeStringArray  # the first of those kept
+    kept_bytes: int
     tally: Tally
     seconds: float
     scale: float  # how many times as much of the source it stands for
@@ -41,49 +49,74 @@ class SourceSample:
         return sum(head.scale * amount for head, amount in zip(self.heads, amounts, strict=True))
 
 
-def sample_sources(corpus: Corpus, out: str) -> list[SourceSample]:
+def sample_sources(corpus: Corpus) -> list[SourceSample]:
     options, splits = corpus.reading.read_options, corpus.plan.splits
-    if len(splits) < _WORTH_DIVIDING:
-        size = max(_HEAD_BYTES // 4, sum(split.size for split in splits) // _MOST_SPLITS)
-        splits = plan_corpus(corpus.sources, options, out, size).splits
+    size, sources = sum(split.size for split in splits), len(corpus.sources)
+    if any(file.layout.filters for file in corpus.plan.files):
+        splits = corpus.plan.divided(max(_HEAD_BYTES, size // _MOST_FILTERED_SPLITS), options)
+    elif len(splits) < _WORTH_DIVIDING:
+        splits = corpus.plan.divided(max(_HEAD_BYTES // 4, size // _MOST_SPLITS), options)
     portions, samples = portions_of(splits), []
-    for source in range(len(corpus.sources)):
+    for source in range(sources):
         own = [portion for portion in portions if portion.split.file.source == source]
-        chosen = _choose(own, _SAMPLE_BYTES // len(corpus.sources)) if own else []
-        samples.append(SourceSample([_read_head(*each, options) for each in chosen]))
+        if any(portion.split.file.layout.filters for portion in own):
+            chosen = _choose(own, _FILTERED_BYTES // sources, filtered=True)
+            held, read = (n // sources // len(chosen) for n in (_SAMPLE_BYTES, _FILTERED_BYTES))
+            heads = [_read_head(*each, options, min(held, _HEAD_BYTES), read) for each in chosen]
+        else:
+            chosen = _choose(own, _SAMPLE_BYTES // sources, filtered=False) if own else []
+            heads = [_read_head(*each, options, _HEAD_BYTES) for each in chosen]
+        samples.append(SourceSample(heads))
     return samples
 
 
-def _choose(portions: Sequence[Portion], budget: int) -> list[tuple[Portion, float]]:
+def _choose(
+    portions: Sequence[Portion], budget: int, filtered: bool
+) -> list[tuple[Portion, float]]:
     """Return portions, each with how many like it the source is taken to hold."""
-    read = statistics.fmean([min(portion.split.size, _HEAD_BYTES) for portion in portions])
+    most = budget if filtered else _HEAD_BYTES
+    read = statistics.fmean([min(portion.split.size, most) for portion in portions])
     wanted = int(np.clip(budget // max(read, 1), _FEWEST_SPLITS, _MOST_SPLITS))
     if len(portions) <= wanted:
         return [(portion, 1) for portion in portions]
     sizes = np.array([max(portion.stored, 1) for portion in portions])
     step = sizes.sum() / wanted
-    hits = Counter(np.searchsorted(sizes.cumsum(), (np.arange(wanted) + 0.5) * step).tolist())
+    # Even steps could meet each of many sorted files at the same place.
+    offsets = (0.5 + filtered * _GOLDEN_RATIO * np.arange(wanted)) % 1
+    hits = Counter(np.searchsorted(sizes.cumsum(), (np.arange(wanted) + offsets) * step).tolist())
     chosen = [(portions[number], times * step / sizes[number]) for number, times in hits.items()]
     return chosen if 0 in hits else [(portions[0], 0), *chosen]  # Its documents are shown.
 
 
-def _read_head(portion: Portion, like_it: float, options: ReadOptions) -> Head:
+def _read_head(
+    portion: Portion, like_it: float, options: ReadOptions, held: int, read: int = 0
+) -> Head:
+    """Hold about `held` bytes of text. With `read`, count on through that much of the split."""
     tally, started, size, done = Tally(), time.process_time(), 0, 1.0
     parts = [pa.array([], pa.large_string())]
-    # Skipping a damaged file takes a pass over the whole of it, which a sample must not cost.
-    batches = read_split(portion.split, replace(options, skip_damaged=False), tally, sampling=True)
+    is_parquet = portion.split.file.layout.format == "parquet"
+    # Hashing a file, or skipping a damaged one, takes a pass over it, which a sample must not cost.
+    split = replace(portion.split, file=replace(portion.split.file, fingerprint=None))
+    batches = read_split(split, replace(options, skip_damaged=False), tally, sampling=True)
     try:
         for batch in batches:
-            parts.append(batch.texts)
+            if size < held:
+                fitting = int(np.searchsorted(text_lengths(batch.texts).cumsum(), held - size))
+                parts.append(batch.texts[: fitting + 1] if read else batch.texts)
             size += text_size(batch.texts)
-            if size >= _HEAD_BYTES or batch.done * portion.stored >= _UNKEPT_BYTES:
+            if read:  # Parquet is quick to read, and a whole file is often one row group.
+                is_enough = not is_parquet and batch.done * portion.split.size >= read
+            else:
+                is_enough = size >= held or batch.done * portion.stored >= _UNKEPT_BYTES
+            if is_enough:
                 done = batch.done
                 break
     except DamagedFileError as error:
         if not options.skip_damaged:
             raise
-        tally, parts = Tally(), parts[:1]
+        tally, parts, size = Tally(), parts[:1], 0
         tally.damaged[portion.split.file.name] = error.why
     finally:
         batches.close()
-    return Head(pa.concat_arrays(parts), tally, time.process_time() - started, like_it / done)
+    seconds = time.process_time() - started
+    return Head(pa.concat_arrays(parts), size, tally, seconds, like_it / done)
