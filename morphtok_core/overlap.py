@@ -45,6 +45,15 @@ def is_same(first: storage.Location, second: storage.Location) -> bool:
     return bool(_identities(first) & _identities(second))
 
 
+def path_within(url: storage.Location, folder: storage.Location) -> str | None:
+    """Return the path from `folder` down to `url`, or None if it does not lie there."""
+    inner, outer = _place(url), _place(folder)
+    pairs = [(Path(inner), Path(outer))]
+    if isinstance(inner, Path) and isinstance(outer, Path):
+        pairs.append((inner.resolve(), outer.resolve()))
+    return next((str(a.relative_to(b)) for a, b in pairs if a.is_relative_to(b)), None)
+
+
 def _identities(url: storage.Location) -> set[_Identity]:
     place = _place(url)
     if isinstance(place, str):

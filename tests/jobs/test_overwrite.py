@@ -1,5 +1,7 @@
 """No command destroys what it reads, nor a finished output before it has a new one."""
 
+import re
+import shlex
 import shutil
 from fnmatch import fnmatch
 
@@ -160,3 +162,53 @@ def test_a_job_that_lost_its_lease_publishes_nothing(
     assert outcome.code == (5 if name == "rebuild" else 1)
     assert "took this folder over" in outcome.stderr
     assert published(folder) == before
+
+
+def test_a_failed_overwrite_does_not_make_a_folder_ours(job, tmp_path):
+    (tmp_path / "thesis.tex").write_text("Mine.")
+    assert job("count", tmp_path, "--filter", "n>1000", "--overwrite").code == 1
+    assert not (tmp_path / ".morphtok").exists()
+    assert "did not write" in job("count", tmp_path).stderr
+
+
+def test_files_of_the_user_outlast_an_overwrite(job, morphtok, original, tmp_path):
+    out = shutil.copytree(original / "out", tmp_path / "out")
+    mine = [out / name for name in ("notes.txt", "counts/words/mine.txt", "_work/drafts/mine.txt")]
+    for path in mine:
+        storage.write_bytes(path, b"Mine.")
+    assert job("run", out, *OTHER, "--deduplicate", "--overwrite").code == 0
+    assert morphtok("verify", out).code == 0
+
+    (out / "report.html").write_text("Mine.")
+    assert "report.html is in the way" in morphtok("report", out).stderr
+    assert job("shards", out, "--overwrite").code == 0
+    (out / "tokenizer/README.md").write_text("Mine.")
+    assert "already finished" in job("shards", out).stderr
+    assert {path.read_text() for path in (*mine, out / "report.html")} == {"Mine."}
+
+
+@pytest.mark.parametrize("name", ["run", "shards", "vocab"])
+def test_a_learnt_vocabulary_is_replaced_only_when_asked(
+    job, original, english_tokenizer, published, tmp_path, name
+):
+    for part in ("tokenizer", "counts"):
+        shutil.copytree(original / "out" / part, tmp_path / part)
+    (tmp_path / ".morphtok").touch()
+    before, learnt = published(tmp_path), Tokenizer.load(tmp_path).hash
+    flags = ("--tokenizer", english_tokenizer) if name == "shards" else OTHER
+    refusal = job(name, tmp_path, *flags)
+    assert refusal.code == 1 and f"`--tokenizer {tmp_path}/tokenizer`" in refusal.stderr
+    assert published(tmp_path) == before
+    assert job(name, tmp_path, *flags, "--overwrite").code == 0
+    assert Tokenizer.load(tmp_path).hash != learnt
+
+
+def test_the_advice_after_new_input_keeps_the_ids(job, original, write_pages, decoded, tmp_path):
+    out = shutil.copytree(original / "out", tmp_path / "my out")
+    pages, more = write_pages(tmp_path / "more", 1, 20, seed=1), ("--input", tmp_path / "more")
+    advice = job("run", out, *more).stderr
+    assert "--overwrite learns a new vocabulary" in advice and "changes most IDs" in advice
+    flags = shlex.split(re.search("`(--tokenizer .*?)`", advice)[1])
+    assert job("run", out, *more, *flags).code == 0
+    assert Tokenizer.load(out).hash == Tokenizer.load(original / "out").hash
+    assert set(pages) < {*decoded(out), *decoded(out, "val")}

@@ -1,5 +1,6 @@
 """`demo`: the whole job on the bundled sample."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -39,9 +40,9 @@ def demo(context: click.Context, out: str) -> None:
     from morphtok_jobs.verifying import find_problems
 
     folder = _own_folder(out)
-    inputs = [f"--input={source}" for source in write_sample(folder / "sample").values()]
     config = folder / "sample" / "demo.toml"
-    storage.write_bytes(config, _SETTINGS.encode())
+    storage.write_bytes(config, _SETTINGS.encode())  # First, since it shows whose the folder is.
+    inputs = [f"--input={source}" for source in write_sample(folder / "sample").values()]
     arguments = [f"--config={config}", *inputs, f"--out={folder}", "--overwrite"]
     click.echo("The sample is tiny, so expect many held-out words to be new.", err=True)
     click.echo(shlex.join(["morphtok", "run", *arguments]), err=True)
@@ -63,8 +64,35 @@ def _own_folder(out: str) -> Path:
         raise MorphtokError(f"--out {storage.redact(out)}: the demo writes to a local folder.")
     folder = Path(storage.absolute(out))
     in_use = folder.is_file() or any(folder.glob("[!.]*"))
-    if in_use and not (folder / "sample" / "oscar").is_dir():
+    if in_use and not _is_demo(folder):
         raise MorphtokError(
             f"{folder} holds files that the demo did not write. Give another --out."
         )
     return folder
+
+
+def _is_demo(folder: Path) -> bool:
+    """Whether the settings, the sample and any vocabulary are still the demo's own."""
+    import pyarrow as pa
+
+    from morphtok_core.shards.manifest import read_manifest
+    from morphtok_jobs.count.counts import read_counts
+
+    try:
+        for path in (folder / "sample").rglob("*"):
+            # The sample's files have the names of the real corpora's.
+            if path.suffix in (".zst", ".parquet"):
+                with pa.input_stream(path) as file:
+                    if b"<urn:sample:" not in file.read(1 << 20):
+                        return False
+        if (folder / "sample" / "demo.toml").read_bytes() != _SETTINGS.encode():
+            return False
+    except OSError:
+        return False
+    if (folder / "manifest.json").exists():
+        urls = [entry.url for entry in read_manifest(folder).inputs]
+    elif counts := read_counts(str(folder / "counts")):
+        urls = [file.url for file in counts.files]
+    else:
+        return not (folder / "tokenizer").exists()
+    return all(re.search("/sample/(oscar|fineweb-edu)/", url) for url in urls)

@@ -31,7 +31,8 @@ def verify(folder: str, master: str | None) -> None:
         shown = problems[:_SHOWN_PROBLEMS] + [f"and {hidden:,} more"] * (hidden > 0)
         raise MorphtokError(
             f"{storage.redact(out)} is not intact:\n  " + "\n  ".join(shown) + "\n"
-            "Restore it from a copy, or repeat its run with --overwrite."
+            "Restore it from a copy, or move any files of your own away and repeat its run with "
+            "--overwrite."
         )
     click.echo(summarize(out, manifest))
     click.echo(labelled("Verified", f"complete and intact ({len(manifest.checksums):,} files)"))

@@ -39,7 +39,7 @@ def working_on(
     with spark_context(master) as context:
         if corpus.reading.deduplicate:
             yield context, _deduplicate(context, output, corpus, keep_hashes)
-            output.fence.remove(DUPLICATES)
+            output.remove(DUPLICATES)
         else:
             yield context, corpus
 

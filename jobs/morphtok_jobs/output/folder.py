@@ -10,7 +10,7 @@ from morphtok_core.lease import BusyError, Fence
 from morphtok_core.shards.checksums import checksum_file
 from morphtok_jobs import stopwatch
 from morphtok_jobs.output.names import DRAFTS, MANIFEST, PROGRESS
-from morphtok_jobs.output.publication import Move, Publication, publish
+from morphtok_jobs.output.publication import Move, Publication, publish, remove_own
 from morphtok_jobs.spark.metering import Load
 
 
@@ -41,6 +41,10 @@ class Output:
         """Remove `withdrawn`, put `moves` in their places, and remove the work in `spent`."""
         publication = Publication(withdrawn=[*withdrawn], moves=[*moves], spent=[DRAFTS, spent])
         publish(self.fence, publication)
+
+    def remove(self, name: str) -> None:
+        """Remove a folder of work, but for anything in it that morphtok did not write."""
+        remove_own(self.fence, name)
 
     def load(self, sizes: Sequence[int]) -> Load:
         """Describe tasks of these sizes, which report their progress through this folder."""

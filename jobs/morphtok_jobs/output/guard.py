@@ -1,29 +1,39 @@
 """The guard on an output folder: whose it is, what a command may replace, and who is writing."""
 
 import contextlib
+import glob
+import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from fsspec.utils import glob_translate
+
 from morphtok_core import lease, storage
+from morphtok_core.corpus.listing import _why_not_data
 from morphtok_core.errors import MorphtokError
-from morphtok_core.overlap import is_same, refuse_overlap
+from morphtok_core.overlap import is_same, path_within, refuse_overlap
 from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.tokenizer.header import HEADER
 from morphtok_jobs.inputs import Corpus, ReadSettings, plan_input
 from morphtok_jobs.output.folder import Output, is_finished
-from morphtok_jobs.output.names import MANIFEST, MARKER, WORK
-from morphtok_jobs.output.publication import read_journal, resume
+from morphtok_jobs.output.names import MANIFEST, MARKER, REPORTS, SHARDS, TOKENIZER, WORK
+from morphtok_jobs.output.ownership import Inventory
+from morphtok_jobs.output.publication import read_journal, remove_own, resume
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.stopwatch import stage
 
 Reads = Mapping[str, Iterable[str | None]]
 OVERWRITE_ADVICE = "Choose another --out, or add --overwrite to replace it."
+_LEARNING = "learns a new vocabulary if the input or its settings differ, which changes most IDs"
+_MARK = b"Written by morphtok.\n"
 
 
 class Guard:
     """Stands between a command and `settings.out`, in which it may replace only `replaces`."""
 
-    def __init__(self, settings: Settings, replaces: Sequence[str]) -> None:
-        self._settings, self._out = settings, settings.out
+    def __init__(self, settings: Settings, replaces: Sequence[str], reports: bool = False) -> None:
+        self._settings, self._out, self._reports = settings, settings.out, reports
         self._replaces = [*replaces, WORK, lease.FOLDER]
 
     def check(self) -> None:
@@ -50,6 +60,10 @@ class Guard:
         reading = settings.only(ReadSettings)
         corpus = plan_input(settings.input, reading, settings.max_bad_fraction, self._out)
         self.protect({"--input": [file.url for file in corpus.plan.files]})
+        if settings.overwrite or not is_finished(self._out):  # Otherwise nothing is replaced.
+            names = [name for name in self._replaces if self._reports or name not in REPORTS]
+            Inventory(self._out).refuse_foreign(names)
+        self._refuse_unread(corpus)
         return corpus
 
     def protect(self, reads: Reads, names: Sequence[str] | None = None) -> None:
@@ -64,16 +78,67 @@ class Guard:
 
     @contextlib.contextmanager
     def claim(self) -> Iterator[Output]:
-        """Hold the folder's lease for the block, and mark the folder as ours."""
+        """Hold the folder's lease for the block, and mark the folder as ours.
+
+        A folder that holds anything else is marked only once the block has succeeded.
+        """
         with hold_output(self._out) as output:
-            if not storage.exists(output.fence.url(MARKER)):
-                output.fence.write(MARKER, b"Written by morphtok.\n")
+            marked = storage.exists(output.fence.url(MARKER))
+            if not marked and (marked := not _visible_entries(self._out)):
+                output.fence.write(MARKER, _MARK)
             yield output
+            if not marked:
+                output.fence.write(MARKER, _MARK)
 
     def refuse_finished(self) -> None:
         if is_finished(self._out) and not self._settings.overwrite:
             name = storage.redact(self._out)
-            raise MorphtokError(f"{name} holds a finished output. {OVERWRITE_ADVICE}")
+            raise MorphtokError(f"{name} holds a finished output. {self.advice}")
+
+    def refuse_new_vocabulary(self) -> None:
+        """Call it if the command's vocabulary is not the folder's, which a model may depend on."""
+        if not (self._settings.overwrite or is_finished(self._out)) and self._has_vocabulary():
+            raise MorphtokError(
+                f"{storage.redact(self._out)} holds a vocabulary that this command would replace. "
+                f"{self.advice}"
+            )
+
+    @property
+    def advice(self) -> str:
+        """How to get past a refusal, and what that does to the IDs."""
+        if TOKENIZER not in self._replaces or not self._has_vocabulary():
+            return OVERWRITE_ADVICE
+        own = shlex.quote(storage.redact(storage.join(self._out, TOKENIZER)))
+        keeping = f"--tokenizer {own}" + " --overwrite" * is_finished(self._out)
+        effect = "puts the given tokenizer in its place" if self._settings.tokenizer else _LEARNING
+        return (
+            f"To keep the vocabulary and its IDs, give `run` or `shards` `{keeping}`. Without that "
+            f"--tokenizer, --overwrite {effect}, and a model trained on the old IDs cannot read "
+            "the new ones. Or choose another --out."
+        )
+
+    def _has_vocabulary(self) -> bool:
+        return storage.exists(storage.join(self._out, TOKENIZER, HEADER))
+
+    def _refuse_unread(self, corpus: Corpus) -> None:
+        """A source is listed without `out`, so data of the user's in there would be missed."""
+        for source in corpus.sources:
+            root = source
+            while glob.has_magic(root) and not storage.exists(root):
+                root = root.rpartition("/")[0]
+            if (within := path_within(self._out, root or "/")) is None:
+                continue
+            pattern = re.compile(glob_translate(source.removeprefix(root).strip("/") or "**"))
+            read = {path_within(file.url, self._out) for file in corpus.plan.files}
+            for name in Inventory(self._out).foreign(_visible_entries(self._out)):
+                path = Path(within, name)
+                is_named = any(pattern.match(str(part)) for part in (path, *path.parents[:-1]))
+                if is_named and name not in read and not _why_not_data(str(path)):
+                    raise MorphtokError(
+                        f"{storage.redact(storage.join(self._out, name))} is part of --input "
+                        f"{storage.redact(source)}, but lies in --out, so it would not be read. "
+                        "Move it, or choose an --out that holds no input."
+                    )
 
     def _refuse_foreign(self) -> None:
         out, name = self._out, storage.redact(self._out)
@@ -93,9 +158,13 @@ class Guard:
 @contextlib.contextmanager
 def hold_output(out: str) -> Iterator[Output]:
     """Hold the lease for the block, having finished what its last holder was publishing."""
+    inventory = Inventory(out)
+    inventory.refuse_foreign([lease.FOLDER])  # Taking the lease empties it.
     try:
         with lease.Lease(out) as held:
             try:
+                if inventory.is_unfinished_in_place:  # Only its recipe shows whose they are.
+                    remove_own(held.fence, SHARDS)
                 if interrupted := read_journal(out):
                     resume(held.fence, interrupted)
                 yield Output(held.fence)

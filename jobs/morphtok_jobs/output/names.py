@@ -17,6 +17,7 @@ FINISHED = (MANIFEST, SHARDS, *REPORTS)
 # from another run can only write the same bytes again, or a file that nobody reads.
 WORK = "_work"
 JOURNAL = f"{WORK}/publishing.json"
+ABANDONED = f"{WORK}/abandoned.json"  # a journal that was given up, and shows whose its files are
 DRAFTS = f"{WORK}/drafts"  # what the driver stages, in a folder for each holder of the lease
 STAGED_COUNTS = f"{WORK}/counts"
 STAGED_HASHES = f"{WORK}/hashes"

@@ -2,21 +2,29 @@
 
 Nothing is touched until every new file is staged and the journal lists them all. From then on the
 publication is certain: whoever next holds the lease finishes it.
+
+Files are removed one by one. That spares those of a user, and works in a mount point.
 """
 
+import contextlib
 import logging
+import os
+import shutil
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
+from morphtok_core.layout import format_size
 from morphtok_core.lease import Fence
 from morphtok_core.shards.verification import check_files
 from morphtok_core.versions import parse_versioned
-from morphtok_jobs.output.names import JOURNAL, WORK
+from morphtok_jobs.output.names import ABANDONED, JOURNAL, REPORTS, SHARDS, TOKENIZER, WORK
+from morphtok_jobs.output.ownership import DRAFT, Inventory
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -62,7 +70,6 @@ def publish(fence: Fence, publication: Publication) -> None:
             f"{storage.redact(fence.url(missing[0].staged))} was written, but the driver cannot "
             "see it. On a cluster, --out must be on S3 or on a disk that all machines share."
         )
-    _record(fence, publication, "withdraw")
     _carry_out(fence, publication, publication.moves)
 
 
@@ -91,8 +98,11 @@ def resume(fence: Fence, publication: Publication) -> bool:
 
     if publication.step != "tidy" and not all(_each(is_intact, publication.moves)):
         _log.warning("some of its files are damaged or missing, so it is given up.")
+        fence.write(ABANDONED, publication.model_dump_json().encode())
         fence.remove(JOURNAL)
         return False
+    # A copy to another disk that was cut short leaves its draft there.
+    _each(fence.remove, filter(DRAFT.fullmatch, Inventory(fence.folder).own([SHARDS, TOKENIZER])))
     _carry_out(fence, publication, [move for move in publication.moves if move.staged in staged])
     return True
 
@@ -103,17 +113,69 @@ def place_all(fence: Fence, moves: Sequence[Move]) -> None:
         _each(lambda move: fence.place(move.staged, move.name), batch)
 
 
+def remove_own(fence: Fence, name: str) -> None:
+    """Remove what morphtok wrote in the folder `name`, and any journal last."""
+    inventory = Inventory(fence.folder)
+    files = inventory.own([name])
+    if storage.is_local(fence.folder) or inventory.foreign([name]):
+        _remove(fence, sorted(files, key=lambda file: file == JOURNAL), [name])
+    elif files:
+        fence.remove(name)  # in half the requests
+
+
+def _remove(fence: Fence, files: Sequence[str], folders: Iterable[str]) -> None:
+    """Remove the first file first and the last one last, and then what is empty of `folders`."""
+    for batch in (files[:1], files[1:-1], files[1:][-1:]):
+        _each(fence.remove, batch)
+    for name in folders if storage.is_local(fence.folder) else ():
+        fence.check()
+        for folder, _, _ in os.walk(fence.url(name), topdown=False):
+            with contextlib.suppress(OSError):  # It holds something, or is a link or a mount point.
+                Path(folder).rmdir()
+
+
+def _check_disks(fence: Fence, withdrawn: Sequence[str], moves: Sequence[Move]) -> None:
+    """A folder on another disk is filled by copying, once the old output has gone."""
+
+    def size(name: str) -> int:
+        return Path(fence.url(name)).stat().st_size
+
+    for top in {move.name.partition("/")[0] for move in moves}:
+        if not (folder := Path(fence.url(top))).is_dir():
+            continue
+        if not os.access(folder, os.W_OK):
+            raise MorphtokError(f"{folder} cannot be written to. Allow it, and repeat the command.")
+        if folder.stat().st_dev != Path(fence.url(WORK)).stat().st_dev:
+            needed = sum(size(move.staged) for move in moves if move.name.startswith(f"{top}/"))
+            needed -= sum(size(name) for name in withdrawn if name.startswith(f"{top}/"))
+            if (lacking := needed - shutil.disk_usage(folder).free) > 0:
+                raise MorphtokError(
+                    f"{folder} needs {format_size(lacking)} more room on its disk. Make room and "
+                    "repeat the command: finished work is kept."
+                )
+
+
 def _carry_out(fence: Fence, publication: Publication, moves: Sequence[Move]) -> None:
+    inventory, successors = Inventory(fence.folder), {move.name for move in moves}
     if publication.step == "withdraw":
-        successors = {move.name for move in moves}
-        for names in (publication.withdrawn[:1], publication.withdrawn[1:]):
-            _each(lambda name: fence.remove(name, successors), names)
+        # A report of the user's is in the way only of a new one.
+        inventory.refuse_foreign({*publication.withdrawn} - {*REPORTS} | successors)
+        publication.withdrawn = files = inventory.own(publication.withdrawn)
+        if storage.is_local(fence.folder):
+            _check_disks(fence, files, moves)
+        else:  # A stalled delete could hit a successor with the same bytes.
+            files = files[:1] + [file for file in files[1:] if file not in successors]
+        _record(fence, publication, "withdraw")
+        _remove(fence, files, {file.partition("/")[0] for file in files} & {SHARDS, TOKENIZER})
         _record(fence, publication, "place")
+    elif publication.step == "place":
+        inventory.refuse_foreign(successors)
     if publication.step == "place":
         place_all(fence, moves)
         _record(fence, publication, "tidy")
-    for name in (*publication.spent, JOURNAL):
-        fence.remove(name)
+    for name in publication.spent:
+        remove_own(fence, name)
+    fence.remove(JOURNAL)
 
 
 def _record(

@@ -15,7 +15,7 @@ from morphtok_jobs.fingerprints import differences
 from morphtok_jobs.inputs import ReadSettings, stamps
 from morphtok_jobs.keys import Keys
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.output.guard import OVERWRITE_ADVICE, Guard
+from morphtok_jobs.output.guard import Guard
 from morphtok_jobs.output.names import MANIFEST, WORK
 from morphtok_jobs.pipeline.untouched import is_only_reread, is_untouched, last_change, modified_at
 from morphtok_jobs.settings import Settings
@@ -52,18 +52,17 @@ def confirm_finished(
 
     if changes:
         raise DifferentOutputError(
-            f"{name} holds a finished output that differs in: {', '.join(changes)}. "
-            f"{OVERWRITE_ADVICE}"
+            f"{name} holds a finished output that differs in: {', '.join(changes)}. {guard.advice}"
         )
     if problems := check_listing(output.url, manifest):
-        raise DifferentOutputError(f"{name} was finished, but {problems[0]}. {OVERWRITE_ADVICE}")
+        raise DifferentOutputError(f"{name} was finished, but {problems[0]}. {guard.advice}")
     for doubt in doubts:
         _log.warning(
-            "this release would not read the same files as they were read for %s. Add --overwrite "
-            "to write it again. The difference: %s",
-            *(name, doubt),
+            "this release would not read the same files as they were read for %s. The difference: "
+            "%s. %s",
+            *(name, doubt.rstrip("."), guard.advice),
         )
-    output.fence.remove(WORK)
+    output.remove(WORK)
     return manifest
 
 

@@ -14,6 +14,7 @@ from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.guard import hold_output
 from morphtok_jobs.output.names import DRAFTS, REPORTS, TOKENIZER, WORK
+from morphtok_jobs.output.ownership import Inventory
 from morphtok_jobs.output.publication import Move, place_all, read_journal
 from morphtok_jobs.vocab.built import Built, corpus_digest, read_built
 
@@ -80,8 +81,10 @@ def read_verdicts(out: str) -> list[str]:
 def _replace_report(output: Output, baselines: Sequence[Baseline]) -> None:
     manifest = read_manifest(output.url).read_from(output.fence.url)
     tokenizer, built = Tokenizer.load(storage.join(output.url, TOKENIZER)), read_built(output.url)
-    place_all(output.fence, stage_report(output, tokenizer, manifest, built, baselines))
-    output.fence.remove(DRAFTS)
+    moves = stage_report(output, tokenizer, manifest, built, baselines)
+    Inventory(output.url).refuse_foreign(REPORTS)
+    place_all(output.fence, moves)
+    output.remove(DRAFTS)
 
 
 def _read_comparison(out: str) -> dict[str, Any]:

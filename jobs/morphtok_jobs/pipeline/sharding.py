@@ -51,7 +51,8 @@ def guard_output(settings: Settings, shards_only: bool) -> tuple[Guard, bool]:
     learns = not (shards_only or settings.tokenizer)
     if learns and settings.eos_token is not None:
         raise MorphtokError("--eos-token is for a Hugging Face --tokenizer. Give one, or drop it.")
-    return Guard(settings, [*FINISHED, TOKENIZER, COUNTS] if learns else FINISHED), learns
+    replaces = [*FINISHED, TOKENIZER, COUNTS] if learns else FINISHED
+    return Guard(settings, replaces, reports=not shards_only), learns
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ class _Command:
         with self.guard.claim() as output:
             if is_finished(output.url) and not settings.overwrite:  # while we waited for the lease
                 return self.confirm(output)
+            if not _holds(output.url, tokenizer):
+                self.guard.refuse_new_vocabulary()
             with working_on(settings.master, output, corpus, keep_hashes=False) as (
                 context,
                 corpus,
@@ -92,7 +95,7 @@ class _Command:
 
     def learn_and_encode(self) -> Manifest:
         from morphtok_jobs.count.job import count_corpus
-        from morphtok_jobs.pipeline.vocabulary import publish_tokenizer, refuse_store
+        from morphtok_jobs.pipeline.vocabulary import publish_tokenizer, read_learnt, refuse_store
         from morphtok_jobs.vocab.blueprint import Blueprint, digest_files
         from morphtok_jobs.vocab.job import build_vocabulary
 
@@ -104,9 +107,13 @@ class _Command:
         with stage("loading"):
             blueprint = Blueprint.of(vocabulary)
         with self.guard.claim() as output:
-            replacing = is_finished(output.url)
-            if replacing and not settings.overwrite:  # It was finished while we waited.
+            if is_finished(output.url) and not settings.overwrite:  # while we waited for the lease
                 return self.confirm(output)
+            if not (built := read_learnt(output.url)) or (
+                built.fingerprint != blueprint.fingerprint(corpus)
+            ):
+                self.guard.refuse_new_vocabulary()
+            replacing = is_finished(output.url)
             with working_on(settings.master, output, corpus) as (context, corpus):
                 counts = count_corpus(context, output, corpus, blueprint.counting)
                 learnt = build_vocabulary(context, output, corpus, blueprint, counts)
@@ -159,6 +166,7 @@ def open_given_tokenizer(settings: Settings, guard: Guard) -> Tokenizer:
     tokenizer = open_tokenizer(source, settings.eos_token)
     if not _holds(settings.out, tokenizer):  # The folder's own tokenizer is left as it is.
         guard.also_replace(TOKENIZER, reads)
+        guard.refuse_new_vocabulary()
     return tokenizer
 
 

@@ -1,5 +1,8 @@
 """`count`, `vocab` and `rebuild`."""
 
+import contextlib
+import json
+
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.folder import LATEST
@@ -15,6 +18,7 @@ from morphtok_jobs.rebuild.settings import RebuildSettings
 from morphtok_jobs.rebuild.store import HISTORY
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.vocab.blueprint import Blueprint
+from morphtok_jobs.vocab.built import Built, corpus_digest, read_built
 from morphtok_jobs.vocab.job import Learnt, build_vocabulary
 from morphtok_jobs.vocab.settings import VocabularySettings
 
@@ -42,6 +46,10 @@ def vocab_pipeline(settings: Settings) -> Learnt:
     corpus, blueprint = guard.plan(), Blueprint.of(settings.only(VocabularySettings))
     with guard.claim() as output:
         guard.refuse_finished()
+        # Repeating the command is how other sizes and kinds are tried on the same documents.
+        built, documents = read_learnt(output.url), (corpus.entries, corpus.reading.stored())
+        if not built or built.corpus != corpus_digest(*documents):
+            guard.refuse_new_vocabulary()
         with working_on(settings.master, output, corpus) as (context, corpus):
             counts = count_corpus(context, output, corpus, blueprint.counting)
             learnt = build_vocabulary(context, output, corpus, blueprint, counts)
@@ -67,6 +75,15 @@ def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
 def publish_tokenizer(output: Output, learnt: Learnt) -> None:
     outdated, moves = _outdated(output.url), output.stage(learnt.save, last=HEADER)
     output.publish([*outdated, TOKENIZER], moves, spent=WORK if outdated else LEARNT)
+
+
+def read_learnt(out: str) -> Built | None:
+    """Return how the folder's tokenizer was learnt, if that was in this folder."""
+    with contextlib.suppress(storage.NotFoundError, ValueError, KeyError, TypeError):
+        header = json.loads(storage.read_bytes(storage.join(out, TOKENIZER, HEADER)))
+        if (built := read_built(out)) and built.assessment.tokenizer == header["hash"]:
+            return built
+    return None
 
 
 def refuse_store(out: str) -> None:

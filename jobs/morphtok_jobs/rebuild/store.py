@@ -107,7 +107,7 @@ class StoreWriter(Store):
                 write_table(storage.join(url, HISTORY, f"{tokenizer.hash}.parquet"), held_out)
 
         place_all(self._output.fence, self._output.stage(write, last=HEADER))
-        self._output.fence.remove(DRAFTS)
+        self._output.remove(DRAFTS)
         self.write_record(record)
 
     def write_record(self, record: Record) -> None:
