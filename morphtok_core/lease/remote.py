@@ -5,12 +5,15 @@ one can only remove a file with the very bytes that it was meant for.
 """
 
 import contextlib
+import logging
 from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from morphtok_core import storage
 from morphtok_core.lease.fence import FOLDER, Fence
+
+_log = logging.getLogger(__name__)
 
 
 class RemoteFence(Fence):
@@ -20,8 +23,7 @@ class RemoteFence(Fence):
         self.place(draft, name)
 
     def place(self, staged: str, name: str) -> None:
-        filesystem, root = storage.locate(self.folder)
-        self._change(name, lambda: filesystem.cp_file(f"{root}/{staged}", f"{root}/{name}"))
+        self._change(name, lambda: storage.copy(self.url(staged), self.url(name), self.check))
 
     def remove(self, name: str, successors: Container[str] = ()) -> None:
         def delete(file: str, etag: str | None) -> None:
@@ -37,7 +39,15 @@ class RemoteFence(Fence):
         return sorted({name.partition("/")[0] for name in storage.list_files(self.url(FOLDER))})
 
     def open(self) -> None:
-        storage.write_bytes(self.url(f"{FOLDER}/{self.owner}"), b"held\n")
+        url = self.url(f"{FOLDER}/{self.owner}")
+        storage.write_bytes(url, b"held\n")
+        # Some S3 servers ignore the condition, and only trying it shows that.
+        if not storage.has_exclusive_create(url) or storage.create_bytes(url, b"held twice\n"):
+            _log.warning(
+                "%s is on a store with no exclusive create, so two runs that start together could "
+                "both write to it. Start only one at a time.",
+                storage.redact(self.folder),
+            )
 
     def give_up_number(self) -> None:
         for file, etag in self._etags(f"{FOLDER}/{self.number}").items():
@@ -61,7 +71,7 @@ class RemoteFence(Fence):
         return {
             path.removeprefix(f"{root}/"): entry.get("ETag")
             for path, entry in found.items()
-            if entry["type"] == "file" and not path.endswith("/")
+            if entry.get("type", "file") == "file" and not path.endswith("/")
         }
 
     def _delete(self, name: str, etag: str | None) -> None:

@@ -21,9 +21,11 @@ from morphtok_core.storage.failures import ChangedError as ChangedError
 from morphtok_core.storage.failures import NotFoundError as NotFoundError
 from morphtok_core.storage.failures import StorageError as StorageError
 from morphtok_core.storage.remote import PARALLEL_REQUESTS as PARALLEL_REQUESTS
+from morphtok_core.storage.remote import copy as copy
 from morphtok_core.storage.remote import locate as locate
 from morphtok_core.storage.urls import Location as Location
 from morphtok_core.storage.urls import absolute as absolute
+from morphtok_core.storage.urls import has_exclusive_create as has_exclusive_create
 from morphtok_core.storage.urls import is_local as is_local
 from morphtok_core.storage.urls import is_s3 as is_s3
 from morphtok_core.storage.urls import join as join

@@ -11,6 +11,9 @@ _S3_HINT = "Check AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
 # By name, since each store's client has classes of its own and may not be installed.
 _NETWORK_ERRORS = re.compile(
     "Connect|Timeout|Payload|Incomplete|HTTPClient|Streaming|ResponseParser"
+    "|NetworkError|RemoteProtocol"  # httpx, for the hub
+    "|ProxyError|ChunkedEncoding|ChecksumError"  # gcsfs, whose status 502 is a ProxyError
+    "|ServiceRequest|ServiceResponse"  # Azure
 )
 # Timeout, conflict and too many requests; and the one server error that is a refusal.
 _BUSY_STATUSES, _NOT_IMPLEMENTED = (408, 409, 429), 501
@@ -40,9 +43,10 @@ def http_status(error: BaseException | None) -> int | None:
         response = getattr(error, "response", None)
         if isinstance(response, dict):  # botocore
             status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-        else:  # aiohttp, or the Hugging Face client
+        else:  # aiohttp, the clients of the hub and of Azure, or gcsfs
             status = getattr(error, "status", None) or getattr(response, "status_code", None)
-        if isinstance(status, int):
+            status = status or getattr(error, "code", None)
+        if isinstance(status, int) and 100 <= status < 600:
             return status
         error = error.__cause__
     return None
@@ -70,6 +74,8 @@ def explain(url: Location, error: Exception) -> StorageError:
         hint = "Make room and repeat the command: finished work is kept."
     elif may_pass(error) and http_status(error):
         hint = "The server is busy or failing. Repeat the command later: finished work is kept."
+    elif type(error).__name__ == "ProfileNotFound":
+        hint = "Give every machine that profile, or unset AWS_PROFILE."
     else:
         hint = _S3_HINT if is_s3(url) else ""
     return StorageError(redact(f"{url}: {reason(error)}. {hint}").strip())

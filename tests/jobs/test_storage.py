@@ -7,11 +7,15 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow.fs
 import pytest
 import s3fs
+from fsspec.implementations.arrow import HadoopFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from morphtok_core import storage
+from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
+from morphtok_core.lease import Lease
 from morphtok_core.shards.checksums import checksum_bytes, checksum_file
 
 
@@ -141,3 +145,62 @@ def test_a_range_is_read_through_an_archive_or_a_cache(tmp_path, url):
     for kind in ("zip", "tar"):
         shutil.make_archive(tmp_path / "packed", kind, tmp_path / "in", "a")
     assert storage.read_bytes(url.format(tmp_path / "packed"), 2, 5) == b"234"
+
+
+@pytest.fixture
+def hdfs(tmp_path, monkeypatch):
+    """fsspec's own client, with Arrow's local file system in place of its Hadoop one."""
+    monkeypatch.setattr(pyarrow.fs, "HadoopFileSystem", lambda **_: pyarrow.fs.LocalFileSystem())
+    monkeypatch.setattr(HadoopFileSystem, "cachable", False)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("scheme", ["hdfs://127.0.0.1:8020", "hdfs://", "hdfs:", "file:"])
+def test_input_is_read_from_hdfs_and_as_hadoop_spells_it(hdfs, scheme):
+    storage.write_bytes(hdfs / "in" / "a.jsonl", b'{"text": "uno"}\n')
+    storage.write_bytes(hdfs / "in" / "b.txt", b"dos\n" * 100_000)
+    splits = plan_corpus([storage.absolute(f"{scheme}{hdfs}/in")], ReadOptions()).splits
+    batches = [batch for split in splits for batch in read_split(split, ReadOptions(), Tally())]
+    assert [text for b in batches for text in b.texts.to_pylist()] == ["uno"] + ["dos"] * 100_000
+    assert storage.read_bytes(f"{scheme}{hdfs}/in/b.txt", 0, 2) == b"do"
+
+
+@pytest.mark.parametrize(("scheme", "warned"), [("file:", False), ("hdfs:", True)])
+def test_an_output_with_one_slash_is_no_local_folder(hdfs, scheme, warned, caplog):
+    with Lease(f"{scheme}{hdfs}/out") as lease:
+        for name in ("kept", "gone"):
+            lease.fence.write(name, b"data")
+        lease.fence.remove("gone")
+    assert storage.list_files(hdfs) == {"out/kept": 4}
+    assert ("no exclusive create" in caplog.text) == warned
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [("dbfs:/x", "below /dbfs"), ("s3:/bucket/x", "Write s3://")],
+)
+def test_a_url_that_cannot_be_opened_makes_no_local_folder(tmp_path, monkeypatch, url, message):
+    monkeypatch.chdir(tmp_path)
+    for name in ("DATABRICKS_INSTANCE", "DATABRICKS_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(storage.StorageError, match=message), Lease(url):
+        pass
+    assert list(tmp_path.iterdir()) == []
+    storage.write_bytes(f"./{url}", b"meant")
+    assert storage.list_files(tmp_path) == {url: 5}
+
+
+def test_a_client_that_cannot_start_is_named(hdfs, monkeypatch):
+    def without_library(**_):
+        raise OSError("Unable to load libhdfs")
+
+    monkeypatch.setattr(pyarrow.fs, "HadoopFileSystem", without_library)
+    with pytest.raises(storage.StorageError, match="hdfs:///x: Unable to load libhdfs"):
+        storage.exists("hdfs:///x")
+
+
+def test_a_profile_that_this_machine_lacks_is_named(s3, s3_variables):
+    s3_variables(PROFILE="only-on-the-driver")
+    with pytest.raises(storage.StorageError, match="Give every machine that profile"):
+        storage.exists(s3)

@@ -14,6 +14,7 @@ import s3fs
 from huggingface_hub import HfFileSystem, constants
 
 from morphtok_core import storage
+from morphtok_core.corpus import ReadOptions, plan_corpus
 
 KEY = "s3://bucket/key"
 
@@ -28,6 +29,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def respond(self):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         status, body = self.server.answer(self)
+        if status is None:  # Hang up, as a server that restarts does.
+            self.close_connection = True
+            return
         body = body.encode() if isinstance(body, str) else body
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
@@ -178,3 +182,72 @@ def test_only_the_ranges_asked_for_are_downloaded(server, url):
         found = storage.read_bytes(url.format(server.url), start, start + 1000)
         assert found == data[start : start + 1000]
     assert sent == [1000] * 3
+
+
+def test_a_hub_that_hangs_up_is_asked_again(server):
+    hang_ups = [(None, "")] * 2
+
+    def answer(request):
+        if "/resolve/" in request.path:
+            return 206, "data"
+        files = [{"type": "file", "path": "a.txt", "size": 4, "oid": "0"}]
+        lists_files = re.search("/tree/|/paths-info/", request.path)
+        return (
+            hang_ups.pop() if hang_ups else (200, json.dumps(files if lists_files else {"id": ""}))
+        )
+
+    server.answer = answer
+    assert storage.read_bytes("hf://datasets/us/corpus/a.txt", 0, 4) == b"data"
+    assert not hang_ups
+
+
+@pytest.mark.parametrize(
+    ("kind", "members", "is_retried"),
+    [
+        ("HttpError", {"code": 503}, True),  # gcsfs
+        ("HttpError", {"code": 429}, True),
+        ("HttpError", {"code": 401}, False),
+        ("ProxyError", {}, True),
+        ("ServiceResponseError", {}, True),  # Azure
+        ("NetworkError", {}, True),  # httpx, as the base of ReadError
+        ("UnsupportedProtocol", {}, False),
+    ],
+)
+def test_each_client_s_outage_is_retried(kind, members, is_retried):
+    failures = [type(kind, (Exception,), members)()]
+
+    def request():
+        if failures:
+            raise failures.pop()
+        return "data"
+
+    if is_retried:
+        assert storage.retrying("gs://bucket/key", request) == "data"
+    else:
+        with pytest.raises(storage.StorageError, match=kind):
+            storage.retrying("gs://bucket/key", request)
+
+
+@pytest.mark.parametrize("source", ["es", "es/part-1.txt", "es/part-*.txt", "e*/**"])
+def test_a_directory_bucket_is_listed_only_by_whole_folders(server, source):
+    bucket, key = "corpora--use1-az4--x-s3", "es/part-1.txt"
+
+    def answer(request):
+        address = urlsplit(request.path)
+        query = {name: value for name, (value,) in parse_qs(address.query, True).items()}
+        if "session" in query:
+            fields = dict.fromkeys(["AccessKeyId", "SecretAccessKey", "SessionToken"], "test")
+            fields["Expiration"] = "2999-01-01T00:00:00Z"
+            credentials = "".join(f"<{name}>{value}</{name}>" for name, value in fields.items())
+            return 200, f"<Result><Credentials>{credentials}</Credentials></Result>"
+        if "list-type" not in query:
+            found = address.path in (f"/{bucket}/{key}", f"/{bucket}")
+            return (200, "hola") if found else refusal(404, "NoSuchKey")
+        if query["prefix"] and not query["prefix"].endswith("/"):
+            return refusal(400, "InvalidRequest")
+        entry = f"<Contents><Key>{key}</Key><Size>4</Size><ETag>tag</ETag></Contents>"
+        return 200, f"<Result>{entry * key.startswith(query['prefix'])}</Result>"
+
+    server.answer = answer
+    files = plan_corpus([f"s3://{bucket}/{source}"], ReadOptions()).files
+    assert [file.url for file in files] == [f"s3://{bucket}/{key}"]

@@ -1,16 +1,19 @@
-"""A small file on S3 costs one request to plan and one to read."""
+"""Which requests go to S3, and how many."""
 
 import gzip
 import json
+import random
 from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import s3fs
 from aiobotocore.client import AioBaseClient
 
 from morphtok_core import storage
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, prefetch, read_split
+from morphtok_core.lease import BusyError, Lease
 
 
 def small_file(suffix, text):
@@ -63,3 +66,54 @@ def test_a_server_that_ignores_the_etag_is_not_believed(s3, monkeypatch):
     monkeypatch.setattr(AioBaseClient, "_make_api_call", without_condition)
     with pytest.raises(storage.ChangedError):
         storage.read_bytes(url, etag="another")
+
+
+@pytest.mark.parametrize("honoured", [True, False])
+def test_a_server_that_ignores_exclusive_creates_gets_a_warning(s3, monkeypatch, caplog, honoured):
+    call, dropped = AioBaseClient._make_api_call, None if honoured else "IfNoneMatch"
+
+    def filtered(client, operation, parameters):
+        return call(client, operation, {k: v for k, v in parameters.items() if k != dropped})
+
+    monkeypatch.setattr(AioBaseClient, "_make_api_call", filtered)
+    with Lease(s3):
+        assert ("no exclusive create" in caplog.text) != honoured
+
+
+SHARD = random.Random(0).randbytes(6 << 20)
+
+
+def test_a_shard_is_published_by_one_request(s3, requests, monkeypatch):
+    monkeypatch.setattr(s3fs.core, "MANAGED_COPY_THRESHOLD", 1 << 20)  # for its 150 MiB
+    monkeypatch.setattr(storage.remote, "_QUICK_COPY", 1 << 20, raising=False)
+    storage.write_bytes(f"{s3}/_work/shard", SHARD)
+    with Lease(s3) as lease:
+        lease.fence.place("_work/shard", "shard")
+    assert "CopyObject" in requests and "CreateMultipartUpload" not in requests
+    assert storage.read_bytes(f"{s3}/shard") == SHARD
+
+
+@pytest.mark.parametrize("is_overtaken", [False, True])
+def test_a_copy_too_large_for_one_request_leaves_no_parts(s3, monkeypatch, is_overtaken):
+    monkeypatch.setattr(storage.remote, "_LARGEST_COPY", 5 << 20)
+    monkeypatch.setattr(storage.remote, "_COPIED_PART", 5 << 20)
+    storage.write_bytes(f"{s3}/_work/shard", SHARD)
+    filesystem, path = storage.locate(s3)
+    call = filesystem.call_s3
+
+    def overtaking(operation, **parameters):
+        if is_overtaken and parameters.get("PartNumber") == 2:
+            storage.write_bytes(f"{s3}/_lease/2", b"{}")
+        return call(operation, **parameters)
+
+    monkeypatch.setattr(filesystem, "call_s3", overtaking)
+    with Lease(s3) as lease:
+        if is_overtaken:
+            with pytest.raises(BusyError):
+                lease.fence.place("_work/shard", "shard")
+            assert not storage.exists(f"{s3}/shard")
+        else:
+            lease.fence.place("_work/shard", "shard")
+            assert storage.read_bytes(f"{s3}/shard") == SHARD
+    pending = filesystem.list_multipart_uploads("morphtok")
+    assert [upload for upload in pending if f"morphtok/{upload['Key']}".startswith(path)] == []
