@@ -15,7 +15,7 @@ _ZERO_SHARE = 0.3
 _NOT_WESTERN = re.compile(
     r"[^\x00-\x7fáéíóúüñçàèòïëâêîôûäöÁÉÍÓÚÜÑÇ¿¡«»ºª°·€‘’“”–—…•©®\xa0]|[^\x00-\x7f]{4}"
     # Spanish in Mac Roman or a DOS code page, which put marks or capitals where letters belong.
-    r"|[a-z][¿¡‘“–—\xa0ÁÉÍÓÚÜÑÇ][a-z]"
+    r"|[a-z][¿¡‘“–—\xa0ÁÉÍÓÚÜÑÇ][a-z]|[a-z][¡–—](?![^\t\r\n,;])"
 )
 
 

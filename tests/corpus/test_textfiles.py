@@ -19,6 +19,8 @@ def test_every_way_of_saving_gives_the_same_text(write, encoding, line_end):
     [
         "a\nniño corazón".encode("mac-roman"),
         "a\nniño corazón".encode("cp850"),
+        "a\ncomió\n".encode("mac-roman"),
+        "a\naquí".encode("cp850"),
         "a\nпривет".encode("cp1251"),
         "a\n日本語".encode("cp932"),
         "niño\n".encode() + "corazón".encode("cp1252"),
