@@ -103,8 +103,8 @@ class Azure(MemoryFileSystem):
 
     protocol, cachable = "abfs", False
 
-    def __init__(self, account=None):
-        super().__init__()
+    def __init__(self, account=None, **options):
+        super().__init__(**options)
         assert account == "molino.dfs.core.windows.net"
 
     @staticmethod
