@@ -79,7 +79,8 @@ def _find_header(lines: list[str], separators: str, text_field: str | None) -> H
             return False
         # A title leaves cells empty. A header does so only first, for pandas' index, or last.
         is_full = all(dropwhile(lambda name: not name, reversed(line.names[1:])))
-        is_row = not _NO_ROW.match(lines[line.number])
+        is_title = len(found.names) == 1 and line.number == found.number - 1
+        is_row = not (is_title or _NO_ROW.match(lines[line.number]))
         return (is_full and line.heads_a_table()) or (is_row and not found.heads_a_table())
 
     if (rival := find_header(lines, is_rival, separators)) is None:

@@ -142,7 +142,8 @@ def test_the_text_field_settles_a_doubtful_header_but_makes_no_row_one(read, wri
     assert read(chat, text_field="message").texts == ["hola amigo", "adiós"]
     with pytest.raises(MorphtokError, match="Found: id, message, type"):
         read(chat, text_field="text")
-    assert read(write("b.csv", "Title\ntext\nhola\n"), text_field="text").texts == ["hola"]
+    assert read(write("b.csv", "Title\nAna\ntext\nhola\n"), text_field="text").texts == ["hola"]
+    assert read(write("c.csv", "Title\ntext\nhola\n")).texts == ["hola"]
 
 
 @pytest.mark.parametrize(
