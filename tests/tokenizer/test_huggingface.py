@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import random
 import sys
 from itertools import pairwise
 
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 from morphtok_core import MorphtokError, Tokenizer, sample
+from morphtok_core.tokenizer.huggingface import library
 from morphtok_core.tokenizer.opening import open_tokenizer
 
 SPECIAL = {"special_tokens": ["<unk>", "<end>", "<pad>"], "vocab_size": 600, "show_progress": False}
@@ -109,6 +111,153 @@ def test_a_letter_that_only_gigatoken_knows_gets_the_librarys_ids(tmp_path):
     ours, batch = open_tokenizer(str(tmp_path / "mine.json"), "<end>"), ["a's", "\u088f's", "b"]
     assert ours.encoding.engine == "gigatoken"
     assert rows(*ours.encode_batch(batch)) == [model.encode(text).ids for text in batch]
+
+
+def variant(model, folder, **parts):
+    """Return a copy of `model` with other parts, as the library's tokenizer and as ours."""
+    copy = tokenizers.Tokenizer.from_str(model.to_str())
+    for name, part in parts.items():
+        setattr(copy, name, part)
+    copy.add_tokens(["canción"])
+    ours = open_tokenizer(save(copy, folder), "<end>")
+    copy.encode_special_tokens = True
+    return copy, ours
+
+
+@pytest.mark.parametrize(
+    ("normalizer", "engine"),
+    [
+        (normalizers.NFC(), "gigatoken"),
+        (normalizers.Sequence([normalizers.NFKC()]), "gigatoken"),
+        (normalizers.NFD(), "tokenizers"),  # It changes the added token too.
+        (normalizers.Sequence([normalizers.NFC(), normalizers.Replace("qy", "k")]), "tokenizers"),
+    ],
+)
+def test_a_normalizer_is_the_librarys(bpe, tmp_path, normalizer, engine):
+    model, ours = variant(bpe, tmp_path, normalizer=normalizer)
+    batch = ["la cancio\u0301n", "la canción", "q\u1df6\u0323 a\u07fd\u0334", "\u1100\u1161 ﬁqy"]
+    assert rows(*ours.encode_batch(batch)) == [model.encode(text).ids for text in batch]
+    assert ours.encoding.engine == engine
+
+
+@pytest.mark.parametrize(
+    ("kind", "parts"),
+    [
+        *((kind, {}) for kind in ("bpe", "like SmolLM", "unigram", "wordpiece")),
+        ("bpe", {"normalizer": normalizers.Prepend("x"), "pre_tokenizer": None}),
+        ("bpe", {"pre_tokenizer": pre_tokenizers.FixedLength(7)}),
+        ("unigram", {"pre_tokenizer": pre_tokenizers.Metaspace(split=False)}),
+    ],
+)
+def test_a_long_text_has_the_same_ids_in_parts(pairs, tmp_path, monkeypatch, kind, parts):
+    monkeypatch.setattr(library, "_PART", 300)
+    monkeypatch.setattr(library, "_CONTEXT", 128)
+    model, ours = variant(pairs[kind][0], tmp_path, **parts)
+    words = " ".join(sample.documents("es"))[:15_000].split(" ")
+    chance = random.Random(0)
+    text = "".join(word + chance.choice([" "] * 40 + PARTS) for word in words)
+    assert ours.encode(text) == model.encode(text).ids
+    batch = [text + "\u088f", " ".join(words)]  # gigatoken leaves that letter to the library.
+    account = ours.encoding.account_for(batch, False, longest=3000)
+    if not parts:
+        assert rows(account.ids, account.offsets) == [model.encode(own).ids for own in batch]
+    elif kind == "unigram":  # All of the text is one word to it.
+        assert isinstance(account.failed[1], library.UncuttableError)
+
+
+@pytest.mark.parametrize("fast", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "parts", "lossy"),
+    [
+        ("bpe", {}, set()),
+        ("like SmolLM", {}, {1, 3}),  # It lacks some of their bytes.
+        ("unigram", {}, {1, 3}),
+        ("wordpiece", {}, {1, 3}),
+        ("bpe", {"normalizer": normalizers.Replace(tokenizers.Regex("[а-я]"), " ")}, {3}),
+    ],
+)
+def test_lost_text_is_noticed(pairs, tmp_path, monkeypatch, kind, parts, lossy, fast):
+    if not fast:
+        monkeypatch.setitem(sys.modules, "gigatoken", None)
+    model, ours = variant(pairs[kind][0], tmp_path, **parts)
+    batch = ["La casa", "中 casa", "Ya está", "la маяк"]
+    account = ours.encoding.account_for(batch, False)
+    assert rows(account.ids, account.offsets) == [model.encode(text).ids for text in batch]
+    assert account.lossy == lossy
+
+
+def entry(content, special=False, **flags):
+    return {"content": content, "special": special, "normalized": False, **flags}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "tokenizer_config": {
+                "added_tokens_decoder": {
+                    "602": entry("</nota>", lstrip=True),
+                    "601": entry("<nota>"),
+                    "600": entry("<added>", rstrip=True),
+                    "603": entry("<sep>", special=True),
+                },
+            },
+            "added_tokens": {"ignored": 601},
+        },
+        {"added_tokens": {"</nota>": 602, "<nota>": 601, "<added>": 600}},
+        {"tokenizer_config": {"pad_token": "[PAD]", "additional_special_tokens": ["<sep>"]}},
+        {"special_tokens_map": {"pad_token": {"content": "[PAD]"}, "bos_token": "<sep>"}},
+    ],
+)
+def test_tokens_from_the_other_files_are_those_of_transformers(bpe, tmp_path, files):
+    from transformers import PreTrainedTokenizerFast
+
+    save(bpe, tmp_path, **files)
+    bpe.save(str(tmp_path / "tokenizer.json"))  # without padding
+    ours = open_tokenizer(str(tmp_path), "<end>")
+    theirs = PreTrainedTokenizerFast.from_pretrained(tmp_path, split_special_tokens=True)
+    text = "El faro <nota>no va </nota> <added> desde <sep>"
+    assert ours.vocab_size == len(theirs) > bpe.get_vocab_size()
+    assert ours.token_names == theirs.convert_ids_to_tokens(range(len(theirs)))
+    ours.save(tmp_path / "copy")
+    ids = Tokenizer.load(tmp_path / "copy").encode_batch([text])[0]
+    assert ids.tolist() == theirs.encode(text, add_special_tokens=False)
+
+
+def test_files_that_add_nothing_leave_the_tokenizer_as_it_is(bpe, tmp_path):
+    listed = {"1": entry("<end>", True, lstrip=True), "600": entry("<added>", normalized=True)}
+    config = {"eos_token": "<end>", "added_tokens_decoder": listed}
+    ours = open_tokenizer(save(bpe, tmp_path, tokenizer_config=config))
+    assert ours.to_files()["tokenizer.json"] == (tmp_path / "tokenizer.json").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("listed", "cause"),
+    [({"700": entry("<nota>")}, "<nota> is listed as 700, but would get the ID 601"), ([1], "")],
+)
+def test_added_tokens_that_do_not_fit_are_refused(bpe, tmp_path, listed, cause):
+    with pytest.raises(MorphtokError, match=f"tokenizer_config.json.*{cause}"):
+        open_tokenizer(save(bpe, tmp_path, tokenizer_config={"added_tokens_decoder": listed}))
+
+
+@pytest.mark.parametrize(
+    ("end", "template", "given", "warns"),
+    [
+        ("<|im_end|>", None, None, True),
+        ("<end>", "{{ message + eos_token }}", None, True),
+        ("<|im_end|>", "<|im_end|>", "<|im_end|>", False),
+        ("<|endoftext|>", "<|im_end|>", None, False),
+        ("<|endoftext|>", "{{ message + eos_token }}", None, False),
+        ("<end>", None, None, False),
+    ],
+)
+def test_an_end_of_turn_is_warned_of(bpe, tmp_path, caplog, end, template, given, warns):
+    config = {"eos_token": end, "chat_template": template}
+    config["extra_special_tokens"] = ["<|endoftext|>", "<|im_end|>"]
+    ours = open_tokenizer(save(bpe, tmp_path, tokenizer_config=config), given)
+    assert ours.token_names[ours.eos_id] == end
+    assert bool(caplog.text) == ("--eos-token '<|endoftext|>'" in caplog.text) == warns
 
 
 def test_text_that_spells_a_special_token_stays_text(pairs):

@@ -4,31 +4,33 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import tokenizers
 from numpy.typing import NDArray
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.encoding import Encoded, Encoding, Role, byte_role
 from morphtok_core.tokenizer.header import MODEL
 from morphtok_core.tokenizer.huggingface.accelerator import Accelerator
-from morphtok_core.tokenizer.strings import Texts, utf8
+from morphtok_core.tokenizer.huggingface.library import (
+    Library,
+    UncuttableError,
+    UnencodableError,
+)
+from morphtok_core.tokenizer.strings import Texts, arrow_strings, utf8
 
 CONFIG = "tokenizer_config.json"
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 
 
-def open_model(source: bytes) -> tokenizers.Tokenizer:
-    """Parse a `tokenizer.json`, and set it to encode a corpus: whole, and alike every time."""
-    model = tokenizers.Tokenizer.from_buffer(source)
-    model.no_padding()
-    model.no_truncation()
-    model.encode_special_tokens = True
-    if isinstance(model.model, tokenizers.models.BPE):
-        model.model.dropout = None
-    return model
+class Account(NamedTuple):
+    """Texts' IDs, and the rows that did not come through whole."""
+
+    ids: NDArray[Any]
+    offsets: NDArray[np.int64]
+    lossy: set[int]  # Some of the text was dropped, or became the unknown token.
+    failed: dict[int, UnencodableError | UncuttableError]  # These are encoded as empty texts.
 
 
 class HuggingFaceEncoding(Encoding):
@@ -42,7 +44,8 @@ class HuggingFaceEncoding(Encoding):
         A tokenizer that is only measured may have None for it, and then those IDs mean nothing.
         """
         self._files = {name: files[name] for name in (MODEL, CONFIG)}
-        self._model, config = open_model(files[MODEL]), json.loads(files[CONFIG])
+        self._library, config = Library(files[MODEL]), json.loads(files[CONFIG])
+        self._model = self._library.model
         self._ids: dict[str, int] = self._model.get_vocab()
         self._has_eos = config["eos_token"] is not None
         self.eos_id, self.pad_id, self.bos_id = (
@@ -81,23 +84,62 @@ class HuggingFaceEncoding(Encoding):
         return "gigatoken" if self._accelerator else "tokenizers"
 
     def encode(self, text: str) -> list[int]:
-        texts = [utf8(text).decode()]  # A batch of one skips the offsets, and stays on one core.
         try:
-            return list(self._model.encode_batch_fast(texts, add_special_tokens=False)[0].ids)
-        except Exception as error:  # The library raises nothing narrower.
-            raise MorphtokError(f"{MODEL} cannot encode {text[:60]!r}: {error}.") from error
+            return list(self._library.encode(utf8(text).decode()).ids.tolist())
+        except UnencodableError as error:
+            raise _refusal(text, error) from error
 
     def encode_batch(self, texts: Texts, add_eos: bool) -> Encoded:
-        if self._accelerator is None:
-            return super().encode_batch(texts, add_eos)
-        ids, offsets = self._accelerator.encode_batch(texts)
+        strings = arrow_strings(texts)
+        account = self.account_for(strings, add_eos)
+        for row, error in account.failed.items():
+            raise _refusal(strings[row].as_py(), error) from error
+        return account.ids, account.offsets
+
+    def encode_sample(self, texts: Texts) -> Encoded:
+        """A text that cannot be encoded has no IDs."""
+        return self.account_for(texts, False)[:2]
+
+    def account_for(self, texts: Texts, add_eos: bool, longest: float = float("inf")) -> Account:
+        """Encode the texts, giving the library no more than `longest` bytes at once."""
+        strings = arrow_strings(texts)
+        ids, offsets = np.empty(0, np.uint32), np.zeros(len(strings) + 1, np.int64)
+        left, lossy = list(range(len(strings))), set[int]()
+        failed: dict[int, UnencodableError | UncuttableError] = {}
+        if left and self._accelerator:
+            ids, offsets, left = self._accelerator.encode_batch(strings)
+        if left:
+            parts = np.split(ids, offsets[1:-1])
+            for row in left:
+                try:
+                    parts[row], dropped = self._library.encode(strings[row].as_py(), longest)
+                except (UnencodableError, UncuttableError) as error:
+                    parts[row], dropped, failed[row] = ids[:0], False, error
+                if dropped:
+                    lossy.add(row)
+            ids, offsets = np.concatenate(parts), np.cumsum([0, *map(len, parts)], dtype=np.int64)
+        if self._unknown is not None:
+            places = np.flatnonzero(ids == self._unknown)
+            lossy.update((np.unique(np.searchsorted(offsets, places, "right")) - 1).tolist())
         if add_eos:
-            return np.insert(ids, offsets[1:], self.eos_id), offsets + np.arange(len(offsets))
-        return ids, offsets
+            ids = np.insert(ids, offsets[1:], self.eos_id)
+            offsets = offsets + np.arange(len(offsets))
+        return Account(ids, offsets, lossy, failed)
 
     def decode(self, ids: NDArray[np.uint32]) -> bytes:
         return str(self._model.decode(ids.tolist(), skip_special_tokens=False)).encode()
 
     @cached_property
     def _accelerator(self) -> Accelerator | None:
-        return Accelerator.find(self._model, len(self), self.encode)
+        return Accelerator.find(self._library, len(self))
+
+    @cached_property
+    def _unknown(self) -> int | None:
+        if hasattr(model := self._model.model, "unk_token"):
+            return self._ids.get(model.unk_token)
+        number: int | None = json.loads(self._files[MODEL])["model"].get("unk_id")  # A Unigram's.
+        return number
+
+
+def _refusal(text: str, error: Exception) -> MorphtokError:
+    return MorphtokError(f"{MODEL} cannot encode {text[:60]!r}: {error}.")

@@ -1,7 +1,10 @@
 """From a Hugging Face name, folder or `tokenizer.json` to an encoding that needs no network."""
 
+import contextlib
 import json
 import logging
+import re
+import shlex
 from typing import Any
 
 import huggingface_hub
@@ -13,20 +16,21 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.textfiles import read_text
 from morphtok_core.tokenizer.header import MODEL
-from morphtok_core.tokenizer.huggingface.encoding import (
-    CONFIG,
-    HuggingFaceEncoding,
-    open_model,
-)
+from morphtok_core.tokenizer.huggingface.additions import add_tokens
+from morphtok_core.tokenizer.huggingface.encoding import CONFIG, HuggingFaceEncoding
+from morphtok_core.tokenizer.huggingface.library import open_model
 
 _SPECIAL_TOKENS, _ARCHITECTURE = "special_tokens_map.json", "config.json"
-_TEMPLATE = "chat_template.jinja"
+_TEMPLATE, _ADDED_TOKENS = "chat_template.jinja", "added_tokens.json"
+# No file says what a special token is for, so these go by the names in common use.
+_ENDS_A_TEXT = re.compile(r"end.?of.?(text|sentence|sequence)|\beos\b|</s>", re.IGNORECASE)
+_ENDS_A_TURN = re.compile(r"im_end|\beot(\b|_)|end.?of.?turn|<\|end\|>", re.IGNORECASE)
 _log = logging.getLogger(__name__)
 
 
 def download(name: str) -> str:
     """Return a local folder with the tokenizer's files of the model `name` on the hub."""
-    wanted = [MODEL, CONFIG, _SPECIAL_TOKENS, _ARCHITECTURE, _TEMPLATE]
+    wanted = [MODEL, CONFIG, _SPECIAL_TOKENS, _ADDED_TOKENS, _ARCHITECTURE, _TEMPLATE]
     try:
         with disable_progress_bars():
             return str(huggingface_hub.snapshot_download(name, allow_patterns=wanted))
@@ -53,7 +57,10 @@ def read_encoding(
         raise MorphtokError(f"{name}: is not a whole {MODEL}: {error}. Copy it again.") from error
     folder, _, file = url.rpartition("/")
     # Under another name, it may be one of many in a folder, and the others' files are not its own.
-    declared = _declared(folder, model) if file == MODEL else {}
+    declared: dict[str, Any] = {}
+    if file == MODEL:
+        source = _with_added_tokens(source, model, folder, name)
+        declared = _declared(folder, model)
     if eos_token is not None:
         declared["eos_token"] = eos_token
     if not model.get_vocab_size():
@@ -65,9 +72,44 @@ def read_encoding(
     config = {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
     text = json.dumps(config | declared, indent=2, sort_keys=True)
     encoding = HuggingFaceEncoding({MODEL: source, CONFIG: f"{text}\n".encode()})
-    if needs_eos and encoding.eos_id in encoding.encode(end := declared["eos_token"]):
-        _log.warning(f"{name} encodes the text {end} as end-of-text, even inside a document.")
+    if needs_eos:
+        with contextlib.suppress(MorphtokError):  # What it cannot spell, it cannot mistake.
+            if encoding.eos_id in encoding.encode(end := declared["eos_token"]):
+                _log.warning(
+                    f"{name} encodes the text {end} as end-of-text, even inside a document."
+                )
+        if eos_token is None:
+            _warn_of_end_of_turn(declared, model, name)
     return encoding
+
+
+def _with_added_tokens(source: bytes, model: tokenizers.Tokenizer, folder: str, name: str) -> bytes:
+    files = [_read_object(folder, file) for file in (CONFIG, _SPECIAL_TOKENS, _ADDED_TOKENS)]
+    try:
+        return add_tokens(source, model, *files)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise MorphtokError(
+            f"{name}: the tokens in {CONFIG}, {_SPECIAL_TOKENS} or {_ADDED_TOKENS} do not fit its "
+            f"{MODEL}: {error}. Correct them, or save the tokenizer again with transformers."
+        ) from error
+
+
+def _warn_of_end_of_turn(declared: dict[str, Any], model: tokenizers.Tokenizer, name: str) -> None:
+    """A chat model's files name the token that stops a reply, not the one between documents."""
+    end, template = declared["eos_token"], str(declared.get("chat_template", ""))
+    ends_a_turn = end in template or "eos_token" in template or _ENDS_A_TURN.search(end)
+    if ends_a_turn and not _ENDS_A_TEXT.search(end):
+        better = next(filter(_ENDS_A_TEXT.search, _special_tokens(model)), "TOKEN")
+        _log.warning(
+            f"{name}: documents will end in {end}, which ends a turn of a chat. For pretraining, "
+            f"name the token that ends a text: --eos-token {shlex.quote(better)}. To keep this "
+            f"one, give --eos-token {shlex.quote(end)}."
+        )
+
+
+def _special_tokens(model: tokenizers.Tokenizer) -> list[str]:
+    added = sorted(model.get_added_tokens_decoder().items())
+    return [entry.content for _, entry in added if entry.special]
 
 
 def _declared(folder: str, model: tokenizers.Tokenizer) -> dict[str, Any]:
@@ -104,7 +146,6 @@ def _check_end_of_text(token: str | None, model: tokenizers.Tokenizer, name: str
     if token is not None and model.token_to_id(token) is not None:
         return
     problem = "does not say which token ends a text" if token is None else f"has no token {token!r}"
-    added = sorted(model.get_added_tokens_decoder().items())
-    special = [entry.content for _, entry in added if entry.special]
+    special = _special_tokens(model)
     listed = f" Its special tokens include: {' '.join(special[:8])}" if special else ""
     raise MorphtokError(f"{name}: {problem}. Name the one to use with --eos-token.{listed}")
