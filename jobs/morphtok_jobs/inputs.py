@@ -17,12 +17,16 @@ from morphtok_jobs.keys import ANY_CASE, ONE_OR_MANY, Keys
 from morphtok_jobs.portions import Bundle, Portion, bundle_source, portions_of
 
 _SHOWN_FILES = 10
+_LEAST_SHARE = 1e-100  # Sizes can be divided by it, and it by them, within a float's range.
 _log = logging.getLogger(__name__)
 
 
 def _scaled(shares: tuple[float, ...]) -> tuple[float, ...]:
     """Rounded, so that 3 and 7 are stored as exactly what 0.3 and 0.7 are."""
-    return tuple(float(f"{share / math.fsum(shares):.12g}") for share in shares)
+    scaled = tuple(float(f"{share / math.fsum(shares):.12g}") for share in shares)
+    if min(scaled, default=1) < _LEAST_SHARE:
+        raise ValueError(f"must each be at least {_LEAST_SHARE:g} of their sum")
+    return scaled
 
 
 _Shares = tuple[Annotated[float, Field(gt=0, le=1e18)], ...]

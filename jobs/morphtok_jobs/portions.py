@@ -72,13 +72,17 @@ def _read(portion: Portion, options: ReadOptions, tally: Tally) -> Iterator[Batc
             kept = ~np.isin(batch.records, listed[first : last + 1], assume_unique=True)
             if copies := int((~kept).sum()):
                 tally.filtered[f"duplicate in source {split.file.source + 1}"] += copies
-                batch = Batch(batch.texts.filter(kept), batch.records[kept], batch.done)
+                batch = select(batch, kept)
         if len(batch.records):
             yield batch
         reached = int(portion.stored * batch.done)
         advance(reached - advanced)
         advanced = reached
     advance(portion.stored - advanced)
+
+
+def select(batch: Batch, kept: NDArray[np.bool_]) -> Batch:
+    return Batch(batch.texts.filter(kept), batch.records[kept], batch.done)
 
 
 def bundle_source(portions: Sequence[Portion]) -> list[Bundle]:

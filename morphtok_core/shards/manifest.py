@@ -22,6 +22,7 @@ class TokenizerEntry(BaseModel):
     kind: str
     vocab_size: int
     eos_id: int
+    eos_token: str | None = None  # Release 0.2.0 and earlier did not record it.
     checksums: dict[str, str]  # by path within the output
 
 
@@ -80,6 +81,7 @@ class Records(BaseModel):
     skipped: dict[str, int]
     repeated: int  # the further copies made by weights above 1, or for a share
     repaired: int
+    lossy: int = 0  # documents with text that the tokenizer dropped, or made unknown tokens of
     skipped_records: list[SkippedRecord]
     damaged_files: dict[str, str]
     passed_over: dict[str, str]

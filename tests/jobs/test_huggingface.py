@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import tokenizers
 from morphtok_core import MorphtokError, sample
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_jobs.pipeline import sharding
+from morphtok_jobs.shards.tokens import UNENCODABLE
 
 END = "</s>"
 TEXTS = [*sample.documents("es")[:20], f"Text that spells {END} stays text. 😀 中文"]
@@ -73,6 +75,43 @@ def test_the_shards_hold_the_librarys_ids(
     assert [json.loads(line)["text"] for line in shown] == TEXTS
     report = json.loads((tmp_path / "out" / "report.json").read_text())
     assert report["tokenizer"]["vocab_size"] == model.get_vocab_size()
+
+
+def write_letters(model, texts):
+    """Save a tokenizer of `a` and `b`, and an input."""
+    tokenizer = tokenizers.Tokenizer(model)
+    tokenizer.add_special_tokens([END])
+    tokenizer.save("tokenizer.json")
+    Path("in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+
+
+UNIGRAM = tokenizers.models.Unigram([("a", -1.0), ("b", -1.0)])  # It has no unknown token.
+
+
+def test_dropped_text_is_counted_and_the_separator_is_named(morphtok, places):
+    write_letters(tokenizers.models.BPE({"a": 0, "b": 1}, []), ["ab", "маяк", "ba", "a€b"])
+    outcome = morphtok("shards", *places, "--eos-token", END)
+    assert re.search(r"dropped text.* in 2 documents, first at \S*in.jsonl, line 2", outcome.stderr)
+    assert "0 skipped, 2 with text that the tokenizer lost" in outcome.stdout
+    assert f"Separator   {END} (ID 2)" in outcome.stdout
+    assert read_manifest("out").records.lossy == 2
+
+
+@pytest.mark.parametrize("flags", [(), ("--share", 1)])
+def test_a_document_that_cannot_be_encoded_is_a_bad_record(morphtok, places, flags):
+    write_letters(UNIGRAM, ["ab", "a€b", "ba"])
+    outcome = morphtok("shards", *places, "--eos-token", END, *flags)
+    assert outcome.code == 0, outcome.stderr
+    manifest = read_manifest("out")
+    assert [(r.line, r.reason) for r in manifest.records.skipped_records] == [(2, UNENCODABLE)]
+    assert np.fromfile(f"out/{manifest.shards[0].path}", "<u2").tolist() == [0, 1, 2, 1, 0, 2]
+    assert morphtok("verify", "out").code == 0
+
+
+def test_too_long_a_stretch_is_refused_by_its_line(morphtok, places):
+    write_letters(UNIGRAM, ["ab", "ab" * 1_100_000])
+    outcome = morphtok("shards", *places, "--eos-token", END)
+    assert outcome.code == 1 and "in.jsonl, line 2: has over 2 MiB" in outcome.stderr
 
 
 def test_mistakes_fail_before_anything_is_written(command, places, tmp_path):

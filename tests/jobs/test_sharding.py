@@ -104,6 +104,15 @@ def test_a_budget_beyond_the_corpus_is_reported(pages, shards):
     assert "of the 1,000,000 tokens budgeted" in shards("--token-budget", 10**6).stderr
 
 
+def test_a_budget_that_a_long_document_cuts_short_is_reported(shards, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.txt").write_text("the cat\n\n" * 20 + "a dog " * 2000 + "\n\nthe end\n")
+    log = shards("--token-budget", 1000, "--shuffle", "none", *NO_VAL).stderr
+    tokens = read_manifest(tmp_path / "out").train.tokens
+    assert f"only {tokens} of the 1,000 tokens budgeted" in log
+    assert f"the next has more than the {1000 - tokens} that are left" in log
+
+
 def test_weights_sample_and_repeat_sources(pages, write_pages, shards, decoded, tmp_path, out):
     more = write_pages(tmp_path / "more", files=1, each=200, seed=1)
     summary = shards(

@@ -67,10 +67,24 @@ def test_a_budget_repeats_a_source_evenly(mix, budget, shuffle, expected, warns)
         (["--share=1", "--share=0"], "--share: must be greater than 0"),
         (["--share=1", "--share=1", "--weight=1", "--weight=1"], "--share and --weight"),
         (["--share=1", "--share=1", "--token-budget=100000000"], "the most is 100"),
+        (["--share=1e-320", "--share=1e18"], "--share: must each be at least 1e-100 of their sum"),
+        (["--share=1", "--share=1", f"--token-budget={10**400}"], "--token-budget: must be"),
     ],
 )
 def test_impossible_shares_are_refused(shards, sources, tmp_path, flags, message):
     assert message in shards("--input", tmp_path / "more", *flags, code=1).stderr
+
+
+@pytest.mark.parametrize("flag", ["--share", "--weight"])
+def test_a_source_that_gets_nothing_is_named(shards, sources, tmp_path, flag):
+    log = shards("--input", tmp_path / "more", f"{flag}=1e-15", f"{flag}=1").stderr
+    assert f"source 1 has no training document. Check its {flag}." in log
+
+
+def test_a_share_too_small_to_count_with_is_refused(morphtok, sources, tmp_path):
+    flags = ["--input", tmp_path / "in", "--input", tmp_path / "more", "--out", tmp_path / "out"]
+    outcome = morphtok("count", *flags, "--kind=word", "--share=1e-15", "--share=1")
+    assert outcome.code == 1 and "source 1 has too small a share (1e-15)" in outcome.stderr
 
 
 def test_a_source_of_copies_cannot_have_a_share(shards, write_pages, tmp_path):

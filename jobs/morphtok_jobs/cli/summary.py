@@ -14,6 +14,7 @@ def summarize(out: str, manifest: Manifest) -> str:
     account = [f"{records.read:,} read", f"{records.written:,} written"]
     account += [f"{records.repeated:,} of those repeats"] * bool(records.repeated)
     account += [_reasons("filtered", records.filtered), _reasons("skipped", records.skipped)]
+    account += [f"{records.lossy:,} with text that the tokenizer lost"] * bool(records.lossy)
     asides = [
         f", {len(files):,} {what}"
         for what, files in (
@@ -33,6 +34,8 @@ def summarize(out: str, manifest: Manifest) -> str:
         ("Training", _describe(manifest.train)),
         ("Validation", _describe(manifest.val)),
     ]
+    if tokenizer.kind == "huggingface" and tokenizer.eos_token:  # With ours there is no choice.
+        rows.insert(2, ("Separator", f"{tokenizer.eos_token} (ID {tokenizer.eos_id})"))
     for number, source in enumerate(manifest.sources if len(manifest.sources) > 1 else []):
         tokens = sum(shard.source_tokens[number] for shard in manifest.train.shards)
         words = f"{tokens / manifest.train.tokens:.1%} of training tokens"

@@ -6,12 +6,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
 from morphtok_core.versions import parse_versioned
 from morphtok_jobs.count.tables import Tables
 from morphtok_jobs.inputs import relative_needs
 
 FILE = "counts.json"
 FORMAT_VERSION = 1
+_MOST_BYTES = 1 << 55  # No count exceeds the bytes, and counts are summed in 256ths, in 63 bits.
 
 
 class Totals(BaseModel):
@@ -51,7 +53,14 @@ def mix_scales(shares: Sequence[float], sources: Sequence[Totals]) -> list[float
     if not shares:
         return [1] * len(sources)
     needs = relative_needs(shares, [source.train_bytes for source in sources])
-    return [need / min(needs) for need in needs]
+    scales = [need / min(needs) for need in needs]
+    if sum(x * s.train_bytes for x, s in zip(scales, sources, strict=True)) >= _MOST_BYTES:
+        least = scales.index(1)
+        raise MorphtokError(
+            f"--share: source {least + 1} has too small a share ({shares[least]:.3g}) for a "
+            "vocabulary to be learnt on the mix. Raise it, or leave that --input out."
+        )
+    return scales
 
 
 def read_counts(folder: str) -> Counts | None:

@@ -15,8 +15,9 @@ from morphtok_core.shards.spills import Spill, write_spill
 from morphtok_core.shards.validation import is_validation
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_jobs.inputs import ReadSettings
-from morphtok_jobs.portions import Portion, read_portions
+from morphtok_jobs.portions import Portion, read_portions, select
 from morphtok_jobs.shards.settings import ShardSettings
+from morphtok_jobs.shards.tokens import encode_documents
 from morphtok_jobs.shards.work import Receipt, Work
 
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ def encode_group(
     facts = {
         "tally": encoder.tally.to_json(),
         "repeated": encoder.repeated,
+        "lossy": encoder.lossy,
+        "first_lossy": encoder.first_lossy,
         "engine": tokenizer.encoding.engine,
     }
     return Receipt(
@@ -86,7 +89,7 @@ class _Encoder:
             reading.val_fraction,
             "share" if reading.share else "weight",
         )
-        self.tally, self.repeated = Tally(), 0
+        self.tally, self.repeated, self.lossy, self.first_lossy = Tally(), 0, 0, ""
 
     def encode(
         self, batch: Batch, file: int, split: Split
@@ -94,18 +97,22 @@ class _Encoder:
         """Return the batch's training documents, weighted, and its validation documents."""
         settings, source = self._settings, split.file.source
         lottery = Lottery(settings.seed, source, split.file.path)
-        texts, records = batch.texts, batch.records
-        copies = lottery.copies(records, settings.weights[source] if settings.weights else 1)
-        if not (sampled := copies > 0).all():
+        weight = settings.weights[source] if settings.weights else 1
+        if not (sampled := lottery.copies(batch.records, weight) > 0).all():
             self.tally.filtered[self._unsampled] += int((~sampled).sum())
-            texts, records, copies = texts.filter(sampled), records[sampled], copies[sampled]
+            batch = select(batch, sampled)
+        batch, ids, lengths, lossy = encode_documents(self._tokenizer, batch, split, self.tally)
+        if lossy:
+            self.lossy += len(lossy)
+            self.first_lossy = self.first_lossy or f"{split.place}, line {lossy[0]}"
+        texts, records = batch.texts, batch.records
+        copies = lottery.copies(records, weight)
         held_out = is_validation(texts, self._val_fraction)
         copies[held_out] = 0
         self.repeated += int(np.maximum(copies - 1, 0).sum())
 
-        ids, offsets = self._tokenizer.encode_batch(texts, add_eos=True)
         rows = np.empty(len(texts), ROW)
-        rows["key"], rows["tokens"] = lottery.keys(records, 0), np.diff(offsets)
+        rows["key"], rows["tokens"] = lottery.keys(records, 0), lengths
         rows["text_bytes"] = np.from_dlpack(pc.binary_length(texts))
         rows["file"], rows["record"] = file, records
         encoded = Documents(rows, ids)

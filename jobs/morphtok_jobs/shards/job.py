@@ -10,6 +10,7 @@ from pyspark import SparkContext
 
 from morphtok_core.corpus import Plan, Tally
 from morphtok_core.errors import MorphtokError
+from morphtok_core.layout import format_count
 from morphtok_core.shards import manifest
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_core.shards.formats import find_format
@@ -32,6 +33,7 @@ from morphtok_jobs.spark.tasks import map_tasks
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
 
+_NOTABLE_SHORTFALL = 0.01  # of a budget
 _log = logging.getLogger(__name__)
 
 
@@ -84,6 +86,13 @@ def stage_shards(
         tally.filtered["token budget"] = unused
     for warning in tally.warnings():
         _log.warning(warning)
+    if lossy := sum(receipt.facts.get("lossy", 0) for receipt in receipts):
+        first = next(filter(None, (receipt.facts.get("first_lossy") for receipt in receipts)))
+        _log.warning(
+            f"the tokenizer dropped text, or made unknown tokens of it, in "
+            f"{format_count(lossy, 'document')}, first at {first}. The shards hold only what it "
+            "kept. To keep all of the text, use a tokenizer that has a token for every byte."
+        )
     train, val = (_part(shards, name) for name in ("train", "val"))
     _check_yield(settings, reading, tally, train, val)
     described = Manifest(
@@ -93,7 +102,7 @@ def stage_shards(
         settings=values,
         sources=corpus.source_names,
         inputs=inputs,
-        records=_describe_records(tally, corpus.plan, written, repeated),
+        records=_describe_records(tally, corpus.plan, written, repeated, lossy),
         train=train,
         val=val,
         shares=mix.describe(train) if mix else None,
@@ -157,10 +166,27 @@ def _check_yield(
             f"No document is left to train on (records read: {tally.read:,}{listed}). "
             "Check the input and the settings named there."
         )
-    if settings.token_budget and not reading.share and "token budget" not in tally.filtered:
-        shortfall = f"only {train.tokens:,} of the {settings.token_budget:,} tokens budgeted"
-        if train.tokens < settings.token_budget:
+    if (budget := settings.token_budget) and train.tokens < budget:
+        shortfall = f"only {train.tokens:,} of the {budget:,} tokens budgeted"
+        is_notable = budget - train.tokens > _NOTABLE_SHORTFALL * budget
+        if "token budget" in tally.filtered:
+            if is_notable:
+                _log.warning(
+                    f"the shards have {shortfall}: documents are written whole and in order, and "
+                    f"the next has more than the {budget - train.tokens:,} that are left. Split "
+                    "the long documents, or change --token-budget or the order (--seed)."
+                )
+        elif not reading.share:
             _log.warning("the input has %s.", shortfall)
+        elif is_notable:
+            _log.warning(
+                f"the shards have {shortfall}: documents are sampled whole, and these are large "
+                "for so small a budget. Split the long documents, or change --seed."
+            )
+    if settings.weights:
+        flag = "--share" if reading.share else "--weight"
+        for source in np.flatnonzero(np.sum([s.source_tokens for s in train.shards], axis=0) == 0):
+            _log.warning(f"source {source + 1} has no training document. Check its {flag}.")
     if reading.val_fraction and val.documents == 0:
         _log.warning("no document was held out. Raise --val-fraction.")
 
@@ -173,11 +199,14 @@ def describe_tokenizer(tokenizer: "Tokenizer") -> manifest.TokenizerEntry:
         kind=tokenizer.kind,
         vocab_size=tokenizer.vocab_size,
         eos_id=tokenizer.eos_id,
+        eos_token=tokenizer.token_names[tokenizer.eos_id],
         checksums={f"tokenizer/{name}": checksum_bytes(data) for name, data in files},
     )
 
 
-def _describe_records(tally: Tally, plan: Plan, written: int, repeated: int) -> manifest.Records:
+def _describe_records(
+    tally: Tally, plan: Plan, written: int, repeated: int, lossy: int
+) -> manifest.Records:
     counts = tally.to_json()
     return manifest.Records(
         read=tally.read,
@@ -186,6 +215,7 @@ def _describe_records(tally: Tally, plan: Plan, written: int, repeated: int) -> 
         skipped=counts["skipped"],
         repeated=repeated,
         repaired=tally.repaired,
+        lossy=lossy,
         skipped_records=counts["listed"],
         damaged_files=counts["damaged"],
         passed_over={redact(url): reason for url, reason in plan.passed_over},

@@ -21,6 +21,7 @@ from morphtok_core.shards.validation import is_validation
 from morphtok_jobs.inputs import ReadSettings, relative_needs
 from morphtok_jobs.portions import read_portions
 from morphtok_jobs.shards.encode import Group
+from morphtok_jobs.shards.tokens import encode_documents
 from morphtok_jobs.shards.work import Receipt
 
 if TYPE_CHECKING:
@@ -59,10 +60,11 @@ def measure_group(
     bins: dict[int, NDArray[np.int64]] = defaultdict(lambda: np.zeros(_BINS, np.int64))
     tally = Tally()
     for number, batch in read_portions(group.portions, reading.read_options, tally):
-        file = group.portions[number].split.file
+        split = group.portions[number].split
+        batch, _, lengths, _ = encode_documents(tokenizer, batch, split, tally)
+        file = split.file
         train = ~is_validation(batch.texts, reading.val_fraction)
         draws = Lottery(seed, file.source, file.path).draws(batch.records)
-        lengths = np.diff(tokenizer.encode_batch(batch.texts, add_eos=True)[1])
         np.add.at(bins[file.source], draws[train] // (KEY_SPACE // _BINS), lengths[train])
     listed = [(source, tokens.tolist()) for source, tokens in bins.items()]
     return Receipt(facts={"tokens": listed, "tally": tally.to_json()})

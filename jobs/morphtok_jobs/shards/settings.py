@@ -16,7 +16,7 @@ class ShardSettings(Keys):
     shard_tokens: int = Field(100_000_000, ge=1000)
     shard_format: Annotated[Literal["datatrove", "megatron"], ANY_CASE] = "datatrove"
     weights: Annotated[tuple[Annotated[float, Field(gt=0, le=MAX_WEIGHT)], ...], ONE_OR_MANY] = ()
-    token_budget: int | None = Field(None, gt=0)
+    token_budget: int | None = Field(None, gt=0, le=10**100)
 
     @property
     def needs_one_pass(self) -> bool:

@@ -1,0 +1,51 @@
+"""A batch's IDs, with an account of what another author's tokenizer could not carry."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morphtok_core.corpus import Batch, Split, Tally
+from morphtok_core.corpus.tally import SkippedRecord
+from morphtok_core.errors import MorphtokError
+from morphtok_jobs.portions import select
+
+if TYPE_CHECKING:
+    from morphtok_core import Tokenizer
+    from morphtok_core.tokenizer.huggingface.encoding import HuggingFaceEncoding
+
+UNENCODABLE = "the tokenizer has no token for some of its text"
+_LONGEST = 2 << 20  # bytes for `tokenizers` at once, which keeps a worker within 1 GB
+
+
+class Tokens(NamedTuple):
+    batch: Batch  # less the documents that could not be encoded
+    ids: NDArray[Any]
+    lengths: NDArray[np.int64]  # end-of-text included
+    lossy: list[int]  # the lines of documents with text that was dropped or became unknown
+
+
+def encode_documents(tokenizer: "Tokenizer", batch: Batch, split: Split, tally: Tally) -> Tokens:
+    """A document that cannot be encoded is a bad record."""
+    if tokenizer.kind != "huggingface":  # Ours encode any text, and lose none.
+        ids, offsets = tokenizer.encode_batch(batch.texts, add_eos=True)
+        return Tokens(batch, ids, np.diff(offsets), [])
+    from morphtok_core.tokenizer.huggingface.library import UncuttableError
+
+    encoding = cast("HuggingFaceEncoding", tokenizer.encoding)
+    ids, offsets, lossy, failed = encoding.account_for(batch.texts, True, _LONGEST)
+    lines, lengths = (batch.records + 1).tolist(), np.diff(offsets)
+    kept = np.ones(len(lengths), np.bool_)
+    for row, error in failed.items():
+        # Skipping it would make the shards depend on whether gigatoken is installed.
+        if isinstance(error, UncuttableError):
+            raise MorphtokError(
+                f"{split.place}, line {lines[row]}: has over {_LONGEST >> 20} MiB of text that "
+                "this tokenizer must take at once, which needs too much memory. Split or remove it."
+            )
+        tally.skip(SkippedRecord(split.place, lines[row], UNENCODABLE))
+        kept[row] = False
+    if failed:
+        batch, ids, lengths = select(batch, kept), ids[kept.repeat(lengths)], lengths[kept]
+    ids = ids.astype(tokenizer.dtype, copy=False)
+    return Tokens(batch, ids, lengths, [lines[row] for row in sorted(lossy)])
