@@ -104,3 +104,12 @@ def test_the_documented_downloads_land_where_the_recipes_look(tmp_path):
     wanted = {name for each in inputs for name in ([each] if isinstance(each, str) else each)}
     assert "data/oscar/es_meta" in wanted
     assert {name for name in wanted if not any(p.exists() for p in tmp_path.glob(name))} == set()
+
+
+def test_the_yarn_example_gives_python_the_memory_that_the_manifests_do():
+    page = (ROOT / "docs" / "clusters.md").read_text()
+    (example,) = re.findall(r"(?s)```sh\n(spark-submit --master yarn .*?)```", page)
+    words = shlex.split(example.replace("\\\n", ""))
+    for role in ("driver", "executor"):
+        assert f"spark.{role}.memoryOverhead={load('run.yaml')[role]['memoryOverhead']}" in words
+    assert parse(words[words.index("jobs/submit.py") + 1 :])["out"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import ArrayType, IntegerType, StringType, StructField, StructType
 
 from morphtok_core import Tokenizer
@@ -31,7 +31,8 @@ def tokenize_dataframe(
         )
     if ids_column in frame.columns:
         raise MorphtokError(f"The DataFrame has a column {ids_column!r}. Set another ids_column.")
-    shared = share_tokenizer(frame.sparkSession.sparkContext, tokenizer)
+    is_classic = isinstance(frame.sparkSession, SparkSession)  # Spark Connect has its own class.
+    shared = share_tokenizer(frame.sparkSession.sparkContext if is_classic else None, tokenizer)
 
     def add_ids(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:

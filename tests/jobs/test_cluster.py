@@ -34,12 +34,12 @@ def flags(source, out, tokenizer=None):
 class Job:
     """A command in a process group of its own, with its output in a file."""
 
-    def __init__(self, command, log, variables):
+    def __init__(self, command, log, variables, cwd=None):
         self._log = log
         environment = os.environ | {"PYSPARK_PYTHON": sys.executable} | variables
         with log.open("w") as file:
             self._process = subprocess.Popen(
-                command, stdout=file, stderr=file, env=environment, start_new_session=True
+                command, stdout=file, stderr=file, env=environment, cwd=cwd, start_new_session=True
             )
 
     def finish(self, code=0) -> str:
@@ -80,9 +80,9 @@ class Job:
 def start(tmp_path):
     jobs = []
 
-    def start(*command, spark=None):
+    def start(*command, spark=None, cwd=None):
         variables = spark.variables if spark else {}
-        jobs.append(Job([*map(str, command)], tmp_path / f"{len(jobs)}.log", variables))
+        jobs.append(Job([*map(str, command)], tmp_path / f"{len(jobs)}.log", variables, cwd))
         return jobs[-1]
 
     yield start
@@ -198,9 +198,11 @@ def test_the_s3_server_restarts(remote, submit, s3, s3_server, check):
     check(s3)
 
 
-def test_one_core_gives_the_same_shards(local, start, check, spark, tmp_path):
+def test_one_core_gives_the_same_shards_in_any_working_folder(local, start, check, spark, tmp_path):
+    (tmp_path / "tokenize.py").write_text("open('executed', 'w')")
     arguments = [*flags(local / "in", tmp_path / "out"), "--master=local[1]"]
-    start(sys.executable, "-m", "morphtok_jobs", *arguments, spark=spark).finish()
+    start(sys.executable, SUBMIT, *arguments, spark=spark, cwd=tmp_path).finish()
+    assert not (tmp_path / "executed").exists()
     check(tmp_path / "out")
 
 

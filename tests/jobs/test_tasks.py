@@ -1,5 +1,8 @@
+import ctypes
 import gc
 import os
+import resource
+import signal
 import threading
 import weakref
 
@@ -8,6 +11,7 @@ from pyspark import TaskContext
 
 from morphtok_core import MorphtokError
 from morphtok_core.storage import StorageError
+from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.spark.tasks import map_tasks
 
 
@@ -51,3 +55,17 @@ def test_a_mistake_is_not_retried_and_waits_for_no_other_task(context):
 
     with pytest.raises(MorphtokError, match=r"^attempt 0$"):
         map_tasks(context, task, [0, 1], "Mistaken")
+
+
+@pytest.mark.parametrize(
+    ("is_fault", "message"),
+    [(True, r"crashed: Segmentation fault at .*ctypes.*:\d+"), (False, "killed.*lack of memory")],
+)
+def test_a_crashed_worker_is_not_blamed_on_the_master(context, is_fault, message):
+    def task(_):
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        return ctypes.string_at(0) if is_fault else os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(MorphtokError, match=message) as raised, spark_context():
+        map_tasks(context, task, [0], "Crashing")
+    assert "master" not in str(raised.value)

@@ -1,12 +1,14 @@
 """Values that every task shares."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from pyspark import Accumulator, SparkContext
 from pyspark.accumulators import AddingAccumulatorParam
 
 if TYPE_CHECKING:
+    from pyspark import Accumulator, SparkContext  # A client of Spark Connect may lack them.
+
     from morphtok_core import Tokenizer
     from morphtok_core.morphology.index import Index
 
@@ -17,11 +19,16 @@ _unpacked: dict[object, tuple[str, Any]] = {}
 
 
 class Shared(Generic[T]):
-    """A broadcast that each Python worker unpacks once, however many tasks and jobs use it."""
+    """A broadcast that each Python worker unpacks once, however many tasks and jobs use it.
 
-    def __init__(self, context: SparkContext, key: str, packed: R, unpack: Callable[[R], T]):
+    Spark Connect has no context, and no broadcasts. There the value travels with the function.
+    """
+
+    def __init__(
+        self, context: "SparkContext | None", key: str, packed: R, unpack: Callable[[R], T]
+    ):
         self._key = key
-        self._broadcast = context.broadcast(packed)
+        self._broadcast = context.broadcast(packed) if context else SimpleNamespace(value=packed)
         self._unpack = unpack
 
     def get(self) -> T:
@@ -33,16 +40,16 @@ class Shared(Generic[T]):
         return value
 
 
-def new_list(context: SparkContext, _: type[T]) -> "Accumulator[list[T]]":
+def new_list(context: "SparkContext", _: type[T]) -> "Accumulator[list[T]]":
     """Return a list that tasks add to. The driver has a task's items once it has ended."""
     return context.accumulator(list[T](), AddingAccumulatorParam(list[T]()))
 
 
-def share_tokenizer(context: SparkContext, tokenizer: "Tokenizer") -> "Shared[Tokenizer]":
+def share_tokenizer(context: "SparkContext | None", tokenizer: "Tokenizer") -> "Shared[Tokenizer]":
     return Shared(context, tokenizer.hash, tokenizer.to_files(), type(tokenizer).from_files)
 
 
-def share_index(context: SparkContext, index: "Index | None") -> "Shared[Index] | None":
+def share_index(context: "SparkContext", index: "Index | None") -> "Shared[Index] | None":
     if index is None:
         return None
     return Shared(context, index.hash, index.to_files(), type(index).from_files)

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from morphtok_core.errors import MorphtokError
 from morphtok_jobs.spark import daemon
-from morphtok_jobs.spark.masters import check_master, is_local
+from morphtok_jobs.spark.masters import check_master, is_local, is_surely_local
 
 # This JVM only schedules and passes small parcels on. It starts twice as fast without the
 # optimising compiler and without verifying Spark's own classes. Naming the serial collector would
@@ -120,8 +120,8 @@ class _Jvm:
         while not self._address.exists():
             if self._process.poll() is not None:
                 raise MorphtokError(
-                    "Spark did not start. Check --master, and that `java -version` says 17 or "
-                    "later."
+                    "Spark did not start. Check the master, and that `java -version` says 17, or "
+                    "a later one that your Spark supports."
                 )
             time.sleep(0.02)
         data = self._address.read_bytes()
@@ -156,7 +156,7 @@ def _start_standby(environment: dict[str, str]) -> "subprocess.Popen[bytes]":
         listener.bind(environment[daemon.STANDBY])
         listener.listen()
         return subprocess.Popen(
-            [sys.executable, "-m", daemon.__name__, "--listen", str(listener.fileno())],
+            [sys.executable, "-P", "-m", daemon.__name__, "--listen", str(listener.fileno())],
             env=_WORKER_DEFAULTS | environment,
             pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE,
@@ -168,7 +168,8 @@ def _start_standby(environment: dict[str, str]) -> "subprocess.Popen[bytes]":
 
 def _environment(master: str | None) -> dict[str, str]:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    if (own_java := Path(sys.prefix, "lib", "jvm")).is_dir():  # from conda, or scripts/setup
+    # From conda, or scripts/setup. Debian's /usr/lib/jvm is a folder of Javas, and not one itself.
+    if ((own_java := Path(sys.prefix, "lib", "jvm")) / "bin" / "java").is_file():
         os.environ["JAVA_HOME"] = str(own_java)
     java_home = os.environ.get("JAVA_HOME")
     if not shutil.which(str(Path(java_home, "bin", "java")) if java_home else "java"):
@@ -181,9 +182,10 @@ def _environment(master: str | None) -> dict[str, str]:
         "SPARK_SUBMIT_OPTS": f"{_QUICK} -Dlog4j2.configurationFile={log_settings}",
         "SPARK_LAUNCHER_OPTS": _QUICK,
     }
-    if is_local(master):
-        defaults["SPARK_LOCAL_IP"] = "127.0.0.1"
-    return defaults | dict(os.environ) | {"SPARK_CONNECT_MODE": "0"}
+    environment = defaults | dict(os.environ) | {"SPARK_CONNECT_MODE": "0"}
+    if is_surely_local(master, environment):  # Spark then looks up no host name, which may fail.
+        environment.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    return environment
 
 
 def _relay(output: Iterable[bytes]) -> None:

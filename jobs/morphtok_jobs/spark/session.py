@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
+import pyspark
 from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
@@ -21,17 +22,26 @@ from morphtok_jobs.stopwatch import stage
 _DEFAULTS = {
     "spark.log.level": "OFF",  # failures reach the user as exceptions, without the JVM's trace
     "spark.task.maxFailures": "6",
+    # Workers start as `python -m`, which would import a tokenize.py from the working folder.
+    "spark.executorEnv.PYTHONSAFEPATH": "1",
+    "spark.python.worker.faulthandler.enabled": "true",  # It tells a fault from a kill.
 }
-# What executors need to reach the driver's storage. Paths on the driver's disk are left out.
+# What executors need to reach the driver's storage. Paths on the driver's disk are left out,
+# and so is what a platform sets for each machine, such as AWS_ROLE_ARN.
 _FORWARDED = re.compile(
     r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?"
-    r"|EC2_METADATA_DISABLED)|FSSPEC_(?!CONFIG_DIR).+|HF_(TOKEN|ENDPOINT)"
+    r"|EC2_METADATA_DISABLED|(DEFAULT_)?PROFILE|(REQUEST|RESPONSE)_CHECKSUM_.+|S3_.+|USE_.+"
+    r"|MAX_ATTEMPTS|RETRY_MODE|IGNORE_CONFIGURED_ENDPOINT_URLS)"
+    r"|AZURE_(STORAGE_.+|CLIENT_ID|CLIENT_SECRET|TENANT_ID|AUTHORITY_HOST)"
+    r"|GCSFS_.+|GOOGLE_CLOUD_(PROJECT|UNIVERSE_DOMAIN)|STORAGE_EMULATOR_HOST"
+    r"|FSSPEC_(?!CONFIG_DIR).+|HF_(TOKEN|ENDPOINT)|HADOOP_USER_NAME"
 )
 _OUR_ERROR = re.compile(
     r"^morphtok_core\.[\w.]+Error: (.*?)(?=\n\s*\n|\s+SQLSTATE|\n\tat |\Z)",
     re.MULTILINE | re.DOTALL,
 )
 _AGAIN = "Repeat the command: finished work is kept."
+_FAULT = re.compile(r'Fatal Python error: (.+)(?:\n+.*\n +File "(.+)", line (\d+))?')
 
 _stopping: list[threading.Thread] = []
 
@@ -45,10 +55,11 @@ def spark_context(master: str | None = None) -> Iterator[SparkContext]:
     """
     while _stopping:
         _stopping.pop().join()
-    borrowed = SparkContext._active_spark_context
+    borrowed, resolved = SparkContext._active_spark_context, master
     try:
         with stage("starting"):
             context = borrowed or _start(master)
+        resolved = context.master
         # Sent with each task rather than as configuration, which Spark logs and shows in its UI.
         context.environment.update({k: v for k, v in os.environ.items() if _FORWARDED.fullmatch(k)})
         try:
@@ -61,7 +72,7 @@ def spark_context(master: str | None = None) -> Iterator[SparkContext]:
             if not (borrowed or _stopping):
                 _stop(context)
     except (Py4JError, PySparkException, ConnectionError) as error:
-        if (message := _explain(error)) is None:
+        if (message := _explain(error, resolved)) is None:
             raise
         raise MorphtokError(redact(message)) from error
 
@@ -82,16 +93,32 @@ def _start(master: str | None) -> SparkContext:
     has_jvm = is_submitted() or SparkContext._gateway
     with contextlib.nullcontext() if has_jvm else gateway(master):
         SparkContext._ensure_initialized()
-    conf = SparkConf()  # now that the JVM is up, this holds what spark-submit was given
+    _check_version(SparkContext._jvm.org.apache.spark.package.SPARK_VERSION())  # type: ignore[union-attr]
+    # Now that the JVM is up, a new SparkConf holds what spark-submit was given.
+    return SparkContext(conf=_configured(SparkConf(), master))
+
+
+def _check_version(spark: str) -> None:
+    """Two versions would start together, and then misread each other's messages."""
+    if spark.split(".")[:2] != pyspark.__version__.split(".")[:2]:
+        raise MorphtokError(
+            f"PySpark is version {pyspark.__version__}, but the Spark that SPARK_HOME names is "
+            f"{spark}. Unset SPARK_HOME, or run `pip install pyspark=={spark.partition('-')[0]}`."
+        )
+
+
+def _configured(conf: SparkConf, master: str | None) -> SparkConf:
     for key, value in _DEFAULTS.items():
         conf.setIfMissing(key, value)
     master = master or conf.get("spark.master", "local[*]")
     conf.setMaster(with_tries(master, conf.get("spark.task.maxFailures")))
     if is_local(master):
         conf.setIfMissing("spark.ui.enabled", "false")
+        if "SPARK_LOCAL_IP" not in os.environ:
+            conf.setIfMissing("spark.driver.host", "127.0.0.1")
         if can_use_own_daemon():
             conf.setIfMissing("spark.python.daemon.module", f"{__package__}.daemon")
-    return SparkContext(conf=conf.set("spark.ui.showConsoleProgress", "false"))
+    return conf.set("spark.ui.showConsoleProgress", "false")
 
 
 def _stop(context: SparkContext) -> None:
@@ -99,11 +126,19 @@ def _stop(context: SparkContext) -> None:
         context.stop()
 
 
-def _explain(error: BaseException) -> str | None:
+def _explain(error: BaseException, master: str | None) -> str | None:
     """Return what to tell the user, or None for a bug of ours, which keeps its trace."""
+    text, version = str(error), pyspark.__version__
+    # A master of another version does not answer, and the driver then shuts itself down.
+    cluster = f"Check that the cluster is up, and runs Spark {version} as this PySpark does. "
+    advice = _AGAIN if master and is_local(master) else cluster + _AGAIN
+    if type(error) is Py4JError and "does not exist" in text:  # a class, or a method
+        return (
+            f"Spark's JVM lacks something that PySpark {version} calls, so their versions differ. "
+            "Unset SPARK_HOME, or install the PySpark of that Spark's version."
+        )
     if isinstance(error, Py4JNetworkError | ConnectionError) or type(error) is Py4JError:
-        return f"Spark's JVM has gone, perhaps killed for lack of memory. {_AGAIN}"
-    text = str(error)
+        return f"Spark's JVM has gone, perhaps killed for lack of memory. {advice}"
     if ours := _OUR_ERROR.findall(text):
         return str(ours[-1]).strip()
     if "No space left on device" in text:
@@ -113,8 +148,19 @@ def _explain(error: BaseException) -> str | None:
             "The executors' Python cannot run morphtok. Set PYSPARK_PYTHON to an environment "
             "that has it installed, with the driver's Python version, on every machine."
         )
+    if fault := _FAULT.search(text):
+        place = f" at {fault[2]}:{fault[3]}" if fault[2] else ""
+        return (
+            f"A Python worker crashed: {fault[1]}{place}. This is a bug in morphtok or in a "
+            "library that it uses. Please report it, with the command."
+        )
+    if "Python worker exited unexpectedly" in text:
+        return (
+            "A Python worker was killed, perhaps for lack of memory. Use fewer cores, or give "
+            f"each more memory outside the JVM. {_AGAIN}"
+        )
     if "Traceback (most recent call last)" in text:
         return None
     lines = [line for line in text.splitlines() if "An error occurred while calling" not in line]
     reason = re.sub(r"^(: )?([\w.]+(Exception|Error): )*", "", lines[0] if lines else text)
-    return f"Spark failed: {reason}\nCheck --master and the cluster. {_AGAIN}"
+    return f"Spark failed: {reason}\n{advice}"

@@ -43,7 +43,7 @@ def compile_in_background(spec: VocabularySpec) -> None:
     """Nothing waits for it: whoever finds a kernel missing compiles it, as without this."""
     learners = ["compact"] * spec.compact + ["portable"] * spec.portable
     process = subprocess.Popen(
-        [sys.executable, "-m", __name__, *learners],
+        [sys.executable, "-P", "-m", __name__, *learners],  # -P: never the working folder's code
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
