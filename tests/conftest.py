@@ -22,7 +22,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 TESTS = Path(__file__).parent
-_KERNEL_TESTS = ("properties", "portable", "weighing")
 
 
 def pytest_addoption(parser):
@@ -51,11 +50,9 @@ def _keep_the_quick_tests_light(request):
 
 @pytest.fixture(scope="session")
 def checked_properties(tmp_path_factory):
-    """Start the tokenizer's property tests with bounds checks. Return the process and its log."""
+    """Start the kernels' property tests with bounds checks. Return the process and its log."""
     folder = tmp_path_factory.mktemp("bounds")
-    files = [TESTS / "tokenizer" / f"test_{name}.py" for name in _KERNEL_TESTS]
-    command = [sys.executable, "-m", "pytest", "-qx", "-k", "not bpe and not unigram", *files]
-    command += ["-p", "no:cacheprovider", "--basetemp", folder / "tmp"]
+    command = [sys.executable, TESTS / "checked_kernels.py", "--basetemp", folder / "tmp"]
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     with (
         (folder / "log").open("w") as log,

@@ -7,6 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from morphtok_core.tokenizer.kernels.memory import pointer
+
 WIDTH = 32
 _VECTOR = ir.VectorType(ir.IntType(8), WIDTH)
 
@@ -14,16 +16,16 @@ _VECTOR = ir.VectorType(ir.IntType(8), WIDTH)
 def _copy_plain(typing: Any, source: Any, at: Any, target: Any, to: Any) -> Any:
     """Copy WIDTH bytes, and return how many come before a quotation mark or a backslash.
 
-    Nothing is checked: both arrays of bytes must hold WIDTH more from those positions.
+    Both arrays of bytes must hold WIDTH more from those positions.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def pointer(place: int) -> Any:
-            array = context.make_array(signature.args[place])(context, builder, args[place])
-            return builder.bitcast(builder.gep(array.data, [args[place + 1]]), _VECTOR.as_pointer())
-
-        vector = builder.load(pointer(0), align=1)
-        builder.store(vector, pointer(2), align=1)
+        read, written = (
+            pointer(context, builder, signature.args[first:], args[first:], _VECTOR, WIDTH)
+            for first in (0, 2)
+        )
+        vector = builder.load(read, align=1)
+        builder.store(vector, written, align=1)
         marks = [builder.icmp_unsigned("==", vector, _VECTOR([mark] * WIDTH)) for mark in b'"\\']
         bits = builder.bitcast(builder.or_(*marks), ir.IntType(WIDTH))
         return builder.zext(builder.cttz(bits, ir.IntType(1)(0)), ir.IntType(64))

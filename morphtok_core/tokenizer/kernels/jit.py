@@ -1,8 +1,10 @@
 """How kernels are compiled and cached."""
 
+import re
+import sys
 import zlib
 from collections.abc import Callable
-from pathlib import Path
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,6 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Without the runtime there is no reference counting, which would cost more than a table lookup.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OWN_IMPORT = re.compile(r"^from (morphtok_core\.\S+) import", re.MULTILINE)
 
 
 def step(function: F) -> F:
@@ -34,7 +37,8 @@ def section(function: F) -> F:
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # Numba notices a change to the kernel's own file, but not to the steps and constants it uses.
-    function.__qualname__ += f"_{_SOURCES:08x}"
+    sources = "".join(_compiled_in(function.__module__).values()).encode()
+    function.__qualname__ += f"_{zlib.crc32(sources, bool(numba.config.BOUNDSCHECK)):08x}"
     try:
         return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # No folder is writable, as on a locked-down executor.
@@ -51,13 +55,18 @@ def _internal(function: F, **options: Any) -> F:
     return cast(F, compiled)
 
 
-def _checksum_sources() -> int:
-    here = Path(__file__).parent
-    constants = ["alphabet.py", "chunking.py", "marked/model.py", "../morphology/index.py"]
-    constants += ["encoding.py", "marked/vocabulary.py", "portable/vocabulary.py"]
-    paths = [*sorted(here.glob("*.py")), *(here.parent / name for name in constants)]
-    sources = b"".join(path.read_bytes() for path in paths if path.is_file())
-    return zlib.crc32(sources, bool(numba.config.BOUNDSCHECK))
+def _compiled_in(module: str) -> dict[str, str]:
+    """Return the source of a module, and of all ours that it imports, however indirectly."""
+    sources: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        if (name := waiting.pop()) not in sources:
+            sources[name] = _source(name)
+            waiting += _OWN_IMPORT.findall(sources[name])
+    return sources
 
 
-_SOURCES = _checksum_sources()
+@cache
+def _source(module: str) -> str:
+    loader: Any = sys.modules[module].__loader__  # It also reads from a zip of --py-files.
+    return loader.get_source(module) or ""

@@ -12,12 +12,12 @@ from numba.extending import intrinsic
 _BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any, size: int) -> Any:
+def pointer(context: Any, builder: Any, arg_types: Any, args: Any, to: Any, size: int) -> Any:
     """Point at `size` bytes from element `args[1]` of the array `args[0]`."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    position = context.cast(builder, args[1], signature.args[1], types.intp)
+    array = context.make_array(arg_types[0])(context, builder, args[0])
+    position = context.cast(builder, args[1], arg_types[1], types.intp)
     if numba.config.BOUNDSCHECK:
-        elements = max(1, size * 8 // signature.args[0].dtype.bitwidth)
+        elements = max(1, size * 8 // arg_types[0].dtype.bitwidth)
         for edge in (position, builder.add(position, position.type(elements - 1))):
             cgutils.do_boundscheck(context, builder, edge, array.nitems)
     return builder.bitcast(builder.gep(array.data, [position]), to.as_pointer())
@@ -25,21 +25,21 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any, siz
 
 def _load(typing: Any, array: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args, _WORD, 8), align=1)
+        return builder.load(pointer(context, builder, signature.args, args, _WORD, 8), align=1)
 
     return types.uint64(array, position), generate
 
 
 def _store(typing: Any, array: Any, position: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, signature, args, _WORD, 8), align=1)
+        builder.store(args[2], pointer(context, builder, signature.args, args, _WORD, 8), align=1)
 
     return types.void(array, position, types.uint64), generate
 
 
 def _prefetch(typing: Any, array: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _pointer(context, builder, signature, args, _BYTE, 1)
+        address = pointer(context, builder, signature.args, args, _BYTE, 1)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # Read, keep close, data.
@@ -50,7 +50,7 @@ def _prefetch(typing: Any, array: Any, position: Any) -> Any:
 def _flag_bits(typing: Any, array: Any, position: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(_BYTE, 64)
-        flags = builder.load(_pointer(context, builder, signature, args, vector, 64), align=1)
+        flags = builder.load(pointer(context, builder, signature.args, args, vector, 64), align=1)
         return builder.bitcast(builder.icmp_unsigned("!=", flags, vector(None)), _WORD)
 
     return types.uint64(array, position), generate
