@@ -162,7 +162,7 @@ def test_a_long_text_has_the_same_ids_in_parts(pairs, tmp_path, monkeypatch, kin
     if not parts:
         assert rows(account.ids, account.offsets) == [model.encode(own).ids for own in batch]
     elif kind == "unigram":  # All of the text is one word to it.
-        assert isinstance(account.failed[1], library.UncuttableError)
+        assert 1 in account.too_long
 
 
 @pytest.mark.parametrize("fast", [True, False])

@@ -1,6 +1,6 @@
 """A batch's IDs, with an account of what another author's tokenizer could not carry."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,6 @@ from morphtok_jobs.portions import select
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
-    from morphtok_core.tokenizer.huggingface.encoding import HuggingFaceEncoding
 
 UNENCODABLE = "the tokenizer has no token for some of its text"
 _LONGEST = 2 << 20  # bytes for `tokenizers` at once, which keeps a worker within 1 GB
@@ -27,22 +26,19 @@ class Tokens(NamedTuple):
 
 def encode_documents(tokenizer: "Tokenizer", batch: Batch, split: Split, tally: Tally) -> Tokens:
     """A document that cannot be encoded is a bad record."""
-    if tokenizer.kind != "huggingface":  # Ours encode any text, and lose none.
+    account_for = getattr(tokenizer.encoding, "account_for", None)
+    if account_for is None:  # Ours encode any text, and lose none.
         ids, offsets = tokenizer.encode_batch(batch.texts, add_eos=True)
         return Tokens(batch, ids, np.diff(offsets), [])
-    from morphtok_core.tokenizer.huggingface.library import UncuttableError
-
-    encoding = cast("HuggingFaceEncoding", tokenizer.encoding)
-    ids, offsets, lossy, failed = encoding.account_for(batch.texts, True, _LONGEST)
+    ids, offsets, lossy, failed, too_long = account_for(batch.texts, True, _LONGEST)
     lines, lengths = (batch.records + 1).tolist(), np.diff(offsets)
+    if too_long:  # Skipping it would make the shards depend on whether gigatoken is installed.
+        raise MorphtokError(
+            f"{split.place}, line {lines[too_long[0]]}: has over {_LONGEST >> 20} MiB of text that "
+            "this tokenizer must take at once, which needs too much memory. Split or remove it."
+        )
     kept = np.ones(len(lengths), np.bool_)
-    for row, error in failed.items():
-        # Skipping it would make the shards depend on whether gigatoken is installed.
-        if isinstance(error, UncuttableError):
-            raise MorphtokError(
-                f"{split.place}, line {lines[row]}: has over {_LONGEST >> 20} MiB of text that "
-                "this tokenizer must take at once, which needs too much memory. Split or remove it."
-            )
+    for row in failed:
         tally.skip(SkippedRecord(split.place, lines[row], UNENCODABLE))
         kept[row] = False
     if failed:

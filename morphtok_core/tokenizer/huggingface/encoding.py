@@ -30,7 +30,8 @@ class Account(NamedTuple):
     ids: NDArray[Any]
     offsets: NDArray[np.int64]
     lossy: set[int]  # Some of the text was dropped, or became the unknown token.
-    failed: dict[int, UnencodableError | UncuttableError]  # These are encoded as empty texts.
+    failed: dict[int, UnencodableError]  # These are encoded as empty texts.
+    too_long: list[int]  # So are these.
 
 
 class HuggingFaceEncoding(Encoding):
@@ -105,16 +106,19 @@ class HuggingFaceEncoding(Encoding):
         strings = arrow_strings(texts)
         ids, offsets = np.empty(0, np.uint32), np.zeros(len(strings) + 1, np.int64)
         left, lossy = list(range(len(strings))), set[int]()
-        failed: dict[int, UnencodableError | UncuttableError] = {}
+        failed, too_long = dict[int, UnencodableError](), list[int]()
         if left and self._accelerator:
             ids, offsets, left = self._accelerator.encode_batch(strings)
         if left:
             parts = np.split(ids, offsets[1:-1])
             for row in left:
+                parts[row], dropped = ids[:0], False
                 try:
                     parts[row], dropped = self._library.encode(strings[row].as_py(), longest)
-                except (UnencodableError, UncuttableError) as error:
-                    parts[row], dropped, failed[row] = ids[:0], False, error
+                except UnencodableError as error:
+                    failed[row] = error
+                except UncuttableError:
+                    too_long.append(row)
                 if dropped:
                     lossy.add(row)
             ids, offsets = np.concatenate(parts), np.cumsum([0, *map(len, parts)], dtype=np.int64)
@@ -124,7 +128,7 @@ class HuggingFaceEncoding(Encoding):
         if add_eos:
             ids = np.insert(ids, offsets[1:], self.eos_id)
             offsets = offsets + np.arange(len(offsets))
-        return Account(ids, offsets, lossy, failed)
+        return Account(ids, offsets, lossy, failed, too_long)
 
     def decode(self, ids: NDArray[np.uint32]) -> bytes:
         return str(self._model.decode(ids.tolist(), skip_special_tokens=False)).encode()
