@@ -61,9 +61,10 @@ def list_source(
     outputs = tuple(path.removesuffix(_OUTPUT_MARKER) for path in found if path.endswith(marker))
     if exclude and (inside := storage.locate(exclude)[1].rstrip("/") + "/").startswith(root):
         outputs += (inside,)
+    others = [out for out in outputs if not exclude or out != inside]
     paths = [path for path in sorted(found) if not (path.startswith(outputs) or path.endswith("/"))]
     relative = {path: path.removeprefix(root).lstrip("/") for path in paths}
-    reasons = {path: reason for path in paths if (reason := _why_not_data(relative[path]))}
+    reasons = {path: reason for path in paths if (reason := why_not_data(relative[path]))}
     tree = Tree(source, root, pattern, found)
     reasons |= find_passed_over(tree, (path for path in paths if path not in reasons))
     files = [
@@ -71,10 +72,11 @@ def list_source(
         for path in paths
         if path not in reasons
     ]
+    reasons |= {out.rstrip("/"): "an output of morphtok, with all that it holds" for out in others}
     return files, [(storage.redact(tree.url(path)), reasons[path]) for path in sorted(reasons)]
 
 
-def _why_not_data(path: str) -> str | None:
+def why_not_data(path: str) -> str | None:
     if _HIDDEN.search(path):
         return "hidden"
     if ".incomplete/" in path:

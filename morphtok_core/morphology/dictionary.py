@@ -93,7 +93,9 @@ def check_destination(url: storage.Location, lexicons: Sequence[str]) -> None:
     """Refuse to write an index among other files: it would replace a tokenizer's, or a NOTICE."""
     written = [*Index.from_entries([], []).to_files(), _ANALYSES, "NOTICE", _MANIFEST]
     refuse_overlap({"--lexicon": lexicons}, [storage.join(url, name) for name in written])
-    names = storage.list_files(url)
-    ours = ("index.", ".", _ANALYSES, "NOTICE", _MANIFEST)
-    if _MANIFEST not in names and any(not name.startswith(ours) for name in names):
+    names = [name for name in storage.list_files(url) if not name.startswith(".")]
+    ours = ("index.", _ANALYSES, "NOTICE")
+    # An interrupted index shows by its arrays: a NOTICE or an index.json may be anyone's.
+    is_unfinished = "index.cuts.npy" in names and all(name.startswith(ours) for name in names)
+    if names and _MANIFEST not in names and not is_unfinished:
         raise MorphtokError(f"{storage.redact(url)}: holds other files. Give a new folder.")

@@ -1,17 +1,24 @@
 """Finding a saved tokenizer and reading its files."""
 
+import contextlib
+import json
+import logging
+
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.tokenizer.header import FORMAT_VERSION, HEADER
+from morphtok_core.tokenizer.header import FORMAT_VERSION, HEADER, MODEL
 from morphtok_core.versions import parse_versioned
 
 LATEST = "latest"
+INNER = "tokenizer"  # The tokenizer's folder within an output, or within a model's.
+CONFIG = "tokenizer_config.json"
 _POINTER_VERSION = 1
+_log = logging.getLogger(__name__)
 
 
 def holds_tokenizer(url: storage.Location) -> bool:
     """Whether `resolve` has something to go by."""
-    signs = (HEADER, f"tokenizer/{HEADER}", LATEST)
+    signs = (HEADER, f"{INNER}/{HEADER}", LATEST)
     is_pointer = storage.join(url).rpartition("/")[2] == LATEST
     return is_pointer or any(storage.exists(storage.join(url, sign)) for sign in signs)
 
@@ -23,7 +30,7 @@ def resolve(url: storage.Location) -> str:
         folder.removesuffix(LATEST) + "versions"
     ):
         folder = folder.removesuffix(LATEST) or "."
-    for place in (folder, storage.join(folder, "tokenizer")):
+    for place in (folder, storage.join(folder, INNER)):
         if storage.exists(storage.join(place, HEADER)):
             return place
     if storage.exists(pointer := storage.join(folder, LATEST)):
@@ -42,3 +49,29 @@ def read_files(folder: str) -> dict[str, bytes]:
         raise ValueError(f"{HEADER} names a file outside the folder")
     files = {name: storage.read_bytes(storage.join(folder, name)) for name in names}
     return {**files, HEADER: content}
+
+
+def was_saved_again(folder: str) -> bool:
+    """Whether transformers wrote the configuration. It always saves this key, and we never do."""
+    url = storage.join(folder, CONFIG)
+    return storage.exists(url) and b'"model_max_length"' in storage.read_bytes(url)
+
+
+def warn_of_added_tokens(folder: str, size: int) -> None:
+    """Name the tokens beyond `size` that transformers reads in `folder`."""
+    if not was_saved_again(folder):
+        return
+    model, added = storage.join(folder, MODEL), []
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+        if storage.exists(model):
+            tokens = {t["id"]: t for t in json.loads(storage.read_bytes(model))["added_tokens"]}
+        else:
+            config = json.loads(storage.read_bytes(storage.join(folder, CONFIG)))
+            tokens = config["added_tokens_decoder"]
+        added = [token["content"] for number, token in tokens.items() if int(number) >= size]
+    if added:
+        _log.warning(
+            f"{storage.redact(folder)}: morphtok reads the tokenizer as it was trained, without "
+            f"the tokens that were added later: {' '.join(added[:8])}"
+            + (f". To use them, name its {MODEL}." if storage.exists(model) else "")
+        )

@@ -12,9 +12,9 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer import folder
 from morphtok_core.tokenizer.encoding import Encoding, Role, id_type
-from morphtok_core.tokenizer.header import HEADER, seal, unseal
+from morphtok_core.tokenizer.header import HEADER, MODEL, seal, unseal
 from morphtok_core.tokenizer.listing import list_tokens
-from morphtok_core.tokenizer.loading import load_encoding
+from morphtok_core.tokenizer.loading import load_encoding, recover_files
 from morphtok_core.tokenizer.strings import Texts
 from morphtok_core.versions import NewerFormatError
 
@@ -48,7 +48,12 @@ class Tokenizer:
     def load(cls, url: storage.Location) -> Self:
         """Open a tokenizer folder, a run's output or a rebuild store, by path or fsspec URL."""
         with _refusing_damage(storage.redact(url)):
-            return cls._from_files(folder.read_files(folder.resolve(url)))
+            files = folder.read_files(place := folder.resolve(url))
+            if MODEL in files and folder.was_saved_again(place):
+                files = recover_files(place, files)
+            tokenizer = cls._from_files(files)
+            folder.warn_of_added_tokens(storage.join(url), tokenizer.vocab_size)
+            return tokenizer
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> Self:

@@ -197,6 +197,9 @@ def test_a_learnt_vocabulary_is_replaced_only_when_asked(
     before, learnt = published(tmp_path), Tokenizer.load(tmp_path).hash
     flags = ("--tokenizer", english_tokenizer) if name == "shards" else OTHER
     refusal = job(name, tmp_path, *flags)
+    if name == "vocab":  # Learning again is all that the command is for.
+        assert refusal.code == 0 and f"replaces morphtok-{learnt}" in refusal.stderr
+        return
     assert refusal.code == 1 and f"`--tokenizer {tmp_path}/tokenizer`" in refusal.stderr
     assert published(tmp_path) == before
     assert job(name, tmp_path, *flags, "--overwrite").code == 0

@@ -119,3 +119,17 @@ def test_an_output_in_the_input_is_not_taken_for_input(folder):
     storage.write_bytes(f"{folder}/out/counts/more.jsonl", PAGE)
     with pytest.raises(MorphtokError, match="would not be read"):
         guard.plan()
+
+
+@pytest.mark.parametrize("mine", ["NOTICE", "index.json"])
+def test_an_index_replaces_no_file_of_the_user(command, tmp_path, mine):
+    (tmp_path / mine).write_bytes(PAGE)
+    assert "holds other files" in command("index", "--out", tmp_path)[2]
+    assert (tmp_path / mine).read_bytes() == PAGE
+
+
+def test_another_output_in_the_input_is_listed_as_passed_over(tmp_path):
+    for name in ("in/a.jsonl", "in/old/more.jsonl", "in/old/.morphtok"):
+        storage.write_bytes(tmp_path / name, PAGE)
+    guard = Guard(Settings(input=str(tmp_path / "in"), out=str(tmp_path / "out")), [])
+    assert [url for url, _ in guard.plan().plan.passed_over] == [str(tmp_path / "in/old")]

@@ -26,7 +26,7 @@ _COMMON = (
     _flag("--out", value="DIR", help="The output folder or URL."),
     _flag("--config", value="FILE", help="A TOML file of settings. Flags win."),
     _flag("--master", value="URL", help="The Spark master. [spark-submit's, else local[*]]"),
-    _flag("--overwrite", help="Replace a finished output, or write into a foreign folder."),
+    _flag("--overwrite", help="Replace an output or a vocabulary, or write beside other files."),
     _flag("--val-fraction", value="X", help="The share of documents held out. [0.01]"),
     _flag("--text-field", value="NAME", help="The field with the text, such as meta.body."),
     _flag("--encoding", value="NAME", help="The input's encoding, if not UTF-8 or UTF-16."),

@@ -40,7 +40,6 @@ def vocab(settings: "Settings") -> None:
     """Build a tokenizer into OUT/tokenizer/, and measure its coverage.
 
     It counts first if need be. Repeat it with another size or --compact: the counts are kept.
-    It replaces a vocabulary that was learnt from other documents only with --overwrite.
 
     \b
     Example:

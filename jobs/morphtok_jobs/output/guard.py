@@ -10,7 +10,7 @@ from pathlib import Path
 from fsspec.utils import glob_translate
 
 from morphtok_core import lease, storage
-from morphtok_core.corpus.listing import _why_not_data
+from morphtok_core.corpus.listing import why_not_data
 from morphtok_core.errors import MorphtokError
 from morphtok_core.overlap import is_same, path_within, refuse_overlap
 from morphtok_core.shards.manifest import read_manifest
@@ -133,7 +133,7 @@ class Guard:
             for name in Inventory(self._out).foreign(_visible_entries(self._out)):
                 path = Path(within, name)
                 is_named = any(pattern.match(str(part)) for part in (path, *path.parents[:-1]))
-                if is_named and name not in read and not _why_not_data(str(path)):
+                if is_named and name not in read and not why_not_data(str(path)):
                     raise MorphtokError(
                         f"{storage.redact(storage.join(self._out, name))} is part of --input "
                         f"{storage.redact(source)}, but lies in --out, so it would not be read. "

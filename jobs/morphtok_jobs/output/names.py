@@ -16,6 +16,7 @@ FINISHED = (MANIFEST, SHARDS, *REPORTS)
 # Tasks write only here. Each name below a task's folder is decided by its content, so a straggler
 # from another run can only write the same bytes again, or a file that nobody reads.
 WORK = "_work"
+TERMS = f"{WORK}/recipe.json"  # what decides the unfinished shards
 JOURNAL = f"{WORK}/publishing.json"
 ABANDONED = f"{WORK}/abandoned.json"  # a journal that was given up, and shows whose its files are
 DRAFTS = f"{WORK}/drafts"  # what the driver stages, in a folder for each holder of the lease

@@ -26,11 +26,12 @@ from morphtok_jobs.output.names import (
     JOURNAL,
     MANIFEST,
     SHARDS,
+    TERMS,
     TOKENIZER,
     WORK,
 )
 
-_RECIPE, _HEADER, _LISTING = f"{WORK}/recipe.json", f"{TOKENIZER}/{HEADER}", f"{COUNTS}/counts.json"
+_HEADER, _LISTING = f"{TOKENIZER}/{HEADER}", f"{COUNTS}/counts.json"
 _DIGEST = "[0-9a-f]{16}([0-9a-f]{16})?"
 DRAFT = re.compile(rf"(.*/)?\.{_DIGEST}\.tmp")  # what a kill leaves of a write
 _DIGESTED = re.compile(
@@ -53,7 +54,7 @@ _SIGNS = {
     _HEADER: rb'"format_version"',
     _LISTING: rb'^\{"format_version"',
     COVERAGE: rb'^\{"format_version"',
-    _RECIPE: rb'"morphtok": "',
+    TERMS: rb'"morphtok": "',
 }
 # The chat template and the settings of a portable tokenizer, as release 0.2.0 wrote them.
 _RELEASED_COMPANIONS = {"9283d16a5d8db410", "b6b0ec40c632ba10"}
@@ -98,7 +99,7 @@ class Inventory:
     @cached_property
     def is_unfinished_in_place(self) -> bool:
         """Whether release 0.1.0, which staged nothing, was interrupted while writing shards."""
-        return b'"morphtok": "0.1.' in self._read(_RECIPE) and not self._listing(MANIFEST)
+        return b'"morphtok": "0.1.' in self._read(TERMS) and not self._listing(MANIFEST)
 
     def _is_own(self, file: str) -> bool:
         if self._is_link(file):

@@ -13,7 +13,7 @@ from morphtok_core.tokenizer.opening import is_hub_name, open_tokenizer
 from morphtok_jobs.duplicates.job import working_on
 from morphtok_jobs.output.folder import Output, is_finished
 from morphtok_jobs.output.guard import Guard
-from morphtok_jobs.output.names import COUNTS, FINISHED, MANIFEST, SHARDS, TOKENIZER, WORK
+from morphtok_jobs.output.names import COUNTS, FINISHED, MANIFEST, SHARDS, TERMS, TOKENIZER, WORK
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.pipeline.repeating import DifferentOutputError, confirm_finished
 from morphtok_jobs.settings import Settings
@@ -109,8 +109,12 @@ class _Command:
         with self.guard.claim() as output:
             if is_finished(output.url) and not settings.overwrite:  # while we waited for the lease
                 return self.confirm(output)
-            if not (built := read_learnt(output.url)) or (
-                built.fingerprint != blueprint.fingerprint(corpus)
+            built, was_interrupted = (
+                read_learnt(output.url),
+                storage.exists(output.fence.url(TERMS)),
+            )
+            if not (
+                built and (was_interrupted or built.fingerprint == blueprint.fingerprint(corpus))
             ):
                 self.guard.refuse_new_vocabulary()
             replacing = is_finished(output.url)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
@@ -18,9 +19,11 @@ from morphtok_jobs.rebuild.settings import RebuildSettings
 from morphtok_jobs.rebuild.store import HISTORY
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.vocab.blueprint import Blueprint
-from morphtok_jobs.vocab.built import Built, corpus_digest, read_built
+from morphtok_jobs.vocab.built import Built, read_built
 from morphtok_jobs.vocab.job import Learnt, build_vocabulary
 from morphtok_jobs.vocab.settings import VocabularySettings
+
+_log = logging.getLogger(__name__)
 
 
 def count_pipeline(settings: Settings) -> Counts:
@@ -46,9 +49,7 @@ def vocab_pipeline(settings: Settings) -> Learnt:
     corpus, blueprint = guard.plan(), Blueprint.of(settings.only(VocabularySettings))
     with guard.claim() as output:
         guard.refuse_finished()
-        # Repeating the command is how other sizes and kinds are tried on the same documents.
-        built, documents = read_learnt(output.url), (corpus.entries, corpus.reading.stored())
-        if not built or built.corpus != corpus_digest(*documents):
+        if not read_learnt(output.url):  # Repeating the command is how its own is replaced.
             guard.refuse_new_vocabulary()
         with working_on(settings.master, output, corpus) as (context, corpus):
             counts = count_corpus(context, output, corpus, blueprint.counting)
@@ -73,6 +74,11 @@ def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
 
 
 def publish_tokenizer(output: Output, learnt: Learnt) -> None:
+    if (old := read_learnt(output.url)) and old.assessment.tokenizer != learnt.tokenizer.hash:
+        _log.warning(
+            "the new vocabulary replaces morphtok-%s in %s, and most IDs change.",
+            *(old.assessment.tokenizer, storage.redact(output.url)),
+        )
     outdated, moves = _outdated(output.url), output.stage(learnt.save, last=HEADER)
     output.publish([*outdated, TOKENIZER], moves, spent=WORK if outdated else LEARNT)
 

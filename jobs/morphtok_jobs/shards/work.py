@@ -17,10 +17,9 @@ from morphtok_core.shards.verification import check_files
 from morphtok_core.shards.writer import staged_path
 from morphtok_jobs.fingerprints import differences
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.output.names import WORK
+from morphtok_jobs.output.names import TERMS, WORK
 from morphtok_jobs.output.publication import Move
 
-_TERMS = f"{WORK}/recipe.json"
 _log = logging.getLogger(__name__)
 
 
@@ -45,7 +44,7 @@ class Work:
         """Keep the unfinished work if it was done on these terms, and discard it otherwise."""
         data, earlier = json.dumps(terms, sort_keys=True).encode(), None
         with contextlib.suppress(storage.NotFoundError):
-            earlier = storage.read_bytes(output.fence.url(_TERMS))
+            earlier = storage.read_bytes(output.fence.url(TERMS))
         if earlier is not None and earlier != data:
             with contextlib.suppress(ValueError, TypeError):
                 before = json.loads(earlier)
@@ -53,9 +52,9 @@ class Work:
                 _log.info(
                     "Starting the shards again. Changed since the unfinished run: %s.", changed
                 )
-            output.fence.remove(_folder(earlier))
+            output.remove(_folder(earlier))
         if earlier != data:
-            output.fence.write(_TERMS, data)
+            output.fence.write(TERMS, data)
         return cls(output, _folder(data))
 
     @property
