@@ -82,7 +82,7 @@ def _read(portion: Portion, options: ReadOptions, tally: Tally) -> Iterator[Batc
 
 
 def select(batch: Batch, kept: NDArray[np.bool_]) -> Batch:
-    return Batch(batch.texts.filter(kept), batch.records[kept], batch.done)
+    return Batch(batch.texts.filter(kept), batch.records[kept], batch.lines[kept], batch.done)
 
 
 def bundle_source(portions: Sequence[Portion]) -> list[Bundle]:

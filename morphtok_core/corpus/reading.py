@@ -39,6 +39,8 @@ class Batch:
     """Valid UTF-8, none null or empty."""
     records: NDArray[np.uint64]
     """Each document's place among its file's records, from 0, left-out ones included."""
+    lines: NDArray[np.int64]
+    """Where each document starts, as a `SkippedRecord` gives it."""
     done: float = 1.0
     """About how much of the split has been read, from 0 to 1."""
 
@@ -53,15 +55,15 @@ def read_split(
     bookmark = Bookmark(step=_SAMPLING_STEP if sampling else None)
     with unchanged(split) as checked:
         marked = replace(checked, file=replace(checked.file, bookmark=bookmark))
-        for texts, records in _documents(marked, options, tally):
+        for texts, records, lines in _documents(marked, options, tally):
             if sampling or records.size:
                 done = bookmark.used * (bookmark.place - split.start) / (split.end - split.start)
-                yield Batch(texts, records, min(done, 1.0))
+                yield Batch(texts, records, lines, min(done, 1.0))
 
 
 def _documents(
     split: Split, options: ReadOptions, tally: Tally
-) -> Iterator[tuple[pa.LargeStringArray, NDArray[np.uint64]]]:
+) -> Iterator[tuple[pa.LargeStringArray, NDArray[np.uint64], NDArray[np.int64]]]:
     file, limit = split.file, options.max_record_bytes
     read_rows = _READERS[file.layout.format]
     if options.skip_damaged:
@@ -80,7 +82,7 @@ def _documents(
         if (large := np.flatnonzero(text_lengths(rows.texts) > limit)).size:
             raise record_too_large(f"{split.place}, line {rows.lines[large[0]]}", limit)
         texts, kept = _sift(rows, filters, split.place, tally)
-        yield texts, (record + kept).astype(np.uint64)
+        yield texts, (record + kept).astype(np.uint64), rows.lines[kept]
         record += len(rows.texts)
 
 
@@ -106,7 +108,7 @@ def clean_texts(texts: pa.Array | pa.ChunkedArray | Sequence[str | None], tally:
     else:
         rows = Rows.from_values(([text] for text in texts), range(1, len(texts) + 1), [])
     valid, kept = _sift(rows, [], "(in memory)", tally)
-    return Batch(valid, kept.astype(np.uint64))
+    return Batch(valid, kept.astype(np.uint64), kept + 1)
 
 
 def _sift(

@@ -97,7 +97,7 @@ def assess_sample(
     sources, words = [], []
     for name, held, documents in zip(names, held_out, texts, strict=True):
         text = CountedText(tokenizer.encoding.index, count_chunks(documents))
-        usage = text.usage(tokenizer, tokenizer.encode_batch(documents)[0])
+        usage = text.usage(tokenizer, tokenizer.encoding.encode_sample(documents)[0])
         sources.append(SourceUsage(name=name, held_out=held, usage=usage))
         words.append(pa.table({"word": text.words.words, "count": text.words.counts}))
     commonest = find_commonest(tokenizer, sum_counts(pa.concat_tables(words)))

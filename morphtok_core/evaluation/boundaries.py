@@ -48,11 +48,12 @@ class Boundaries:
 
     def count_cuts(self, tokenizer: Tokenizer) -> Cuts:
         """Count the cuts inside the words, as often as each word occurs."""
-        ids, offsets = tokenizer.encode_batch([word.text for word in self._words])
+        ids, offsets = tokenizer.encoding.encode_sample([word.text for word in self._words])
         special = tokenizer.encoding.roles[ids] == Role.SPECIAL
         width, made, at_boundaries = _token_widths(tokenizer), 0, 0
         for word, (start, end) in zip(self._words, pairwise(offsets), strict=True):
-            if special[start:end].any():  # An unknown token does not say what it stands for.
+            # An unknown token does not say what it stands for.
+            if start == end or special[start:end].any():
                 continue
             widths = list(map(width, ids[start:end].tolist()))
             if sum(widths) != word.letters + word.text.startswith(","):  # as if a letter is split
@@ -67,6 +68,6 @@ class Boundaries:
 
 def _token_widths(tokenizer: Tokenizer) -> Callable[[int], int]:
     """Return a function that gives the characters that a token adds to a text, spaces apart."""
-    before = tokenizer.encode("a")
+    before = tokenizer.encoding.encode_sample(["a"])[0].tolist()
     skipped = len(tokenizer.decode(before).rstrip())
     return cache(lambda token: len(tokenizer.decode([*before, token])[skipped:].strip()))

@@ -88,7 +88,7 @@ class Words:
         """
         if (lookup := tokenizer.encoding.lookup) is None:
             spaced = [f" {word}" for word in self.words.to_pylist()]
-            return np.asarray(np.diff(tokenizer.encode_batch(spaced)[1]) == 1)
+            return np.asarray(np.diff(tokenizer.encoding.encode_sample(spaced)[1]) == 1)
         entries = pa.array(tokenizer.token_names)
         covered = _all_in(self.pieces, entries)
         if lookup.whole_words and tokenizer.encoding.index is not None:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from unicodedata import normalize
 
+from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.encoding import Encoded
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
@@ -35,7 +36,10 @@ def find_loss(tokenizer: Tokenizer, texts: Sequence[str], encoded: Encoded) -> L
 
 def probe_loss(tokenizer: Tokenizer) -> list[str]:
     """The kinds of text that it would lose, for when the original is not at hand."""
-    return find_loss(tokenizer, [TRIAL], tokenizer.encode_batch([TRIAL])).kinds
+    try:
+        return find_loss(tokenizer, [TRIAL], tokenizer.encode_batch([TRIAL])).kinds
+    except MorphtokError:  # What it cannot encode is skipped whole, and counted.
+        return []
 
 
 def _plain(text: str) -> str:

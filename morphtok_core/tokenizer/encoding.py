@@ -73,6 +73,10 @@ class Encoding(Protocol):
         offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
         return np.fromiter(chain.from_iterable(rows), np.uint32, offsets[-1]), offsets
 
+    def encode_sample(self, texts: Texts) -> Encoded:
+        """Encode texts that are only measured. One that cannot be encoded has no IDs."""
+        return self.encode_batch(texts, False)
+
     def encode_chunks(self, chunks: Texts) -> Encoded:
         """Encode the rows of a count table."""
         return self.encode_batch(chunks, False)

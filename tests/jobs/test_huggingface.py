@@ -108,6 +108,16 @@ def test_a_document_that_cannot_be_encoded_is_a_bad_record(morphtok, places, fla
     assert morphtok("verify", "out").code == 0
 
 
+def test_every_command_gets_past_a_document_that_cannot_be_encoded(morphtok, places):
+    train(0).save("baseline.json")
+    write_letters(tokenizers.models.Unigram([(c, -1.0) for c in "Ñab "]), ["Ñab ba", "a€b"])
+    Path("in.jsonl").write_text("\n\n" + Path("in.jsonl").read_text())
+    command = ("run", *places, "--eos-token", END, "--baseline", "baseline.json")
+    assert morphtok(*command, "--dry-run").code == 0
+    outcome = morphtok(*command)
+    assert outcome.code == 0 and "in.jsonl, line 4" in outcome.stderr, outcome.stderr
+
+
 def test_too_long_a_stretch_is_refused_by_its_line(morphtok, places):
     write_letters(UNIGRAM, ["ab", "ab" * 1_100_000])
     outcome = morphtok("shards", *places, "--eos-token", END)

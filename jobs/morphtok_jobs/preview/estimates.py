@@ -53,9 +53,9 @@ def estimate_source(sample: SourceSample, tokenizer: Tokenizer, counts: bool) ->
     tokens = []
 
     def encode(texts: pa.Array) -> None:
-        tokens.append(len(tokenizer.encode_batch(texts, add_eos=True)[0]))
+        tokens.append(len(tokenizer.encoding.encode_sample(texts)[0]) + len(texts))
 
-    tokenizer.encode_batch(["Loading the encoder is not timed."])
+    tokenizer.encoding.encode_sample(["Loading the encoder is not timed."])
     encode_seconds = _seconds(sample, encode)
     records = [head.tally.read for head in heads]
     unheld = [head.kept_bytes / max(text_size(head.texts), 1) for head in heads]

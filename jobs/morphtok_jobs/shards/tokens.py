@@ -31,7 +31,7 @@ def encode_documents(tokenizer: "Tokenizer", batch: Batch, split: Split, tally: 
         ids, offsets = tokenizer.encode_batch(batch.texts, add_eos=True)
         return Tokens(batch, ids, np.diff(offsets), [])
     ids, offsets, lossy, failed, too_long = account_for(batch.texts, True, _LONGEST)
-    lines, lengths = (batch.records + 1).tolist(), np.diff(offsets)
+    lines, lengths = batch.lines.tolist(), np.diff(offsets)
     if too_long:  # Skipping it would make the shards depend on whether gigatoken is installed.
         raise MorphtokError(
             f"{split.place}, line {lines[too_long[0]]}: has over {_LONGEST >> 20} MiB of text that "

@@ -98,7 +98,6 @@ class HuggingFaceEncoding(Encoding):
         return account.ids, account.offsets
 
     def encode_sample(self, texts: Texts) -> Encoded:
-        """A text that cannot be encoded has no IDs."""
         return self.account_for(texts, False)[:2]
 
     def account_for(self, texts: Texts, add_eos: bool, longest: float = float("inf")) -> Account:
