@@ -29,6 +29,7 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     special_names,
 )
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
+from morphtok_core.tokenizer.ties import find_ties, untie
 
 SLOW = pytest.mark.slow
 LETTERS = "ab0 \n.|>é中"
@@ -164,9 +165,29 @@ def test_the_index_makes_the_cuts_in_unseen_words_truer():
     assert exact("morph") > exact("word")
 
 
-def test_no_short_run_of_one_character_has_two_best_spellings(build):
-    tokenizer = build("word", 420, ["a 66 b66 c 77\n\n" * 9], portable=True)
-    assert [tokenizer.tokenize(run) for run in ("666", "\n\n\n")] == [["666"], ["\n\n\n"]]
+def test_no_repetition_has_two_best_spellings(build):
+    text = "a 66 b66 jajaja ajaj xjaja -=-=-=\n\n------\nif a:\n            lock\n" * 9
+    tokenizer = build("word", 420, [text], portable=True)
+    vocabulary = tokenizer.encoding.vocabulary
+    costs = dict(zip(vocabulary.entries, vocabulary.costs, strict=True))
+    runs = [unit * times for unit in [*"6- \n", "ja", "aj", "-="] for times in range(2, 100)]
+    assert not list(find_ties(costs, [lead + run for run in runs for lead in ("", " ", ":\n")]))
+    assert tokenizer.tokenize("a:\n            lock") == ["a", ":\n           ", " lock"]
+
+
+@pytest.mark.parametrize(
+    ("entries", "text", "ours", "theirs"),
+    [
+        ({"ab": 12, "bc": 12}, "abc", ["a", "bc"], ["ab", "c"]),
+        ({"aja": 12}, "ajaja", ["a", "j", "aja"], ["aja", "j", "a"]),
+    ],
+)
+def test_a_tie_is_found_and_undone(entries, text, ours, theirs):
+    costs = dict.fromkeys("abcj", 10) | entries
+    assert list(find_ties(costs, ["cab", text])) == [(text, ours, theirs)]
+    untied = untie(costs, [], set("abcj"), 2)
+    assert not list(find_ties(untied, [text]))
+    assert sum(untied[entry] != costs[entry] for entry in costs) == 1
 
 
 def test_the_learner_reads_a_bounded_sample_that_stands_for_the_whole(monkeypatch):

@@ -19,6 +19,7 @@ from morphtok_core.tokenizer.strings import flatten
 HEAD_BYTES, TAIL_BYTES = 3 << 20, 3 << 20
 # Prices are scaled so that the rarest chunk that might earn an entry has this one, in any corpus.
 _MARGINAL_PRICE = 10
+_LINE_ENDS, _INDENTS = 16, 4  # Only the commonest of each are joined, since each pair is an entry.
 _FORMS_PER_ENTRY = 2
 _FORMS_SHARE = 0.3  # The forms together stand for this many occurrences of each distinct chunk.
 _UNSEEN_MORPHEME = 0.3  # A morpheme that the corpus lacks counts as in this many of its words.
@@ -27,8 +28,9 @@ _UNSEEN_MORPHEME = 0.3  # A morpheme that the corpus lacks counts as in this man
 def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: int) -> Examples:
     texts, counts = _bounded(chunks)
     marginal = counts[min(size, len(counts)) - 1]
-    texts = pa.concat_arrays([texts, pa.array(seeds, texts.type)])
-    counts = np.append(counts, np.full(len(seeds), marginal))
+    more = _indented(texts, counts) | dict.fromkeys(seeds, marginal)
+    texts = pa.concat_arrays([texts, pa.array(more, texts.type)])
+    counts = np.append(counts, list(more.values()))
     prices = counts * (_MARGINAL_PRICE / marginal)
     if index is not None:
         forms, shares = _likely_forms(index, texts, min(_FORMS_PER_ENTRY * size, len(texts)))
@@ -63,6 +65,24 @@ def _bounded(chunks: pa.Table) -> tuple[pa.Array, Array]:
     counts = sample["count"].to_numpy().astype(np.float64)
     counts[head:] *= step
     return pc.utf8_slice_codeunits(sample["chunk"], 0, LONGEST_ROW).combine_chunks(), counts
+
+
+def _indented(texts: pa.Array, counts: Array) -> dict[str, float]:
+    """Join indentations to the line ends that the chunks part them from, and guess the counts.
+
+    No entry is only spaces, so an indentation is one token only together with what comes before.
+    """
+
+    def matching(pattern: str) -> list[tuple[str, float]]:
+        rows = np.flatnonzero(pc.match_substring_regex(texts, pattern))
+        return list(zip(texts.take(rows).to_pylist(), counts[rows].tolist(), strict=True))
+
+    ends, indents = matching(r"\S[\r\n]*\n$"), matching(r"^( {2,}|\t+)$")
+    lines = math.fsum(times for _, times in ends)
+    joined = {f"\n{indent}": count for indent, count in indents}
+    for indent, count in indents[:_INDENTS]:
+        joined |= {end + indent: count * times / lines for end, times in ends[:_LINE_ENDS]}
+    return {row: count for row, count in joined.items() if count >= 1 and len(row) <= LONGEST_ROW}
 
 
 def _likely_forms(index: Index, texts: pa.Array, draws: int) -> tuple[pa.Array, Array]:

@@ -15,6 +15,7 @@ from morphtok_core.tokenizer.kernels.jit import Array
 from morphtok_core.tokenizer.kernels.lattice import Examples
 from morphtok_core.tokenizer.portable.fitting import Fitting
 from morphtok_core.tokenizer.portable.vocabulary import ASCII, COST_SCALE, may_be_entry
+from morphtok_core.tokenizer.ties import period, untie
 
 # By round, the entries kept and added, as multiples of the size. The last rounds drop little at a
 # time, because two entries that stand in for each other both look worthless.
@@ -29,8 +30,8 @@ _ROUNDS = [
 ]
 _RATES = [8.0] * 3
 _LAST_RATES = [8.0, 5.0, 3.0, 2.0, 1.0, 0.5]
-_COST_OF_A_NAT = 8 * COST_SCALE  # Fine enough that different paths seldom tie by chance.
-_LONGEST_RUN = 6
+# As fine as keeps the lightest weight within HIGHEST_COST, so that paths seldom tie by chance.
+_COST_OF_A_NAT = 19 * COST_SCALE
 # Avoiding false cuts costs tokens. They are priced at this share of the tokens' loss, within these
 # limits for one cut, so a crowded vocabulary pays no more for them than a roomy one.
 _FALSE_CUTS_SHARE, _CHEAPEST_CUT, _DEAREST_CUT = 0.24, 4.0, 14.0
@@ -39,22 +40,22 @@ _FALSE_CUTS_SHARE, _CHEAPEST_CUT, _DEAREST_CUT = 0.24, 4.0, 14.0
 def learn_costs(rows: Examples, size: int, seeds: Sequence[str]) -> dict[str, int]:
     """Return at most `size` entries with their costs, the most used first."""
     required, weights = [*ASCII, *"".join(seeds), *seeds], _first_weights(rows, size)
-    entries = _select([*required, *weights], len(required) + len(weights))
+    entries = _select(required, weights, len(required) + len(weights))
     rows = rows._replace(false_cut=_DEAREST_CUT)
     for keep, add in _ROUNDS:
         fitting = _fit(rows, entries, weights, _RATES)
-        kept = _select([*required, *fitting.ranked()], int(keep * size))
+        kept = _select(required, fitting.ranked(), int(keep * size))
         proposed = fitting.proposed(int(2 * add * size) + len(entries) // 4 if add else 0)
         weights = proposed | fitting.weights()
-        entries = _select([*kept, *proposed], len(kept) + int(add * size))
+        entries = _select(kept, proposed, len(kept) + int(add * size))
         price = _FALSE_CUTS_SHARE / max(fitting.false_cuts(), _FALSE_CUTS_SHARE / _DEAREST_CUT)
         rows = rows._replace(false_cut=max(price, _CHEAPEST_CUT))
     weights = _fit(rows, entries, weights, _LAST_RATES).weights()
     costs = {entry: round(-math.log(weight) * _COST_OF_A_NAT) for entry, weight in weights.items()}
     costs |= {seed: _below_any_split(seed, costs) for seed in seeds}
-    for run in sorted(filter(_is_run, costs), key=len):
-        costs[run] = _below_any_split(run, costs)
-    return costs
+    offsets = rows.starts[rows.offsets]
+    texts = pa.StringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, rows.text)))
+    return untie(costs, texts.to_pylist(), set(seeds), _COST_OF_A_NAT)
 
 
 def _fit(
@@ -66,24 +67,16 @@ def _fit(
     return fitting
 
 
-def _select(ranked: Iterable[str], size: int) -> list[str]:
-    """Take entries in order while they fit, each with the others that it needs."""
-    chosen: dict[str, None] = {}
+def _select(required: list[str], ranked: Iterable[str], size: int) -> list[str]:
+    """Add entries in order while they fit, each with its characters. Repetitions would tie."""
+    chosen = dict.fromkeys(required)
     for entry in ranked:
         if len(chosen) >= size:
             break
-        needed = [*entry, entry]
-        if _is_run(entry):
-            # `66 6` ties with `6 66`, and libraries break ties differently: so `666` is an entry.
-            needed += [entry[0] * n for n in range(2, min(len(entry) + 1, _LONGEST_RUN) + 1)]
-        new = dict.fromkeys(part for part in needed if part not in chosen)
-        if len(chosen) + len(new) <= size:
+        new = dict.fromkeys(part for part in [*entry, entry] if part not in chosen)
+        if len(chosen) + len(new) <= size and period(entry) == entry:
             chosen |= new
     return list(chosen)
-
-
-def _is_run(entry: str) -> bool:
-    return len(entry) > 1 and len(set(entry)) == 1
 
 
 def _below_any_split(entry: str, costs: dict[str, int]) -> int:

@@ -1,0 +1,138 @@
+"""Texts with two cheapest spellings, on which the libraries differ, and costs that avoid them.
+
+morphtok and `tokenizers` take the spelling that ends with the longest token, and llama.cpp the one
+that starts with it. Tokens that commute, as `jaja` and `ja` do, tie at any costs, so the learner
+takes no entry that repeats a shorter text. The ties that remain depend on the costs: `a j aja`
+ties with `aja j a`, but that does no harm while `aja ja` costs less.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import tokenizers
+from numpy.typing import NDArray
+
+from morphtok_core.tokenizer.portable.vocabulary import HIGHEST_COST
+
+_LONGEST_SYLLABLE = 3  # With 4, so many costs move that cuts inside morphemes get commoner.
+_REPEATS = (2, 3, 4, 5, 7, 11, 12)
+_ABA = re.compile(r"(?=(.)(.)\1)", re.DOTALL)
+_SEPARATOR = "\0"  # No entry holds it.
+_BATCH = 20_000  # Texts. The library keeps a string for each token of a batch.
+_MOST_PASSES, _MOST_STEPS = 6, 100  # Undoing one tie can make another.
+
+
+class Tie(NamedTuple):
+    text: str
+    ours: list[str]  # The tokens of the stretch that is cut in two ways.
+    theirs: list[str]
+
+
+def period(text: str) -> str:
+    """The shortest text of which `text` is a repetition: `ja` for `jaja`, and `jaj` for `jaj`."""
+    return text[: (text + text).find(text, 1)]
+
+
+def untie(
+    costs: Mapping[str, int], texts: Sequence[str], fixed: Collection[str], step: int
+) -> dict[str, int]:
+    """Move costs until neither `texts` nor the likeliest others tie. `fixed` entries keep theirs.
+
+    `costs` lists the most used entries first. A tie by chance takes a change of 1. One between the
+    same tokens in another order takes a `step` at a time, until other tokens are cheaper.
+    """
+    moved = dict(costs)
+
+    def may_move(entry: str, change: int) -> bool:
+        turns_back = (moved[entry] - costs[entry]) * change <= -step * step // 2  # It might swing.
+        return entry not in fixed and not turns_back and 0 < moved[entry] + change <= HIGHEST_COST
+
+    def changes(ties: Iterable[Tie]) -> dict[str, int]:
+        allowed = ([move for move in _moves(t, moved, rank, step) if may_move(*move)] for t in ties)
+        return {entry: moved[entry] + change for (entry, change), *_ in filter(None, allowed)}
+
+    rank = {entry: place for place, entry in enumerate(costs)}
+    for _ in range(_MOST_PASSES):
+        ties = list(find_ties(moved, [*texts, *likely_ties(moved)]))
+        suspects = list(dict.fromkeys(tie.text for tie in ties))
+        if not (changed := changes(ties)):
+            break
+        involved = list(filter(_SEPARATOR.join(suspects).__contains__, costs))
+        for _ in range(_MOST_STEPS):
+            moved |= changed
+            if not (changed := changes(find_ties({e: moved[e] for e in involved}, suspects))):
+                break
+    return moved
+
+
+def likely_ties(costs: Mapping[str, int]) -> list[str]:
+    """Repeated syllables, and every text where `xy z` costs as much as `x yz`."""
+    texts = [entry + period(entry) for entry in costs if period(entry) != entry]
+    syllables = [word for entry in costs if 0 < len(word := entry.lstrip()) <= _LONGEST_SYLLABLE]
+    # Two characters in turn can tie only if an entry holds them as `aba`.
+    syllables += [
+        pair for entry in costs for a, b in _ABA.findall(entry) for pair in (a + b, b + a)
+    ]
+    for syllable in dict.fromkeys(syllables):
+        texts += [lead + syllable * times for times in _REPEATS for lead in ("", " ")]
+    # By a text y and what it adds to a cost, each x and each z.
+    before, after = (defaultdict[tuple[str, int], list[str]](list) for _ in range(2))
+    for entry, cost in costs.items():
+        for head, tail in ((entry[:cut], entry[cut:]) for cut in range(1, len(entry))):
+            if head in costs:
+                before[tail, cost - costs[head]].append(head)
+            if tail in costs:
+                after[head, cost - costs[tail]].append(tail)
+    return texts + [x + key[0] + z for key in after for z in after[key] for x in before[key]]
+
+
+def find_ties(costs: Mapping[str, int], texts: Sequence[str]) -> Iterator[Tie]:
+    """llama.cpp cuts a text as `tokenizers` would cut its mirror image, with mirrored entries."""
+    if not texts:
+        return
+    known = dict.fromkeys(_SEPARATOR.join([*texts, ""]), 1) | dict(costs)
+    lengths = np.array(list(map(len, known)))
+    models = {
+        way: tokenizers.Tokenizer(
+            tokenizers.models.Unigram([(entry[::way], -cost) for entry, cost in known.items()])
+        )
+        for way in (1, -1)
+    }
+
+    def cuts(text: str, way: int) -> NDArray[np.int64]:
+        ids = models[way].encode_batch_fast([text[::way]])[0].ids[::way]
+        return np.append(0, np.cumsum(lengths[ids]))
+
+    for first in range(0, len(texts), _BATCH):
+        joined = _SEPARATOR.join(["", *texts[first : first + _BATCH], ""])
+        both = cuts(joined, 1), cuts(joined, -1)
+        shared = np.intersect1d(*both, assume_unique=True)
+        for place in np.unique(shared.searchsorted(np.setxor1d(*both, assume_unique=True))):
+            start, end = shared[place - 1 : place + 1]
+            ours, theirs = (c[c.searchsorted(start) : c.searchsorted(end) + 1] for c in both)
+            yield Tie(
+                joined[joined.rfind(_SEPARATOR, 0, start) + 1 : joined.find(_SEPARATOR, end)],
+                *([joined[a:b] for a, b in pairwise(c)] for c in (ours, theirs)),
+            )
+
+
+def _moves(
+    tie: Tie, costs: Mapping[str, int], rank: Mapping[str, int], step: int
+) -> list[tuple[str, int]]:
+    """The changes of one cost that could undo `tie`, the least harmful first."""
+    rarest = sorted({*tie.ours, *tie.theirs}, key=rank.__getitem__, reverse=True)
+    if by_chance := [entry for entry in rarest if tie.ours.count(entry) != tie.theirs.count(entry)]:
+        return [(entry, 1) for entry in by_chance]
+    # The same tokens in another order spell a repetition, so favour its unit.
+    text = "".join(tie.ours)
+    size = next(n for n in range(1, len(text) + 1) if text.startswith(text[n:]))
+    units = filter(costs.__contains__, (text[n:size] + text[:n] for n in range(size)))
+    return [
+        *((unit, -step) for unit in sorted(units, key=costs.__getitem__) if len(unit) > 1),
+        *((entry, step) for entry in rarest if len(entry) > 1),
+        *((character, -step) for character in sorted(set(text))),
+    ]
