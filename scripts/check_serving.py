@@ -31,7 +31,6 @@ _SCRIPTS = Path(__file__).parent
 _PEERS = {"trl": "trl==1.20.0", "lm-eval": "lm_eval[hf]==0.4.13"}
 _RECIPE = {"layers": 2, "width": 64, "mlp_width": 128, "heads": 4, "kv_heads": 2, "context": 256}
 _TRAINING = {"batch_size": 2, "tokens": 20_000, "validation_bytes": 20_000, "init_std": 0.1}
-_LEAST_SAME_IDS = 0.99
 _LARGEST_GAP = 1e-3
 _EXCHANGES = [
     ("¿Cuál es la capital de Perú?", "Es Lima."),
@@ -143,9 +142,7 @@ def _compare_ids(
     differing = {
         n: pair for n, pair in enumerate(zip(ours, theirs, strict=True)) if pair[0] != pair[1]
     }
-    same = len(ours) - len(differing)
-    check = "llama.cpp: our IDs, on held-out documents"
-    yield Finding(check, f"{same} of {len(ours)}", same >= _LEAST_SAME_IDS * len(ours))
+    yield _count("llama.cpp: our IDs, on held-out documents", len(ours) - len(differing), len(ours))
     for number, pair in differing.items():
         for cause, cuts in dict.fromkeys(explain_difference(*pair, tokenizer, scores)):
             yield Finding(f"llama.cpp: document {number}, {cause}", cuts, cause != UNEXPLAINED)

@@ -1,9 +1,13 @@
-"""llama-server on this machine, set against transformers, for scripts/check_serving.py."""
+"""llama-server on this machine, set against morphtok and transformers.
+
+As a command, it compares the IDs of MODEL, a GGUF file, with those of the held-out shards of DATA.
+"""
 
 import contextlib
 import json
 import socket
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
@@ -16,9 +20,12 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from morphtok_core import Tokenizer
+from morphtok_core.lm.heldout import validation_documents
+from morphtok_core.shards.manifest import read_manifest
 
 Server = Callable[..., Any]  # Takes a route, and the request's fields by name.
 UNEXPLAINED = "unexplained"
+INSTALLED = Path(__file__).parents[1] / ".venv/llama.cpp/bin/llama-server"  # By scripts/setup dev.
 _NEW_TOKENS = 24
 _SECONDS_TO_START = 120
 
@@ -129,3 +136,21 @@ class Reference:
         ids = result.sequences[0, prompt.input_ids.shape[1] :]
         best = [logits.log_softmax(-1).max().item() for logits in result.logits]
         return self._tokenizer.decode(ids, skip_special_tokens=True), best
+
+
+@click.command(help=__doc__)
+@click.argument("model", type=click.Path(exists=True, path_type=Path))
+@click.argument("data", type=click.Path(exists=True))
+@click.option("--server", "program", default=INSTALLED, type=click.Path(exists=True))
+def main(model: Path, data: str, program: str) -> None:
+    tokenizer, same = Tokenizer.load(data), []
+    with serving(Path(program), model) as server:
+        for _, ids in validation_documents(data, read_manifest(data), lambda source: True):
+            reply = server("tokenize", content=tokenizer.decode(ids[:-1]), parse_special=False)
+            same.append(reply["tokens"] == ids[:-1].tolist())
+    click.echo(f"The same IDs on {sum(same):,} of {len(same):,} held-out documents")
+    sys.exit(not all(same))
+
+
+if __name__ == "__main__":
+    main()

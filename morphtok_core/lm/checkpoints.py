@@ -54,7 +54,7 @@ def save_checkpoint(
     save_file(moments, partial / _OPTIMIZER)
     document = {"format_version": FORMAT_VERSION, **asdict(state)}
     (partial / _STATE).write_text(json.dumps(document, indent=2))
-    for path in partial.iterdir():
+    for path in filter(Path.is_file, partial.rglob("*")):
         shutil.copymode(partial / _STATE, path)  # safetensors makes its files private.
         # Or a power cut could leave the new name on files that never reached the disk.
         with path.open("rb+") as file:

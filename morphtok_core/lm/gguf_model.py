@@ -1,5 +1,6 @@
 """A Llama and its tokenizer as one GGUF file, for llama.cpp."""
 
+import logging
 import shutil
 import tempfile
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import gguf
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
+from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
@@ -28,7 +30,10 @@ _PLAIN_LLAMA = {
     "mlp_bias": False,
     "quantization_config": None,
 }
+_ROPE_TYPES = ("default", "linear", "yarn", "llama3", "dynamic", "longrope")
+_PLAIN_YARN = {"rope_type", "type", "rope_theta", "factor", "original_max_position_embeddings"}
 _MERGE = "Of a LoRA adapter, save `model.merge_and_unload()` and its tokenizer first."
+logger = logging.getLogger(__name__)
 
 
 def export_gguf(name: str, out: storage.Location) -> None:
@@ -50,6 +55,7 @@ def export_gguf(name: str, out: storage.Location) -> None:
         writer.add_description(notice.read_text("utf-8", "replace"))
     writer.add_file_type(_FILE_TYPES[model.dtype])
     _write_shape(writer, model.config)
+    _write_rope_scaling(writer, model.config)
     stops = model.generation_config.eos_token_id
     tokenizer.write(writer, model.config.vocab_size, stops if isinstance(stops, list) else [stops])
     _write_weights(writer, model)
@@ -65,11 +71,12 @@ def export_gguf(name: str, out: storage.Location) -> None:
 
 def _check_shape(source: str, config: Any) -> None:
     odd = [key for key, plain in _PLAIN_LLAMA.items() if getattr(config, key, None) != plain]
-    if odd or config.rope_parameters["rope_type"] != "default":
+    if odd or config.rope_parameters["rope_type"] not in _ROPE_TYPES:
         key = odd[0] if odd else "rope_parameters"
         raise MorphtokError(
             f"{source}: is not a Llama like those of `pretrain`: its {key} is "
-            f"{getattr(config, key)}. Convert it with llama.cpp's convert_hf_to_gguf.py."
+            f"{getattr(config, key, None)}. llama.cpp's convert_hf_to_gguf.py takes more kinds of "
+            "model, but no portable tokenizer."
         )
 
 
@@ -88,6 +95,11 @@ def _load_whole(source: str) -> Any:
             f"{source}: {min(unfit)} is missing, or has another shape than config.json says. "
             "Save the whole model again."
         )
+    if model.dtype not in _FILE_TYPES:
+        raise MorphtokError(
+            f"{source}: its weights are {model.dtype}, which llama.cpp cannot run. "
+            "Save `model.float()` and its tokenizer, and export that."
+        )
     return model
 
 
@@ -104,6 +116,39 @@ def _write_shape(writer: gguf.GGUFWriter, config: Any) -> None:
     writer.add_rope_dimension_count(config.head_dim)
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+
+
+def _write_rope_scaling(writer: gguf.GGUFWriter, config: Any) -> None:
+    rope = {key: value for key, value in config.rope_parameters.items() if value is not None}
+    kind, original = rope["rope_type"], rope.get("original_max_position_embeddings", 0)
+
+    def add_frequencies(name: str, length: int | None = None) -> float:
+        """Write what divides each frequency, and return what multiplies queries and keys."""
+        scaled, gain = ROPE_INIT_FUNCTIONS[kind](config, seq_len=length)
+        plain = rope["rope_theta"] ** -(torch.arange(0, config.head_dim, 2) / config.head_dim)
+        writer.add_tensor(f"{name}.weight", (plain / scaled).float().numpy())
+        return float(gain)
+
+    if kind == "linear" or (kind == "yarn" and "factor" in rope and rope.keys() <= _PLAIN_YARN):
+        writer.add_rope_scaling_type(gguf.RopeScalingType(kind))
+        writer.add_rope_scaling_factor(rope["factor"])
+    elif kind in ("yarn", "llama3"):
+        writer.add_rope_scaling_attn_factors(add_frequencies("rope_freqs"))
+    elif kind == "longrope":
+        add_frequencies("rope_factors_short")
+        writer.add_rope_scaling_attn_factors(add_frequencies("rope_factors_long", original + 1))
+        writer.add_rope_scaling_type(gguf.RopeScalingType.LONGROPE)
+        logger.warning(
+            f"With a context (-c) above {original:,}, llama.cpp uses longrope's long factors for "
+            "every text. transformers uses them only for a text that is so long."
+        )
+    elif kind == "dynamic":
+        logger.warning(
+            "llama.cpp has no dynamic RoPE scaling, so it agrees with transformers only on the "
+            f"first {config.max_position_embeddings:,} tokens, which are not scaled."
+        )
+    if original and kind in ("yarn", "longrope"):
+        writer.add_rope_scaling_orig_ctx_len(original)
 
 
 def _write_weights(writer: gguf.GGUFWriter, model: Any) -> None:

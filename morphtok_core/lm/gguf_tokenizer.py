@@ -1,6 +1,7 @@
 """A model's tokenizer as llama.cpp's own code runs it, or a refusal."""
 
 import json
+import logging
 import math
 from typing import Any
 
@@ -9,6 +10,7 @@ from gguf import GGUFWriter, TokenType
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.export import TURN_END
 from morphtok_core.lm.models import auto_tokenizer, needs_morphtok, start_ids
+from morphtok_core.tokenizer.ties import find_ties, likely_ties
 
 _BYTES = {f"<0x{byte:02X}>" for byte in range(256)}
 _PLAIN_DECODER = [{"type": "ByteFallback"}, {"type": "Fuse"}]
@@ -22,6 +24,7 @@ _SCORE_UNIT = 1e-4  # llama.cpp rounds a Unigram's scores to whole numbers of th
 _MOST_UNITS = 1 << 22  # Survives 32-bit floats, and costs less than an unknown character there.
 _NEVER = -1e4  # A score so low that llama.cpp never matches the token in plain text.
 _RETRAIN = "write the shards with `morphtok run --portable`, and pretrain on those."
+logger = logging.getLogger(__name__)
 
 
 class GgufTokenizer:
@@ -61,7 +64,10 @@ class GgufTokenizer:
             writer.add_token_merges([" ".join(pair) for pair in self._layout["model"]["merges"]])
         else:
             writer.add_tokenizer_model("plamo2")
-            writer.add_token_scores(self._scores(types))
+            costs = self._costs(types)
+            scores = [-costs[n] * _SCORE_UNIT if n in costs else _NEVER for n in range(rows)]
+            writer.add_token_scores(scores)
+            self._warn_of_ties({known[number]: cost for number, cost in costs.items()})
             writer.add_unk_token_id(self._layout["model"]["unk_id"])
         self._write_special_ids(writer, stop_ids)
         if tokenizer.chat_template:
@@ -81,15 +87,32 @@ class GgufTokenizer:
             types[unknown] = TokenType.UNKNOWN
         return types
 
-    def _scores(self, types: list[TokenType]) -> list[float]:
+    def _costs(self, types: list[TokenType]) -> dict[int, int]:
         """Scale by a power of two, so that llama.cpp's rounding loses nothing."""
         entries = enumerate(self._layout["model"]["vocab"])
         scores = {n: score for n, (_, score) in entries if types[n] == TokenType.NORMAL}
         scale = 2 ** math.floor(math.log2(_MOST_UNITS / max([1, *map(abs, scores.values())])))
-        return [
-            round(scores[number] * scale) * _SCORE_UNIT if number in scores else _NEVER
-            for number in range(len(types))
-        ]
+        return {number: -round(score * scale) for number, score in scores.items()}
+
+    def _warn_of_ties(self, costs: dict[str, int]) -> None:
+        kinds: dict[str, str] = {}
+        ties = find_ties(costs, likely_ties(costs))
+        for _, ours, theirs in sorted(ties, key=lambda tie: len(tie.ours)):
+            text = "".join(ours)
+            if sorted(ours) != sorted(theirs):
+                kind = "some words"
+            elif len(set(text)) > 1:
+                kind = "repeated syllables"
+            else:
+                kind = "runs of whitespace" if text.isspace() else "runs of one character"
+            kinds.setdefault(kind, f"\n  {kind}: {ours} becomes {theirs}")
+        if kinds:
+            logger.warning(
+                f"{self._source}: llama.cpp will cut some texts into other tokens than the model "
+                f"was trained on, because their scores tie:{''.join(kinds.values())}\n"
+                "To avoid that, send llama-server the IDs as the prompt, or learn a new "
+                "vocabulary with `morphtok run --portable` and pretrain on it."
+            )
 
     def _write_special_ids(self, writer: GGUFWriter, stop_ids: list[int]) -> None:
         tokenizer, eos = self._tokenizer, self._tokenizer.eos_token_id

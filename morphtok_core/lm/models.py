@@ -1,6 +1,7 @@
 """Opening a trained model: a checkpoint, a run's latest one, or any Hugging Face causal model."""
 
 import contextlib
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -54,8 +55,9 @@ def needs_morphtok(source: str) -> bool:
 
 def start_ids(source: str, tokenizer: Any) -> list[int]:
     """What the model expects before a text: the tokenizer's start token, if it adds one."""
-    if Path(source, HEADER).is_file():
-        return []  # It was trained on our shards, which have none.
+    header = Path(source, HEADER)
+    if header.is_file() and json.loads(header.read_bytes()).get("kind") == "huggingface":
+        return []  # A checkpoint of 0.2.0, whose files add what its shards never had.
     framed = tokenizer("a", return_special_tokens_mask=True)
     return list(framed.input_ids[: framed.special_tokens_mask.index(0)])
 

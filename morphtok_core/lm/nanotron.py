@@ -6,11 +6,12 @@ from pathlib import Path
 
 from tokenizers import Tokenizer as TableTokenizer
 from tokenizers.models import WordLevel
-from transformers import TokenizersBackend
 
 from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.dataset import finished_output
+from morphtok_core.tokenizer.folder import CONFIG
+from morphtok_core.tokenizer.header import MODEL
 
 logger = logging.getLogger(__name__)
 
@@ -80,11 +81,13 @@ def _write_id_table(tokenizer: Tokenizer, folder: Path) -> None:
     names = tokenizer.token_names
     # With no unknown token, encoding a text fails instead of giving wrong IDs.
     ids = WordLevel({name: number for number, name in enumerate(names)}, "unfit for encoding")
-    table = TokenizersBackend(  # type: ignore[no-untyped-call]
-        tokenizer_object=TableTokenizer(ids),
-        eos_token=names[tokenizer.eos_id],
-        pad_token=names[tokenizer.pad_id],
-        bos_token=names[tokenizer.eos_id],
-    )
-    table.save_pretrained(folder)
+    config = {
+        "tokenizer_class": "PreTrainedTokenizerFast",  # The name that every release knows.
+        "eos_token": names[tokenizer.eos_id],
+        "pad_token": names[tokenizer.pad_id],
+        "bos_token": names[tokenizer.eos_id],
+    }
+    folder.mkdir(parents=True)
+    TableTokenizer(ids).save(str(folder / MODEL))
+    (folder / CONFIG).write_text(json.dumps(config, indent=2) + "\n")
     (folder / "README.md").write_text(_TABLE_README.format(name=tokenizer.name))

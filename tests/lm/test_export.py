@@ -12,6 +12,7 @@ import yaml
 from transformers import AutoModelForCausalLM, AutoTokenizer, dynamic_module_utils
 
 from morphtok_core import MorphtokError, Tokenizer
+from morphtok_core.lm import tokenization_morphtok
 from morphtok_core.lm.export import export_tokenizer
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.sample import documents
@@ -165,6 +166,38 @@ def test_exporting_in_place_mends_an_old_checkpoint_and_rewrites_none_of_its_tok
     assert [path.stat().st_ino for path in read] == inodes
 
 
+@pytest.mark.parametrize("checkpoint", sorted(RELEASED.parent.glob("*/training*/step-000002")))
+def test_exporting_in_place_keeps_what_the_user_changed(command, load, tmp_path, checkpoint):
+    folder = shutil.copytree(checkpoint, tmp_path / "tuned")
+    edited = load(folder)
+    edited.add_tokens(["<tool>"])
+    edited.chat_template = "{{ 'mine' }}"
+    edited.save_pretrained(folder)
+    (folder / "NOTICE").write_text("Mine.")
+    code, _, stderr = command("export", "--tokenizer", folder, "--out", folder)
+    assert (code, "kept its own NOTICE" in stderr, "later: <tool>" in stderr) == (0, True, True)
+    again = load(folder)
+    assert (again.chat_template, (folder / "NOTICE").read_text()) == ("{{ 'mine' }}", "Mine.")
+    assert again.encode("<tool><|endoftext|>") == [len(edited) - 1, again.bos_token_id]
+    assert Tokenizer.load(folder).hash == Tokenizer.load(checkpoint).hash
+    for code_file in folder.glob("*.py"):
+        assert code_file.read_bytes() == Path(tokenization_morphtok.__file__).read_bytes()
+
+
+def test_edited_code_and_a_template_in_the_configuration_stay(tokenizers, exported, tmp_path):
+    folder = shutil.copytree(exported / "word", tmp_path / "word")
+    (folder / "tokenization_morphtok.py").write_text("# Mine.")
+    export_tokenizer(tokenizers["word"], folder)
+    assert (folder / "tokenization_morphtok.py").read_text() == "# Mine."
+
+    folder = shutil.copytree(RELEASED.parent / "0.2.0/training-portable/step-000002", folder / "a")
+    (folder / "chat_template.jinja").unlink()
+    config = folder / "tokenizer_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"chat_template": "mine"}))
+    export_tokenizer(Tokenizer.load(folder), folder)
+    assert AutoTokenizer.from_pretrained(folder).chat_template == "mine"
+
+
 def test_a_checkpoint_loads_and_generates(trained, load):
     model = AutoModelForCausalLM.from_pretrained(trained / "final")
     tokenizer = load(trained / "final")
@@ -194,9 +227,16 @@ def test_nanotron_gets_the_name_and_size_that_the_shards_have(command, outputs, 
     table = AutoTokenizer.from_pretrained(folder)
     assert (len(table), table.eos_token_id) == (ours.vocab_size, ours.eos_id)
     assert not list(folder.glob("*.py"))
+    config = json.loads((folder / "tokenizer_config.json").read_bytes())
+    assert config["tokenizer_class"] == "PreTrainedTokenizerFast"  # transformers 4 has it too.
     assert "unfit for encoding" in (folder / "README.md").read_text()
     with pytest.raises(Exception, match=r"Missing \[UNK\]"):
         table.encode("The water")
+
+    (tmp_path / "nanotron" / "data.yaml").write_text("edited")
+    code, _, stderr = command("export", "--tokenizer", out, "--out", tmp_path, "--nanotron", out)
+    assert (code, "data.yaml: was edited" in stderr) == (1, True)
+    assert (tmp_path / "nanotron" / "data.yaml").read_text() == "edited"
 
 
 def test_mixing_tokenizers_is_refused(command, outputs, exported, tmp_path):

@@ -172,7 +172,7 @@ def test_a_tokenizer_that_llama_cpp_would_misread_is_refused(refusal, tmp_path, 
     ("settings", "message"),
     [
         ({"attention_bias": True}, "its attention_bias is True"),
-        ({"rope_parameters": {"rope_type": "linear", "factor": 2.0}}, "its rope_parameters is"),
+        ({"dtype": torch.float64}, "Save `model.float()`"),
         ({"added": ["<tool>"]}, "resize_token_embeddings"),
     ],
 )

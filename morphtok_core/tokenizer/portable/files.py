@@ -69,6 +69,16 @@ def read_model(source: bytes) -> PortableVocabulary:
     return PortableVocabulary(names[:FIRST_BYTE_ID], names[FIRST_ENTRY_ID:], costs)
 
 
+def as_written(source: bytes) -> bytes:
+    """Undo the layout, framing and added tokens of a file that transformers has saved again."""
+    written = write_model(read_model(source))
+    ours, theirs = json.loads(written), json.loads(source)
+    for part in ("normalizer", "pre_tokenizer", "decoder", "model"):
+        if theirs[part] != ours[part]:
+            raise ValueError(f"the {part} in tokenizer.json has been changed")
+    return written
+
+
 def transformers_files() -> dict[str, str]:
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",  # The name that every release knows.
