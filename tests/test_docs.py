@@ -1,9 +1,13 @@
-"""Every relative link in the manual leads to a file, and to a heading that the file has."""
+"""The manual's links lead somewhere, and its commands have flags that the program knows."""
 
 import re
+import shlex
 from pathlib import Path
 
+import click
 import pytest
+
+from morphtok_jobs.cli import morphtok
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -29,6 +33,18 @@ def broken_links(page):
             yield link
 
 
+def unknown_flags(page):
+    blocks = "".join(re.findall(r"(?ms)^```\w*\n(.*?)^```", page.read_text("utf-8")))
+    for line in re.findall(r"(?:\bmorphtok|submit\.py) +([a-z].*)", blocks.replace("\\\n", "")):
+        name, *words = shlex.split(line, comments=True)
+        command = morphtok.get_command(click.Context(morphtok), name)
+        if command is None:
+            yield name
+            continue
+        known = {flag for parameter in command.params for flag in parameter.opts}
+        yield from (f"{name} {w}" for w in words if w.startswith("--") and w not in known)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_resolves(page):
     assert list(broken_links(page)) == []
@@ -42,3 +58,19 @@ def test_a_missing_file_or_heading_is_found(tmp_path):
         "[e](b.md) [f](a.md#comment) ![g](c.png)\n"
     )
     assert list(broken_links(page)) == ["b.md", "a.md#comment", "c.png"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_has_flags_that_exist(page):
+    assert list(unknown_flags(page)) == []
+
+
+def test_a_wrong_command_or_flag_is_found(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("```sh\nmorphtok run --portable \\\n  --size 9  # --why\nmorphtok walk\n```\n")
+    assert list(unknown_flags(page)) == ["run --size", "walk"]
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", prose(ROOT / "README.md")))
+    assert linked == {page.name for page in ROOT.glob("docs/*.md")}
