@@ -6,7 +6,6 @@ takes no entry that repeats a shorter text. The ties that remain depend on the c
 ties with `aja j a`, but that does no harm while `aja ja` costs less.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -18,12 +17,10 @@ from numpy.typing import NDArray
 
 from morphtok_core.tokenizer.portable.vocabulary import HIGHEST_COST
 
-_LONGEST_SYLLABLE = 3  # With 4, so many costs move that cuts inside morphemes get commoner.
-_REPEATS = (2, 3, 4, 5, 7, 11, 12)
-_ABA = re.compile(r"(?=(.)(.)\1)", re.DOTALL)
+_REPEATS = (("", 3), ("", 4), ("", 11), ("", 12), (" ", 5), (" ", 8))
 _SEPARATOR = "\0"  # No entry holds it.
 _BATCH = 20_000  # Texts. The library keeps a string for each token of a batch.
-_MOST_PASSES, _MOST_STEPS = 6, 100  # Undoing one tie can make another.
+_MOST_PASSES, _MOST_STEPS = 6, 300  # Undoing one tie can make another.
 
 
 class Tie(NamedTuple):
@@ -64,7 +61,12 @@ def untie(
         involved = list(filter(_SEPARATOR.join(suspects).__contains__, costs))
         for _ in range(_MOST_STEPS):
             moved |= changed
-            if not (changed := changes(find_ties({e: moved[e] for e in involved}, suspects))):
+            part = {entry: moved[entry] for entry in involved}
+            # A few ties outlast the rest, so the other suspects wait until these are undone.
+            for tried in (list(dict.fromkeys(tie.text for tie in ties)), suspects):
+                if changed := changes(ties := list(find_ties(part, tried))):
+                    break
+            else:
                 break
     return moved
 
@@ -72,13 +74,7 @@ def untie(
 def likely_ties(costs: Mapping[str, int]) -> list[str]:
     """Repeated syllables, and every text where `xy z` costs as much as `x yz`."""
     texts = [entry + period(entry) for entry in costs if period(entry) != entry]
-    syllables = [word for entry in costs if 0 < len(word := entry.lstrip()) <= _LONGEST_SYLLABLE]
-    # Two characters in turn can tie only if an entry holds them as `aba`.
-    syllables += [
-        pair for entry in costs for a, b in _ABA.findall(entry) for pair in (a + b, b + a)
-    ]
-    for syllable in dict.fromkeys(syllables):
-        texts += [lead + syllable * times for times in _REPEATS for lead in ("", " ")]
+    texts += [lead + unit * times for unit in _syllables(costs) for lead, times in _REPEATS]
     # By a text y and what it adds to a cost, each x and each z.
     before, after = (defaultdict[tuple[str, int], list[str]](list) for _ in range(2))
     for entry, cost in costs.items():
@@ -118,6 +114,26 @@ def find_ties(costs: Mapping[str, int], texts: Sequence[str]) -> Iterator[Tie]:
                 joined[joined.rfind(_SEPARATOR, 0, start) + 1 : joined.find(_SEPARATOR, end)],
                 *([joined[a:b] for a, b in pairwise(c)] for c in (ours, theirs)),
             )
+
+
+def _syllables(entries: Iterable[str]) -> list[str]:
+    """The texts of two or three characters whose repetitions might tie.
+
+    Tokens can change places only if each gap in the repetition lies inside some entry that fits it.
+    Longer units are left alone: undoing their ties makes many more cuts inside morphemes.
+    """
+    units, followers = set[str](), defaultdict[str, set[str]](set)
+    for entry in entries:
+        if len(entry) > 2 and entry.startswith(entry[2:]):
+            units |= {entry[:2], entry[1:3]}
+        if entry.startswith(entry[3:]):
+            for first, second in pairwise(entry):
+                followers[first].add(second)
+    for a, seconds in followers.items():
+        units |= {
+            a + b + c for b in seconds for c in followers.get(b, ()) if a in followers.get(c, ())
+        }
+    return sorted(units)
 
 
 def _moves(

@@ -24,7 +24,7 @@ from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID
 ROOT = Path(__file__).parents[2]
 TOOLS = runpy.run_path(str(ROOT / "scripts" / "serving_llama.py"))
 SERVER = TOOLS["INSTALLED"]
-UNITS = [*" \t\n-=#.0a", "ja", "ha", "la", "no", "-=", "bla"]
+UNITS = [*" \t\n-=#.0a", "ja", "ha", "la", "no", "-=", "bla", "mua", "tri", "abc"]
 REPEATS = [
     lead + unit * times + end
     for unit in UNITS
