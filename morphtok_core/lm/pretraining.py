@@ -39,7 +39,7 @@ def pretrain(recipe: Recipe, config: str | None = None) -> Path | None:
         raise MorphtokError(
             f"{storage.redact(recipe.out)}: --out must be a folder, on a disk that all nodes share."
         )
-    out = Path(recipe.out.removeprefix("file://")).expanduser()
+    out = Path(storage.absolute(recipe.out))
     replaced = [out / name for name in (LOG, PLOT, _LOCK, checkpoints.PARTIAL)]
     refuse_overlap({"--data": [recipe.data], "--config": [config]}, replaced)
     # Before the ranks join: a download from S3 may outlast a collective's timeout.
