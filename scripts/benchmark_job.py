@@ -21,7 +21,7 @@ import numpy as np
 from bench import MORPHTOK, Bench
 from large_corpus import read_texts, write_oscar, write_parquet
 
-from morphtok_core.layout import format_table
+from morphtok_core.textio.layout import format_table
 
 ROOT = Path(__file__).parents[1]
 RELEASE = "cced844"  # 0.1.0

@@ -18,7 +18,7 @@ from benchmark_scale import measure
 from large_corpus import ROW_GROUP, read_texts, without_spaces
 
 from morphtok_core.evaluation.coverage import count_chunks
-from morphtok_core.layout import format_table
+from morphtok_core.textio.layout import format_table
 
 
 def with_new_words(texts: pa.Array, times: int) -> list[str]:

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from large_corpus import read_texts, write_oscar, write_short, write_without_spaces
 
-from morphtok_core.layout import format_table
 from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.textio.layout import format_table
 
 ROLES = {"worker": "Largest worker", "driver": "Driver", "jvm": "JVM"}
 

@@ -15,7 +15,7 @@ from bench import MORPHTOK, Bench
 from large_corpus import read_texts
 
 from morphtok_core import Tokenizer
-from morphtok_core.shards.validation import is_validation
+from morphtok_core.shards.sampling import is_validation
 from morphtok_core.tokenizer.portable.encoding import PortableEncoding
 from morphtok_core.tokenizer.portable.readable import ReadableUnigram
 from morphtok_core.tokenizer.standalone import StandaloneTokenizer

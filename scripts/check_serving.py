@@ -23,9 +23,9 @@ import click
 from serving_llama import UNEXPLAINED, Reference, explain_difference, serving
 
 from morphtok_core import Tokenizer
-from morphtok_core.layout import format_table
 from morphtok_core.lm.heldout import validation_documents
 from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.textio.layout import format_table
 
 _SCRIPTS = Path(__file__).parent
 _PEERS = {"trl": "trl==1.20.0", "lm-eval": "lm_eval[hf]==0.4.13"}

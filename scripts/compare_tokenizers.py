@@ -24,13 +24,13 @@ import click
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.layout import format_table
 from morphtok_core.lm.comparison import Trial, Trials, difference_rows, draw_trials, tokenizer_rows
 from morphtok_core.lm.plots import save_plot
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.scoreboard import SCORES
 from morphtok_core.shards.manifest import Manifest, read_manifest
-from morphtok_core.textfiles import read_text
+from morphtok_core.textio.files import read_text
+from morphtok_core.textio.layout import format_table
 from morphtok_jobs.cli.config import load_settings
 
 _TINY = Path(__file__).parents[1] / "conf" / "train" / "tiny.toml"

@@ -12,10 +12,10 @@ from collections import Counter
 
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
 from morphtok_core.languages.indexes import load_dictionary
-from morphtok_core.layout import format_table
 from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.morphology.index import Index
 from morphtok_core.morphology.segmenter import segment
+from morphtok_core.textio.layout import format_table
 
 WORD = re.compile(r"[^\W\d_]{4,}")
 FEWEST_USES = 3

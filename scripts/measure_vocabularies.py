@@ -18,17 +18,17 @@ from morphtok_core.corpus import Tally, read_split
 from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.coverage import CountedText, Usage, count_chunks
 from morphtok_core.evaluation.cuts import token_spans
-from morphtok_core.layout import format_table
 from morphtok_core.morphology.index import Index
-from morphtok_core.shards.validation import is_validation
-from morphtok_core.tokenizer.counting import word_pieces
-from morphtok_core.tokenizer.opening import open_tokenizer
+from morphtok_core.shards.sampling import is_validation
+from morphtok_core.textio.layout import format_table
+from morphtok_core.tokenizer.counts import word_pieces
+from morphtok_core.tokenizer.sources import open_tokenizer
 from morphtok_jobs.cli.flags import VOCABULARY, with_settings
 from morphtok_jobs.output.guard import Guard
 from morphtok_jobs.pipeline.vocabulary import vocab_pipeline
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
-from morphtok_jobs.vocab.blueprint import Blueprint
+from morphtok_jobs.vocab.plan import VocabularyPlan
 from morphtok_jobs.vocab.settings import VocabularySettings
 
 REFERENCE = "byte-level BPE"
@@ -57,7 +57,7 @@ def main(settings: Settings, only: tuple[str, ...]) -> None:
             curve = facts.assessment.curve or curve
     size = max(tokenizer.vocab_size for tokenizer in built.values())
     built[REFERENCE] = train_reference(train, size, storage.join(settings.out, "compared"))
-    print_comparison(built, held_out, Blueprint.of(settings.only(VocabularySettings)).index)
+    print_comparison(built, held_out, VocabularyPlan.of(settings.only(VocabularySettings)).index)
     if curve:
         rows = [{"Entries": f"{size:,}"} | describe(usage) for size, usage in curve.items()]
         print(f"\n{format_table(rows, markdown=True)}")

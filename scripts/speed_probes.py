@@ -43,7 +43,7 @@ def gpt2() -> str:
 
 def morphtok(text: str, sentence: str, folder: str) -> Seconds:
     from morphtok_core import Tokenizer
-    from morphtok_core.tokenizer.counting import ChunkCounter
+    from morphtok_core.tokenizer.counts import ChunkCounter
 
     texts, tokenizer, counter = held_out(text), Tokenizer.load(folder), ChunkCounter()
     tokenizer.decode(tokenizer.encode_batch(["a"])[0])  # Loads the machine code.

@@ -1,6 +1,6 @@
 """The layout of text tables."""
 
-from morphtok_core.layout import format_table
+from morphtok_core.textio.layout import format_table
 
 
 def test_numbers_align_right_and_keep_their_spelling():

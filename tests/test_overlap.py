@@ -1,7 +1,7 @@
 import pytest
 
 from morphtok_core import MorphtokError
-from morphtok_core.overlap import is_same, refuse_overlap
+from morphtok_core.storage.overlap import is_same, refuse_overlap
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import PrivateAttr, model_validator
 
-from morphtok_jobs.inputs import ReadSettings
 from morphtok_jobs.keys import ONE_OR_MANY, Fraction, Keys, Name, Url
 from morphtok_jobs.rebuild.settings import RebuildSettings
 from morphtok_jobs.shards.settings import ShardSettings
+from morphtok_jobs.tasks.corpus import ReadSettings
 from morphtok_jobs.vocab.settings import VocabularySettings
 
 K = TypeVar("K", bound=Keys)

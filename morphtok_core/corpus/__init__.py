@@ -7,9 +7,8 @@
 """
 
 from morphtok_core.corpus.options import ReadOptions
-from morphtok_core.corpus.planning import Plan, plan_corpus
-from morphtok_core.corpus.prefetching import prefetch
-from morphtok_core.corpus.reading import Batch, clean_texts, count_records, read_split
+from morphtok_core.corpus.plan import Plan, plan_corpus
+from morphtok_core.corpus.read import Batch, clean_texts, count_records, prefetch, read_split
 from morphtok_core.corpus.splits import InputFile, Split, number_splits
 from morphtok_core.corpus.tally import SkippedRecord, Tally
 

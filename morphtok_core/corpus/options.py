@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from morphtok_core.corpus.filters import parse_filters
+from morphtok_core.corpus.filters.conditions import parse_filters
 from morphtok_core.errors import MorphtokError
 
 _LARGEST_LIMIT = 2_000_000_000  # pyarrow's JSON parser counts a block's bytes in 31 bits.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 from morphtok_core import storage
-from morphtok_core.corpus.filters import Filter
+from morphtok_core.corpus.filters.conditions import Filter
 
 FieldPath = tuple[str, ...]
 # The last three are plain text, named after what one document is.

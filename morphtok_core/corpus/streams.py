@@ -13,7 +13,7 @@ from isal import igzip_lib
 
 from morphtok_core import storage
 from morphtok_core.corpus.faults import DamagedFileError, file_changed
-from morphtok_core.corpus.rows import BATCH_BYTES
+from morphtok_core.corpus.formats.rows import BATCH_BYTES
 from morphtok_core.corpus.splits import Bookmark, InputFile
 
 if sys.version_info >= (3, 14):

@@ -9,7 +9,7 @@ from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
 from morphtok_core.morphology.runtime import WordClass
-from morphtok_core.tokenizer.counting import ChunkCounter, Source, count_words, word_sources
+from morphtok_core.tokenizer.counts import ChunkCounter, Source, count_words, word_sources
 
 
 def answered(index: Index, sources: Sequence[str]) -> dict[str, float]:

@@ -1,18 +1,19 @@
-"""An output's tokenizer beside its baselines, on the same text of each source."""
+"""An output's tokenizer beside its baselines on the same text, and the verdicts on them."""
 
 import logging
 from collections.abc import Sequence
 from typing import Any
 
 from morphtok_core import storage
-from morphtok_core.evaluation.baselines import Baseline, blaming
-from morphtok_core.evaluation.boundaries import Boundaries
+from morphtok_core.evaluation.baselines import KINDS, Baseline, blaming, find_loss, probe_loss
+from morphtok_core.evaluation.boundaries import Boundaries, Judge, choose_judge
 from morphtok_core.evaluation.coverage import CountedText, count_chunks
-from morphtok_core.evaluation.excerpts import read_cross_section, read_excerpts
-from morphtok_core.evaluation.judge import Judge, choose_judge
-from morphtok_core.evaluation.losses import KINDS, find_loss, probe_loss
-from morphtok_core.evaluation.passages import describe_tokens, opening_of
-from morphtok_core.evaluation.verdicts import write_verdicts
+from morphtok_core.evaluation.excerpts import (
+    describe_tokens,
+    opening_of,
+    read_cross_section,
+    read_excerpts,
+)
 from morphtok_core.shards.manifest import Manifest
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
@@ -99,3 +100,68 @@ def _add_up(rival: Baseline, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
         "training_tokens": sum(row["training_tokens"] for row in rows),
         "loses": [kind for kind in KINDS if any(kind in row["loses"] for row in rows)],
     }
+
+
+def write_verdicts(
+    tokenizers: Sequence[dict[str, Any]], sources: Sequence[dict[str, Any]]
+) -> list[str]:
+    """Return a verdict on each baseline, and then whatever casts doubt on them all."""
+    if not tokenizers or not tokenizers[0]["training_tokens"]:
+        return ["The shards hold no training text on which to compare the tokenizers."]
+    verdicts = [_verdict(tokenizers, number, sources) for number in range(1, len(tokenizers))]
+    if lost := tokenizers[0]["loses"]:
+        verdicts.append(
+            f"This tokenizer loses {in_words(lost)}. The shards hold only what it kept, "
+            "so the baselines were measured on that, and not on the original text."
+        )
+    if unfair := [
+        source["name"] for source in sources if source["bytes"] and not source["held_out"]
+    ]:
+        verdicts.append(
+            f"There is no held-out text of {in_words(unfair)}, so training text stood in, which "
+            "flatters a tokenizer that was learnt from it. Raise --val-fraction."
+        )
+    return verdicts
+
+
+def _verdict(
+    tokenizers: Sequence[dict[str, Any]], number: int, sources: Sequence[dict[str, Any]]
+) -> str:
+    baseline, change = tokenizers[number], _change(tokenizers, number)
+    ours, theirs = (abbreviate(tokenizers[n]["training_tokens"]) for n in (0, number))
+    needs = f"{_size(change)} training tokens than" if change else "as many training tokens as"
+    verdict = (
+        f"For this corpus and mix, this tokenizer needs {needs} {baseline['name']}: "
+        f"{ours} against about {theirs}."
+    )
+    changes = (_change(s["tokenizers"], number) if s["tokenizers"] else 0 for s in sources)
+    if contrary := [
+        f"{_size(c)} on source {n}" for n, c in enumerate(changes, 1) if c * change < 0
+    ]:
+        verdict += f" But it needs {in_words(contrary)}."
+    if baseline["loses"]:
+        verdict += f" That baseline loses {in_words(baseline['loses'])}, so its count flatters it."
+    return verdict
+
+
+def _change(rows: Sequence[dict[str, Any]], number: int) -> float:
+    """How many more training tokens the first tokenizer needs than another: 0 in a tie."""
+    ours, theirs = rows[0]["training_tokens"], rows[number]["training_tokens"]
+    return float(round((ours - theirs) / max(theirs, 1), 3))
+
+
+def _size(change: float) -> str:
+    return f"{abs(change):.1%} {'more' if change > 0 else 'fewer'}"
+
+
+def abbreviate(count: int) -> str:
+    """`abbreviate(12_345_678)` is `12.35M`."""
+    for unit, scale in (("T", 1e12), ("B", 1e9), ("M", 1e6)):
+        if count >= scale:
+            return f"{count / scale:.2f}{unit}"
+    return f"{count:,}"
+
+
+def in_words(items: Sequence[str]) -> str:
+    """`in_words(["a", "b", "c"])` is `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counting import (
+from morphtok_core.tokenizer.counts import (
     ChunkCounter,
     Source,
     count_words,

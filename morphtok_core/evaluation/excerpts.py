@@ -1,14 +1,18 @@
-"""Bounded samples of an output's shards, for the report."""
+"""Bounded samples of an output's shards, and their passages as the report shows them."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core import storage
+from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.shards.manifest import Manifest, Shard
 from morphtok_core.shards.reader import ShardReader
+from morphtok_core.tokenizer.encoding import Role
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -110,3 +114,22 @@ def spread(items: Sequence[T], most: int) -> list[T]:
     """Pick at most `most` items, evenly spaced."""
     count = min(most, len(items))
     return [items[n * len(items) // count] for n in range(count)]
+
+
+def opening_of(text: str, characters: int) -> str:
+    start = text[:characters]
+    if len(start) < len(text):  # half a word would be cut differently from the whole
+        start = re.sub(r"\s+\S{0,40}\Z", "", start) or start
+    return start
+
+
+def describe_tokens(tokenizer: Tokenizer, text: str) -> list[dict[str, str]]:
+    names, roles = tokenizer.token_names, tokenizer.encoding.roles
+    spans = [
+        {"text": span, "token": names[token], "role": Role(roles[token]).name.lower()}
+        for token, span in token_spans(tokenizer, text)
+    ]
+    for later, span in pairwise(reversed(spans)):  # show a marker beside its word, after the space
+        if span["role"] == "marker" and later["text"].startswith(" "):
+            span["text"], later["text"] = " ", later["text"][1:]
+    return spans

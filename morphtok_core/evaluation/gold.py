@@ -11,13 +11,13 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from morphtok_core import storage
-from morphtok_core.delimited import read_table
 from morphtok_core.errors import MorphtokError
 from morphtok_core.languages.spanish import DATA
 from morphtok_core.languages.spanish.affixes import Affixes
 from morphtok_core.languages.spanish.lexicon import is_infinitive
 from morphtok_core.morphology import marks
-from morphtok_core.textfiles import read_text
+from morphtok_core.textio.files import read_text
+from morphtok_core.textio.tables import read_table
 
 _SEGMENTATIONS = TypeAdapter(list[tuple[str, dict[str, list[str]]]])
 _MORPHEMES = TypeAdapter(dict[str, list[str]])

@@ -13,10 +13,14 @@ from morphtok_core import storage
 from morphtok_core.evaluation import charts
 from morphtok_core.evaluation.assessment import FALLBACK_WARNING, Assessment, assess_sample
 from morphtok_core.evaluation.baselines import Baseline
-from morphtok_core.evaluation.comparison import compare
-from morphtok_core.evaluation.excerpts import read_excerpts, read_lengths, spread
-from morphtok_core.evaluation.passages import describe_tokens, opening_of
-from morphtok_core.evaluation.verdicts import abbreviate, in_words
+from morphtok_core.evaluation.comparison import abbreviate, compare, in_words
+from morphtok_core.evaluation.excerpts import (
+    describe_tokens,
+    opening_of,
+    read_excerpts,
+    read_lengths,
+    spread,
+)
 from morphtok_core.shards.manifest import Manifest
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 

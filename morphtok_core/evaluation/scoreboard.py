@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from morphtok_core.evaluation.morphology import Scores
-from morphtok_core.layout import format_table
 from morphtok_core.morphology.marks import with_hashes
+from morphtok_core.textio.layout import format_table
 
 
 def format_results(results: Scores, *, with_errors: bool) -> str:

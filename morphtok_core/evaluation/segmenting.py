@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.index import MAX_WORD, Index, cuts_of, pieces_of
 from morphtok_core.morphology.segmenter import Segmentation, segment
-from morphtok_core.tokenizer.chunking import APOSTROPHES, Chunk, Kind, chunks
+from morphtok_core.tokenizer.chunks import APOSTROPHES, Chunk, Kind, chunks
 
 
 def segment_text(index: Index, text: str) -> Iterator[Segmentation]:

@@ -13,7 +13,7 @@ from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.evaluation.segmenting import cut_word
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.index import Index
-from morphtok_core.textfiles import read_text
+from morphtok_core.textio.files import read_text
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 

@@ -17,7 +17,7 @@ from morphtok_core.morphology.dictionary import Dictionary
 logger = logging.getLogger(__name__)
 
 _LIBRARY = Path(__file__).parent.parent
-_ENGINE = ("morphology", "textfiles.py", "delimited.py")
+_ENGINE = ("morphology", "textio/files.py", "textio/tables.py")
 
 
 def fingerprint(sources: Iterable[Path], word_lists: Iterable[str], *settings: str) -> str:

@@ -11,7 +11,7 @@ from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.morphology.index import Index
 from morphtok_core.morphology.options import DEFAULT_OPTIONS, IndexOptions
 from morphtok_core.morphology.user_index import build_user_dictionary
-from morphtok_core.textfiles import read_text
+from morphtok_core.textio.files import read_text
 
 
 def choose_index(

@@ -15,7 +15,7 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.gguf_tokenizer import GgufTokenizer
 from morphtok_core.lm.models import model_source
-from morphtok_core.overlap import refuse_overlap
+from morphtok_core.storage.overlap import refuse_overlap
 
 _SUFFIX = ".gguf"
 _FILE_TYPES = {

@@ -15,7 +15,6 @@ from torch.utils.data import DataLoader
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.layout import format_count
 from morphtok_core.lm import checkpoints
 from morphtok_core.lm.checkpoints import TrainingState
 from morphtok_core.lm.dataset import TokenWindows, WindowSampler
@@ -24,7 +23,8 @@ from morphtok_core.lm.ranks import Rank, join_ranks
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.trainer import Trainer
 from morphtok_core.lm.training_log import LOG, PLOT, Entry, TrainingLog
-from morphtok_core.overlap import refuse_overlap
+from morphtok_core.storage.overlap import refuse_overlap
+from morphtok_core.textio.layout import format_count
 
 _LOCK = ".lock"
 logger = logging.getLogger(__name__)

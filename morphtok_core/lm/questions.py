@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.jsonvalues import InvalidJsonError, json_values
-from morphtok_core.textfiles import read_text
+from morphtok_core.textio.files import read_text
+from morphtok_core.textio.jsonvalues import InvalidJsonError, json_values
 
 _LAYOUT = (
     "Give AI2's .jsonl file (not its .csv), or the hub's Parquet or JSON Lines, "

@@ -1,20 +1,21 @@
-"""A Llama of SmolLM's shape, and one optimiser step of it."""
+"""A Llama of SmolLM's shape, its attention, and one optimiser step of it."""
 
 import contextlib
 from typing import Any
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
-from transformers import LlamaConfig, LlamaForCausalLM
+from transformers import AttentionInterface, LlamaConfig, LlamaForCausalLM, PreTrainedModel
 
 from morphtok_core import Tokenizer
-from morphtok_core.lm.attention import use_window_attention
 from morphtok_core.lm.export import TURN_END
 from morphtok_core.lm.ranks import Rank
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.training_log import Entry
 
 _MAX_GRADIENT_NORM = 1.0
+
+_NAME = "morphtok_windows"
 
 
 def build_model(recipe: Recipe, tokenizer: Tokenizer) -> LlamaForCausalLM:
@@ -94,3 +95,26 @@ class Trainer:
         self.optimizer.step()
         self.optimizer.zero_grad()
         return {"loss": self._rank.sum(mean_loss).item(), "gradient_norm": norm.item()}
+
+
+def use_window_attention(model: PreTrainedModel) -> None:
+    """The choice is not saved, so a checkpoint loads with transformers' own attention."""
+    AttentionInterface.register(_NAME, _attend)
+    model.set_attn_implementation(_NAME)
+
+
+def _attend(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: None,
+    scaling: float,
+    **_: Any,
+) -> tuple[torch.Tensor, None]:
+    group = query.shape[1] // key.shape[1]
+    key, value = key.repeat_interleave(group, dim=1), value.repeat_interleave(group, dim=1)
+    attended = torch.nn.functional.scaled_dot_product_attention(
+        query, key, value, is_causal=True, scale=scaling
+    )
+    return attended.transpose(1, 2), None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology import marks
-from morphtok_core.textfiles import read_text
+from morphtok_core.textio.files import read_text
 
 NOTHING = "∅"
 

@@ -8,10 +8,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from morphtok_core import storage
-from morphtok_core.delimited import read_table
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.index import MAX_WORD, cuts_of
+from morphtok_core.textio.tables import read_table
 
 # Hyphens and zero-width joiners. Text is cut at them before any index is asked.
 JOINERS = "-\u2010\u2011\u200c\u200d"

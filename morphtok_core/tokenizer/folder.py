@@ -1,18 +1,32 @@
-"""Finding a saved tokenizer and reading its files."""
+"""Finding a saved tokenizer, reading its files, and opening them as the encoding that they name."""
 
 import contextlib
 import json
 import logging
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.tokenizer.header import FORMAT_VERSION, HEADER, MODEL
+from morphtok_core.tokenizer.encoding import Encoding
+from morphtok_core.tokenizer.header import FORMAT_VERSION, HEADER, MODEL, seal, unseal
+from morphtok_core.tokenizer.portable.files import as_written
 from morphtok_core.versions import parse_versioned
 
 LATEST = "latest"
 INNER = "tokenizer"  # The tokenizer's folder within an output, or within a model's.
 CONFIG = "tokenizer_config.json"
 _POINTER_VERSION = 1
+
+# Imported on demand, so that no tokenizer waits for another's libraries.
+_ENCODINGS = {
+    "morph": "marked.encoding:MarkedEncoding",
+    "word": "marked.encoding:MarkedEncoding",
+    "bpe": "sentencepiece:SentencePieceEncoding",
+    "portable": "portable.encoding:PortableEncoding",
+    "huggingface": "huggingface.encoding:HuggingFaceEncoding",
+}
 _log = logging.getLogger(__name__)
 
 
@@ -75,3 +89,28 @@ def warn_of_added_tokens(folder: str, size: int) -> None:
             f"the tokens that were added later: {' '.join(added[:8])}"
             + (f". To use them, name its {MODEL}." if storage.exists(model) else "")
         )
+
+
+def load_encoding(header: Mapping[str, Any], files: Mapping[str, bytes]) -> Encoding:
+    """A header of version 1 has no `encoding`, and its kind stands in."""
+    name = _ENCODINGS[header.get("encoding", header["kind"])]
+    encoding: Encoding = pkgutil.resolve_name(f"{__package__}.{name}").from_files(header, files)
+    return encoding
+
+
+def recover_files(folder: str, files: dict[str, bytes]) -> dict[str, bytes]:
+    """Return sealed files for a `tokenizer.json` that transformers has saved again in `folder`."""
+    with contextlib.suppress(ValueError):
+        unseal(files)
+        return files
+    if json.loads(files[HEADER]).get("encoding") == "portable":
+        return files | {MODEL: as_written(files[MODEL])}
+    from morphtok_core.tokenizer.huggingface.hub import read_encoding
+
+    name = storage.redact(folder)
+    encoding = read_encoding(storage.join(folder, MODEL), name, None)
+    _log.warning(
+        f"{name}: transformers has saved it again, so it is read as a new Hugging Face tokenizer, "
+        "whose name differs from that in earlier shards."
+    )
+    return seal(*encoding.to_files())

@@ -12,9 +12,9 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer import folder
 from morphtok_core.tokenizer.encoding import Encoding, Role, id_type
+from morphtok_core.tokenizer.folder import load_encoding, recover_files
 from morphtok_core.tokenizer.header import HEADER, MODEL, seal, unseal
 from morphtok_core.tokenizer.listing import list_tokens
-from morphtok_core.tokenizer.loading import load_encoding, recover_files
 from morphtok_core.tokenizer.strings import Texts
 from morphtok_core.versions import NewerFormatError
 

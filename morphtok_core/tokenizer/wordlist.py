@@ -4,10 +4,10 @@ import re
 from itertools import zip_longest
 
 from morphtok_core import storage
-from morphtok_core.delimited import Header, Table, is_number, read_table
 from morphtok_core.errors import MorphtokError
+from morphtok_core.textio.tables import Header, Table, is_number, read_table
 from morphtok_core.tokenizer.alphabet import default_alphabet
-from morphtok_core.tokenizer.chunking import Kind, case_runs, chunks
+from morphtok_core.tokenizer.chunks import Kind, case_runs, chunks
 
 # In order of preference.
 _HEADINGS = (

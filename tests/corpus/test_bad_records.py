@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from morphtok_core.corpus import SkippedRecord, Tally, clean_texts, jsonlines
-from morphtok_core.corpus.filters import parse_filters
-from morphtok_core.corpus.lines import Lines
+from morphtok_core.corpus import SkippedRecord, Tally, clean_texts
+from morphtok_core.corpus.filters.conditions import parse_filters
+from morphtok_core.corpus.formats import jsonl
+from morphtok_core.corpus.formats.lines import Lines
 from morphtok_core.corpus.splits import Layout
 from morphtok_core.errors import MorphtokError
 
@@ -163,7 +164,7 @@ _PIECES = [
 def test_escapes_are_read_as_python_reads_them(literal, in_text):
     line = '{"text": "%s", "other": "%s"}' % ((literal, "") if in_text else ("a", literal))
     block, layout = Lines.scan(line.encode(), 0), Layout("jsonl", text_field=("text",))
-    slow, fast = jsonlines.parse_by_line(block, layout), jsonlines.parse_clean(block, layout)
+    slow, fast = jsonl.parse_by_line(block, layout), jsonl.parse_clean(block, layout)
     if fast:
         assert (fast.texts.cast(pa.large_binary()), {}) == (slow.texts, slow.faults)
     else:
@@ -192,8 +193,8 @@ def test_msgspec_and_python_parse_alike(records, escaped):
     layout = Layout("jsonl", text_field=("text",), filters=tuple(zip(filters, paths, strict=True)))
     data = "\n".join(json.dumps(record, ensure_ascii=escaped) for record in records).encode()
     block = Lines.scan(data, 0)
-    slow = jsonlines.parse_by_line(block, layout)
-    if fast := jsonlines.parse_clean(block, layout):
+    slow = jsonl.parse_by_line(block, layout)
+    if fast := jsonl.parse_clean(block, layout):
         assert fast.texts.cast(pa.large_binary()) == slow.texts
         assert (repr_of(fast), fast.faults) == (repr_of(slow), slow.faults)
     if not slow.faults:
@@ -201,7 +202,7 @@ def test_msgspec_and_python_parse_alike(records, escaped):
 
 
 def test_clean_json_lines_never_reach_the_python_parser(read, write, monkeypatch):
-    monkeypatch.delattr(jsonlines, "parse_by_line")
+    monkeypatch.delattr(jsonl, "parse_by_line")
     line = '{"content": "a\\u00f1o", "metadata": {"quality_warnings": %s}}\r\n\r\n'
     path = write("a.jsonl", (line % "null" + line % '["tiny"]') * 1000)
     assert read(path, filters=("metadata.quality_warnings is empty",)).texts == ["año"] * 1000

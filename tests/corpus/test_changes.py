@@ -81,7 +81,7 @@ def test_a_copy_with_another_time_is_read(write):
 
 
 def test_a_corpus_too_large_to_hash_whole(write, monkeypatch):
-    monkeypatch.setattr("morphtok_core.corpus.changes.HASHED_WHOLE_BYTES", 0)
+    monkeypatch.setattr("morphtok_core.corpus.identity.HASHED_WHOLE_BYTES", 0)
     split = plan(path := write("a.txt", OLD))
     os.utime(path, (1, 1))
     with pytest.raises(MorphtokError, match="changed"):

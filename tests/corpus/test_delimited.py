@@ -1,6 +1,6 @@
 import pytest
 
-from morphtok_core.delimited import read_table
+from morphtok_core.textio.tables import read_table
 
 
 def has_word(header):

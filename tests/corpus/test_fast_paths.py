@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from morphtok_core.corpus import Tally, clean_texts, jsonlines
-from morphtok_core.corpus.filters import parse_filters
-from morphtok_core.corpus.lines import Lines
+from morphtok_core.corpus import Tally, clean_texts
+from morphtok_core.corpus.filters.conditions import parse_filters
+from morphtok_core.corpus.formats import jsonl
+from morphtok_core.corpus.formats.lines import Lines
 from morphtok_core.corpus.splits import Layout
-from morphtok_core.corpus.utf8 import is_utf8
+from morphtok_core.native.utf8 import is_utf8
 
 (FILTER,) = parse_filters(["meta.tags is empty"])
 PIECES = ["a", "ñ", "😀", "\n", "\\", '"', "{", "}", ":", '"text":"', "[\n]", "del molino "]
@@ -49,11 +50,11 @@ def test_lifting_the_text_reads_as_python_does(path):
         data = b"\n".join(random_line(chance, path) for _ in range(chance.randint(1, 2)))
         for damaged in range(3):
             block = Lines.scan(data, 0)
-            fast = jsonlines.parse_clean(block, layout)
+            fast = jsonl.parse_clean(block, layout)
             assert fast or damaged, data
             if fast:
                 taken += bool(damaged)
-                assert parsed(fast) == parsed(jsonlines.parse_by_line(block, layout)), data
+                assert parsed(fast) == parsed(jsonl.parse_by_line(block, layout)), data
             at = chance.randrange(len(data))
             data = data[:at] + chance.choice(DAMAGE) + data[at + chance.randrange(3) :]
     assert taken > 100

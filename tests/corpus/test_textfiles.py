@@ -1,7 +1,7 @@
 import pytest
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.textfiles import read_text
+from morphtok_core.textio.files import read_text
 
 TEXT = "# ¿Términos?\nniño\ncorazón\n"
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from morphtok_core.languages.english import DATA
-from morphtok_core.languages.english.generator import generate
+from morphtok_core.languages.english.build import generate
 from morphtok_core.languages.english.lexicon import Lexicon
 from morphtok_core.languages.english.word_lists import Paradigm, WordLists
 from morphtok_core.languages.indexes import load_dictionary

@@ -101,7 +101,7 @@ def test_a_users_mistake_is_named_by_its_line(row, problem, tmp_path):
 BUILD_A_SLICE = """
 import hashlib
 from morphtok_core.languages.english import DATA, word_lists
-from morphtok_core.languages.english.generator import generate
+from morphtok_core.languages.english.build import generate
 from morphtok_core.languages.english.lexicon import Lexicon
 
 core = [paradigm for paradigm in word_lists._read_paradigms() if paradigm.lemma.startswith("l")]

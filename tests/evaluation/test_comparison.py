@@ -11,21 +11,20 @@ import tokenizers
 from tokenizers import decoders, models, normalizers, pre_tokenizers
 
 from morphtok_core import MorphtokError, Tokenizer
-from morphtok_core.evaluation import judge
-from morphtok_core.evaluation.baselines import Baseline, open_baseline
+from morphtok_core.evaluation import boundaries as judge
+from morphtok_core.evaluation.baselines import Baseline, find_loss, open_baseline, probe_loss
 from morphtok_core.evaluation.boundaries import Boundaries
 from morphtok_core.evaluation.coverage import count_chunks
 from morphtok_core.evaluation.excerpts import read_cross_section
-from morphtok_core.evaluation.losses import find_loss, probe_loss
 from morphtok_core.evaluation.report import save_report
 from morphtok_core.morphology.index import Entry, Index, cuts_of
 from morphtok_core.shards import manifest as manifests
 from morphtok_core.shards.documents import ROW, Documents
 from morphtok_core.shards.formats import find_format
 from morphtok_core.shards.writer import ShardWriter, staged_path
-from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
 from morphtok_core.tokenizer.encoding import Role
-from morphtok_core.tokenizer.opening import open_tokenizer
+from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
+from morphtok_core.tokenizer.sources import open_tokenizer
 
 WORDS = ["cas-a", "gat-o", "niñ-o"]
 INDEX = Index.from_entries([Entry(w.replace("-", ""), cuts_of(w.split("-")), 2) for w in WORDS], [])

@@ -7,7 +7,7 @@ from morphtok_core.evaluation.assessment import assess_sample
 from morphtok_core.evaluation.coverage import CountedText, Usage, count_chunks
 from morphtok_core.evaluation.drift import measure_drift
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
-from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
+from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 
 INDEX = Index.from_entries(
     [Entry("casa", cuts_of(["cas", "a"]), 2), Entry("gato", cuts_of(["gat", "o"]), 2)],

@@ -16,7 +16,7 @@ from morphtok_core.evaluation.subjects import Subject, load_subject
 from morphtok_core.languages.spanish.build import build_dictionary
 from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.morphology.dictionary import Dictionary
-from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
+from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 from morphtok_jobs.cli.morphology import evaluate, segment
 
 FILES = {

@@ -17,12 +17,13 @@ import pyarrow as pa
 import pyspark
 import pytest
 
-from morphtok_core import Tokenizer, lease, sample, storage
+from morphtok_core import Tokenizer, sample, storage
 from morphtok_core.languages.spanish.build import build_dictionary
 from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
+from morphtok_core.storage import lease
+from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 from morphtok_jobs.spark.session import spark_context
 
 ROOT = Path(__file__).parents[2]

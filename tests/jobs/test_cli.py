@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from morphtok_core.sample import documents
-from morphtok_core.tokenizer.building import VocabularySpec, train_sentencepiece
+from morphtok_core.tokenizer.learners import VocabularySpec, train_sentencepiece
 from morphtok_jobs.cli import _MODULES
 
 HELP_THEN_MODULES = """

@@ -12,7 +12,8 @@ from pathlib import Path
 import pyspark
 import pytest
 
-from morphtok_core import lease, storage
+from morphtok_core import storage
+from morphtok_core.storage import lease
 from morphtok_jobs.pipeline import run_pipeline
 from morphtok_jobs.settings import Settings
 

@@ -15,7 +15,7 @@ import pytest
 
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
 from morphtok_core.shards.manifest import read_manifest
-from morphtok_jobs.pipeline import previewing
+from morphtok_jobs.pipeline import dry_run
 from morphtok_jobs.preview import sampling
 
 
@@ -127,7 +127,7 @@ def test_input_sorted_by_the_filtered_field_is_estimated(
 
 
 def test_it_warns_of_a_compressed_file_that_idles_cores(shards, write_pages, tmp_path, monkeypatch):
-    monkeypatch.setattr(previewing, "_WORTH_A_CORE", 1)
+    monkeypatch.setattr(dry_run, "_WORTH_A_CORE", 1)
     write_pages(tmp_path / "in", files=2, each=100)
     assert "idle" not in shards("--dry-run", "--master=local[8]").stderr
     for path in list((tmp_path / "in").iterdir()):

@@ -12,10 +12,11 @@ import pytest
 
 from morphtok_core import Tokenizer
 from morphtok_core.corpus import plan_corpus
-from morphtok_core.shards.inspection import read_documents
 from morphtok_core.shards.manifest import read_manifest
-from morphtok_jobs import inputs, portions
+from morphtok_core.shards.reader import read_documents
 from morphtok_jobs.duplicates import sorting
+from morphtok_jobs.tasks import corpus as inputs
+from morphtok_jobs.tasks import inputs as portions
 
 
 def lines(texts):

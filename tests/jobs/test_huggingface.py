@@ -10,7 +10,7 @@ import tokenizers
 
 from morphtok_core import MorphtokError, sample
 from morphtok_core.shards.manifest import read_manifest
-from morphtok_jobs.pipeline import sharding
+from morphtok_jobs.pipeline import run
 from morphtok_jobs.shards.tokens import UNENCODABLE
 
 END = "</s>"
@@ -58,7 +58,7 @@ def test_the_shards_hold_the_librarys_ids(
         raise MorphtokError("interrupted")
 
     with monkeypatch.context() as patch:
-        patch.setattr(sharding, "write_manifest", interrupt)
+        patch.setattr(run, "write_manifest", interrupt)
         assert re.search("Encoded with (gigatoken|tokenizers)", morphtok(*command).stderr)
     outcome = morphtok(*command)
     assert outcome.code == 0 and "Resumed: 1 of 1" in outcome.stderr

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from morphtok_core import storage
-from morphtok_core.lease import BusyError, Lease
+from morphtok_core.storage.lease import BusyError, Lease
 
 
 def test_a_live_lease_is_refused_and_a_released_one_leaves_nothing(folder):
@@ -52,7 +52,7 @@ def test_a_silent_lease_from_another_machine_is_waited_out(folder, caplog):
 
 def test_a_dead_process_on_this_machine_is_not_waited_for(tmp_path, caplog):
     caplog.set_level("INFO")
-    code = "import os, sys; from morphtok_core.lease import Lease\n"
+    code = "import os, sys; from morphtok_core.storage.lease import Lease\n"
     code += "with Lease(sys.argv[1]): os._exit(0)"
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
     with Lease(tmp_path):

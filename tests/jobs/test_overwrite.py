@@ -8,10 +8,11 @@ from fnmatch import fnmatch
 import pytest
 
 from morphtok_core import Tokenizer, storage
-from morphtok_core.lease import Fence
+from morphtok_core.storage.lease import Fence
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import JOURNAL
-from morphtok_jobs.pipeline import run_pipeline, sharding
+from morphtok_jobs.pipeline import run as sharding
+from morphtok_jobs.pipeline import run_pipeline
 from morphtok_jobs.settings import Settings
 
 OTHER = ("--val-fraction", 0.3)  # changes the counts, the tokenizer and the shards

@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from morphtok_core import MorphtokError, storage
-from morphtok_core.lease import BusyError, Fence
+from morphtok_core.storage.lease import BusyError, Fence
 from morphtok_jobs.output import publication
 from morphtok_jobs.output.guard import hold_output
 from morphtok_jobs.output.names import JOURNAL

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from morphtok_core import Tokenizer, lease, sample, storage
-from morphtok_core.lease import BusyError, Fence
+from morphtok_core import Tokenizer, sample, storage
+from morphtok_core.storage import lease
+from morphtok_core.storage.lease import BusyError, Fence
 from morphtok_jobs.pipeline.vocabulary import rebuild_pipeline
 from morphtok_jobs.rebuild.job import Outcome
 from morphtok_jobs.rebuild.store import Store, StoreWriter
@@ -20,7 +21,7 @@ OLD, NEW = 800, 1000  # vocabulary sizes, which tell the versions apart
 # The real command, which stops for good with a version all but written.
 STALLING = """
 import sys, threading
-from morphtok_core.lease import Fence
+from morphtok_core.storage.lease import Fence
 from morphtok_jobs.cli import main
 
 def stalling(fence, name, action, change=Fence._change):

@@ -11,10 +11,10 @@ import pytest
 from morphtok_core import MorphtokError
 from morphtok_core.sample import write_sample
 from morphtok_core.shards.manifest import read_manifest, write_manifest
-from morphtok_jobs import inputs
-from morphtok_jobs.inputs import ReadSettings
 from morphtok_jobs.shards.settings import ShardSettings
-from morphtok_jobs.vocab import blueprint
+from morphtok_jobs.tasks import corpus as inputs
+from morphtok_jobs.tasks.corpus import ReadSettings
+from morphtok_jobs.vocab import plan as blueprint
 from morphtok_jobs.vocab.settings import VocabularySettings
 
 RELEASED = Path(__file__).parents[1] / "released" / "0.1.0"

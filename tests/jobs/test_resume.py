@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.lease import Lease
 from morphtok_core.shards.spills import Spill
+from morphtok_core.storage.lease import Lease
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.guard import Guard
-from morphtok_jobs.pipeline import sharding
+from morphtok_jobs.pipeline import run as sharding
 from morphtok_jobs.shards.work import Receipt, Work
 
 SMALL = ("--shard-tokens", 3000)

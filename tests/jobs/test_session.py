@@ -14,7 +14,7 @@ from pyspark import SparkConf
 from morphtok_core import MorphtokError
 from morphtok_core.tokenizer.spec import VocabularySpec
 from morphtok_jobs.spark import jvm, session
-from morphtok_jobs.vocab.miniature import compile_in_background
+from morphtok_jobs.vocab.in_memory import compile_in_background
 
 CLUSTER = "spark://127.0.0.1:7077"
 

@@ -11,8 +11,8 @@ from morphtok_core import Tokenizer
 from morphtok_core.corpus import plan_corpus
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_jobs import inputs
 from morphtok_jobs.shards import merge as merging
+from morphtok_jobs.tasks import corpus
 
 SMALL = ("--shard-tokens", 4000)
 NO_VAL = ("--val-fraction", 0)
@@ -64,7 +64,7 @@ def test_byte_ranges_give_the_same_shards_as_whole_files(
     pages, shards, shard_bytes, tmp_path, monkeypatch
 ):
     shards(*SMALL, out="whole")
-    monkeypatch.setattr(inputs, "plan_corpus", functools.partial(plan_corpus, split_bytes=10_000))
+    monkeypatch.setattr(corpus, "plan_corpus", functools.partial(plan_corpus, split_bytes=10_000))
     assert "Numbering records" in shards(*SMALL, out="ranges").stderr
     assert shard_bytes(tmp_path / "ranges") == shard_bytes(tmp_path / "whole")
 

@@ -15,8 +15,8 @@ from fsspec.implementations.local import LocalFileSystem
 
 from morphtok_core import storage
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
-from morphtok_core.lease import Lease
 from morphtok_core.shards.checksums import checksum_bytes, checksum_file
+from morphtok_core.storage.lease import Lease
 
 
 @pytest.fixture

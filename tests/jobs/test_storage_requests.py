@@ -13,7 +13,7 @@ from aiobotocore.client import AioBaseClient
 
 from morphtok_core import storage
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, prefetch, read_split
-from morphtok_core.lease import BusyError, Lease
+from morphtok_core.storage.lease import BusyError, Lease
 
 
 def small_file(suffix, text):

@@ -17,8 +17,8 @@ from transformers import LlamaConfig, LlamaForCausalLM
 from morphtok_core import Tokenizer
 from morphtok_core.lm.export import export_tokenizer
 from morphtok_core.sample import documents
-from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
-from morphtok_core.tokenizer.counting import ChunkCounter
+from morphtok_core.tokenizer.counts import ChunkCounter
+from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID
 
 ROOT = Path(__file__).parents[2]

@@ -21,8 +21,8 @@ from morphtok_core.lm.ranks import Rank
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.trainer import build_model
 from morphtok_core.lm.training_log import draw_log, read_log
-from morphtok_core.shards.inspection import read_documents
 from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.shards.reader import read_documents
 from morphtok_jobs.cli.config import load_settings
 
 ROOT = Path(__file__).parents[2]

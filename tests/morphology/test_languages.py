@@ -7,13 +7,12 @@ from morphtok_core.languages import Language, indexes, mixture
 from morphtok_core.languages.cache import fingerprint
 from morphtok_core.languages.indexes import choose_index
 from morphtok_core.morphology import marks
-from morphtok_core.morphology.dictionary import Dictionary
+from morphtok_core.morphology.dictionary import Dictionary, Likeness
 from morphtok_core.morphology.index import Rule
-from morphtok_core.morphology.likeness import Likeness
 from morphtok_core.morphology.readings import Reading
 from morphtok_core.morphology.runtime import WordClass
 from morphtok_core.morphology.segmenter import segment
-from morphtok_core.tokenizer.counting import word_pieces
+from morphtok_core.tokenizer.counts import word_pieces
 
 NOUN = int(WordClass.WORD | WordClass.NOUN)
 WORDS = {"es": "tim:e re-al gat.o di mesa", "en": "time real dime table tableful do"}

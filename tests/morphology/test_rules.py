@@ -9,15 +9,14 @@ from hypothesis import strategies as st
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology import marks
-from morphtok_core.morphology.dictionary import Dictionary
+from morphtok_core.morphology.dictionary import Dictionary, Likeness, learn_grams
 from morphtok_core.morphology.explanation import Explainer
 from morphtok_core.morphology.index import Entry, Index, Rule, grams_of
 from morphtok_core.morphology.letters import LATIN_1, LetterTable
-from morphtok_core.morphology.likeness import Likeness, learn_grams
 from morphtok_core.morphology.readings import Reading
 from morphtok_core.morphology.runtime import WordClass, read_rules
 from morphtok_core.morphology.segmenter import segment
-from morphtok_core.tokenizer.counting import word_pieces
+from morphtok_core.tokenizer.counts import word_pieces
 
 WORDS = {"adjective": "bland brand grand blunt un+kind", "noun": "lioness", "name": "blantness"}
 RULES = """

@@ -14,8 +14,8 @@ from morphtok_core.evaluation.segmenting import segment_text
 from morphtok_core.languages.indexes import choose_index
 from morphtok_core.morphology import marks
 from morphtok_core.tokenizer.alphabet import default_alphabet
-from morphtok_core.tokenizer.building import CountTables, VocabularySpec, build_tokenizer
-from morphtok_core.tokenizer.counting import ChunkCounter, count_pieces, count_words
+from morphtok_core.tokenizer.counts import ChunkCounter, count_pieces, count_words
+from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 
 LANGUAGES = {
     "russian": "книг-а книг-ами пере-пис-а-ть ёлк-и елк-ам Москв-е до́м-ом",

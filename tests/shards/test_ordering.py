@@ -9,9 +9,8 @@ import pytest
 from morphtok_core import storage
 from morphtok_core.shards import documents
 from morphtok_core.shards.documents import ROW, Documents, Pile, cut
-from morphtok_core.shards.keys import KEY_SPACE, Lottery
+from morphtok_core.shards.sampling import KEY_SPACE, Sampler, is_validation
 from morphtok_core.shards.spills import even_edges, merge, tokens_between, write_spill
-from morphtok_core.shards.validation import is_validation
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +24,7 @@ def make(records, keys=None, lengths=None):
     records = np.array(records, np.uint64)
     rows = np.zeros(len(records), ROW)
     rows["record"], rows["tokens"] = records, records % 7 + 1 if lengths is None else lengths
-    rows["key"] = Lottery(0, 0, "a").keys(records, 0) if keys is None else keys
+    rows["key"] = Sampler(0, 0, "a").keys(records, 0) if keys is None else keys
     return Documents(rows, np.repeat(records, rows["tokens"]).astype(np.uint16))
 
 
@@ -38,7 +37,7 @@ def records_of(pieces):
 
 
 def test_keys_and_the_validation_split_are_pinned():
-    assert Lottery(0, 0, "a").keys(np.arange(2, dtype=np.uint64), 0).tolist() == [
+    assert Sampler(0, 0, "a").keys(np.arange(2, dtype=np.uint64), 0).tolist() == [
         4067803015846576995,
         3997443665412858294,
     ]

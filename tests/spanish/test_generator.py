@@ -6,8 +6,7 @@ import pytest
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.languages.spanish import DATA
-from morphtok_core.languages.spanish.build import build_dictionary
-from morphtok_core.languages.spanish.generator import Generator
+from morphtok_core.languages.spanish.build import Generator, build_dictionary
 from morphtok_core.languages.spanish.lexicon import Lemma, infer_lemmas
 from morphtok_core.morphology.options import IndexOptions
 from morphtok_core.morphology.segmenter import segment

@@ -1,6 +1,6 @@
 """What frequencies add to the lexicon, on counts small enough to check on paper."""
 
-from morphtok_core.languages.spanish.generator import Generator
+from morphtok_core.languages.spanish.build import Generator
 from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.languages.spanish.usage import Usage
 from morphtok_core.morphology.options import IndexOptions

@@ -9,18 +9,18 @@ import pytest
 
 from morphtok_core import Tokenizer
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
-from morphtok_core.tokenizer.building import (
-    CountTables,
-    VocabularySpec,
-    build_tokenizer,
-    train_sentencepiece,
-)
-from morphtok_core.tokenizer.counting import (
+from morphtok_core.tokenizer.counts import (
     ChunkCounter,
     Source,
     count_pieces,
     count_words,
     word_sources,
+)
+from morphtok_core.tokenizer.learners import (
+    CountTables,
+    VocabularySpec,
+    build_tokenizer,
+    train_sentencepiece,
 )
 from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of

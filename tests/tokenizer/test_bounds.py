@@ -13,9 +13,9 @@ import morphtok_core
 pytestmark = pytest.mark.slow
 OUT_OF_BOUNDS = """
 import numba, numpy as np
-from morphtok_core.corpus.vectors import copy_plain
-from morphtok_core.tokenizer.kernels.jit import step
-from morphtok_core.tokenizer.kernels.memory import load
+from morphtok_core.native.memory import copy_plain
+from morphtok_core.native.jit import step
+from morphtok_core.native.memory import load
 for overrun in [
     step(lambda array: load(array, 33)),
     step(lambda array: copy_plain(array, 9, array, 0)),
@@ -27,8 +27,8 @@ for overrun in [
         print("caught")
 """
 CACHE_KEYS = """
-from morphtok_core.corpus.unescaping import unescape_texts
-from morphtok_core.tokenizer.kernels.encode import encode_documents
+from morphtok_core.corpus.formats.jsonl_kernel import unescape_texts
+from morphtok_core.tokenizer.marked.kernels.encode import encode_documents
 print(unescape_texts.__qualname__, encode_documents.__qualname__)
 """
 
@@ -47,7 +47,7 @@ def test_a_change_to_any_source_that_is_compiled_in_changes_the_cache_key(tmp_pa
     copy, caches = tmp_path / "morphtok_core", shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(morphtok_core.__file__).parent, copy, ignore=caches)
     before = keys()
-    for name in ("corpus/vectors.py", "morphology/letters.py"):
+    for name in ("corpus/splits.py", "morphology/letters.py"):
         with (copy / name).open("a") as file:
             file.write("# Changed.\n")
     assert not set(before) & set(keys())

@@ -6,9 +6,9 @@ import pytest
 from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.evaluation.cuts import token_spans
 from morphtok_core.morphology.index import Index
+from morphtok_core.native.trie import compile_nodes
 from morphtok_core.tokenizer.alphabet import default_alphabet
-from morphtok_core.tokenizer.building import build_tokenizer
-from morphtok_core.tokenizer.kernels.trie import compile_nodes
+from morphtok_core.tokenizer.learners import build_tokenizer
 from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.readable import ReadableEncoder

@@ -18,7 +18,7 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 
 from morphtok_core import MorphtokError, Tokenizer, sample
 from morphtok_core.tokenizer.huggingface import library
-from morphtok_core.tokenizer.opening import open_tokenizer
+from morphtok_core.tokenizer.sources import open_tokenizer
 
 SPECIAL = {"special_tokens": ["<unk>", "<end>", "<pad>"], "vocab_size": 600, "show_progress": False}
 PARTS = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from morphtok_core import Tokenizer
 from morphtok_core.evaluation.assessment import assess_sample
-from morphtok_core.tokenizer import loading
+from morphtok_core.tokenizer import folder
 from morphtok_core.tokenizer.encoding import Encoding, Role
 
 
@@ -37,7 +37,7 @@ class ByteEncoding(Encoding):
 def test_it_is_saved_loaded_and_measured(tmp_path, monkeypatch):
     module = SimpleNamespace(ByteEncoding=ByteEncoding)
     monkeypatch.setitem(sys.modules, "morphtok_core.tokenizer.bytes", module)
-    monkeypatch.setitem(loading._ENCODINGS, "bytes", "bytes:ByteEncoding")
+    monkeypatch.setitem(folder._ENCODINGS, "bytes", "bytes:ByteEncoding")
     Tokenizer(ByteEncoding()).save(tmp_path)
     tokenizer = Tokenizer.load(tmp_path)
     ids, _ = tokenizer.encode_batch(["ab", "c"], add_eos=True)

@@ -14,9 +14,9 @@ from tokenizers.decoders import DecodeStream
 
 from morphtok_core import MorphtokError, Tokenizer, sample
 from morphtok_core.morphology.index import Entry, Index, cuts_of
-from morphtok_core.tokenizer.building import build_tokenizer
-from morphtok_core.tokenizer.counting import ChunkCounter
+from morphtok_core.tokenizer.counts import ChunkCounter
 from morphtok_core.tokenizer.header import seal
+from morphtok_core.tokenizer.learners import build_tokenizer
 from morphtok_core.tokenizer.portable import examples
 from morphtok_core.tokenizer.portable.compiled import CompiledUnigram
 from morphtok_core.tokenizer.portable.encoding import PortableEncoding

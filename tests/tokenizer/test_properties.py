@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from morphtok_core import Tokenizer
 from morphtok_core.morphology.segmenter import segment
-from morphtok_core.tokenizer.chunking import Kind, chunks
-from morphtok_core.tokenizer.counting import ChunkCounter, word_pieces
+from morphtok_core.tokenizer.chunks import Kind, chunks
+from morphtok_core.tokenizer.counts import ChunkCounter, word_pieces
 from morphtok_core.tokenizer.marked.compiled import CompiledCodec
 from morphtok_core.tokenizer.marked.readable import ReadableEncoder
 from morphtok_core.tokenizer.standalone import StandaloneTokenizer

@@ -11,7 +11,7 @@ import pytest
 
 from morphtok_core import MorphtokError
 from morphtok_core.evaluation.cuts import token_spans
-from morphtok_core.tokenizer.chunking import chunks
+from morphtok_core.tokenizer.chunks import chunks
 
 
 @pytest.mark.parametrize(

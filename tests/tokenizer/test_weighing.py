@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from morphtok_core.tokenizer.counting import spell
+from morphtok_core.tokenizer.counts import spell
 from morphtok_core.tokenizer.marked.compact import _weigh
-from morphtok_core.tokenizer.marked.model import BYTE_COST, TOKEN_COST, Edge
+from morphtok_core.tokenizer.marked.model import BYTE_COST, TOKEN_COST
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
+from morphtok_core.tokenizer.spelling import Edge
 
 
 def cheapest(word, pieces):

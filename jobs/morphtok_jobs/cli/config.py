@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.storage import redact
-from morphtok_core.textfiles import read_text
+from morphtok_core.textio.files import read_text
 
 M = TypeVar("M", bound=BaseModel)
 _KEY = re.compile(r"^[\w\s-]+=\s*", re.MULTILINE)

@@ -37,7 +37,7 @@ def demo(context: click.Context, out: str) -> None:
     from morphtok_core.sample import write_sample
     from morphtok_core.shards.manifest import read_manifest
     from morphtok_jobs.cli.run import run
-    from morphtok_jobs.verifying import find_problems
+    from morphtok_jobs.pipeline.verify import find_problems
 
     folder = _own_folder(out)
     config = folder / "sample" / "demo.toml"

@@ -114,9 +114,9 @@ def index(
       morphtok index --language none --lexicon turkish.tsv --out turkish-index
     """
     from morphtok_core.languages.indexes import load_dictionary, parse_languages
-    from morphtok_core.layout import format_table
     from morphtok_core.morphology.dictionary import check_destination
     from morphtok_core.morphology.options import IndexOptions
+    from morphtok_core.textio.layout import format_table
 
     options = IndexOptions(priority, theme_vowel, oversegment, lexicon)
     if out:
@@ -214,7 +214,7 @@ def _index_of(url: str) -> "Index":
 
 def _standard_input() -> Iterator[str]:
     """Yield lines as they are typed, or all of a piped file however it was saved."""
-    from morphtok_core.textfiles import decode_text
+    from morphtok_core.textio.files import decode_text
 
     if sys.stdin.isatty():
         yield from sys.stdin

@@ -22,7 +22,7 @@ def verify(folder: str, master: str | None) -> None:
     """
     from morphtok_core.shards.manifest import read_manifest
     from morphtok_jobs.cli.summary import labelled, summarize
-    from morphtok_jobs.verifying import find_problems
+    from morphtok_jobs.pipeline.verify import find_problems
 
     out = storage.absolute(folder)
     manifest = read_manifest(out)
@@ -54,7 +54,7 @@ def inspect(path: str, first: int, count: int, as_json: bool) -> None:
       morphtok inspect out/es
       morphtok inspect out/es/shards/val/000000.ds --document 17 --count 1
     """
-    from morphtok_core.shards.inspection import read_documents
+    from morphtok_core.shards.reader import read_documents
 
     for document in read_documents(path, first, count):
         if as_json:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from morphtok_core.corpus.arrays import text_size
-from morphtok_core.layout import format_count, format_duration, format_size
+from morphtok_core.corpus.formats.rows import text_size
+from morphtok_core.textio.layout import format_count, format_duration, format_size
 from morphtok_jobs.cli.summary import labelled
-from morphtok_jobs.pipeline.previewing import Preview
+from morphtok_jobs.pipeline.dry_run import Preview
 from morphtok_jobs.preview.estimates import SourceEstimate
 from morphtok_jobs.preview.sampling import SourceSample
 

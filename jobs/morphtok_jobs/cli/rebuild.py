@@ -42,7 +42,7 @@ def rebuild(settings: "Settings", unchanged_ok: bool, listing: bool, roll_back: 
       morphtok rebuild --out s3://vocabularies/es --list
       morphtok rebuild --out s3://vocabularies/es --roll-back
     """
-    from morphtok_core.lease import BusyError
+    from morphtok_core.storage.lease import BusyError
     from morphtok_jobs.pipeline.vocabulary import rebuild_pipeline
     from morphtok_jobs.rebuild import history
     from morphtok_jobs.rebuild.job import Outcome, Unchanged
@@ -66,7 +66,7 @@ def rebuild(settings: "Settings", unchanged_ok: bool, listing: bool, roll_back: 
 
 
 def _table(versions: list[tuple["Record", str]]) -> str:
-    from morphtok_core.layout import format_table
+    from morphtok_core.textio.layout import format_table
 
     rows = [
         {

@@ -44,7 +44,7 @@ def shards(settings: "Settings") -> None:
 def _run(settings: "Settings", shards_only: bool) -> None:
     if settings.dry_run:
         from morphtok_jobs.cli.preview import describe_preview
-        from morphtok_jobs.pipeline.previewing import preview_pipeline
+        from morphtok_jobs.pipeline.dry_run import preview_pipeline
 
         click.echo(describe_preview(preview_pipeline(settings, shards_only=shards_only)))
         return

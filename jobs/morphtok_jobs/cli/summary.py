@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from morphtok_core.layout import format_count, format_size
 from morphtok_core.shards.manifest import Manifest, Part
 from morphtok_core.storage import redact
+from morphtok_core.textio.layout import format_count, format_size
 from morphtok_jobs.stopwatch import Stopwatch
 
 

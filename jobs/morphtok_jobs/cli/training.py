@@ -9,7 +9,7 @@ import click
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.overlap import refuse_overlap
+from morphtok_core.storage.overlap import refuse_overlap
 
 
 def _require_train_extra(*others: str) -> None:
@@ -53,7 +53,7 @@ def export(
     elif tokenizer and not model:
         _require_train_extra()
         from morphtok_core.lm.export import export_tokenizer
-        from morphtok_core.tokenizer.opening import open_tokenizer
+        from morphtok_core.tokenizer.sources import open_tokenizer
 
         export_tokenizer(open_tokenizer(tokenizer, eos_token), out, nanotron)
     else:
@@ -139,11 +139,11 @@ def score(
     if len(baselines) not in (0, 1, len(models)):
         raise click.UsageError("Give one --baseline for all models, or one for each --model.")
     _require_train_extra()
-    from morphtok_core.layout import format_table
     from morphtok_core.lm.models import check_model, load_model
     from morphtok_core.lm.questions import read_questions
     from morphtok_core.lm.scoreboard import PLOT, SCORES, score_rows, summarise, write_scores
     from morphtok_core.lm.scoring import Answer, answer_questions
+    from morphtok_core.textio.layout import format_table
 
     if out:
         refuse_overlap({"--questions": files}, [storage.join(out, name) for name in (SCORES, PLOT)])

@@ -9,7 +9,7 @@ from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.versions import parse_versioned
 from morphtok_jobs.count.tables import Tables
-from morphtok_jobs.inputs import relative_needs
+from morphtok_jobs.tasks.corpus import relative_needs
 
 FILE = "counts.json"
 FORMAT_VERSION = 1

@@ -15,12 +15,12 @@ from pyspark import SparkContext
 
 from morphtok_core import storage
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counting import Source, count_pieces, count_words, word_sources
+from morphtok_core.tokenizer.counts import Source, count_pieces, count_words, word_sources
 from morphtok_jobs.count.shuffling import ROW_BYTES, Parcel, gather, scatter
 from morphtok_jobs.count.tables import Tables, read_batches, slices, sort_order, write_table
 from morphtok_jobs.spark.broadcast import new_list, share_index
-from morphtok_jobs.spark.parcels import PARTITION_BYTES
 from morphtok_jobs.spark.progress import progress
+from morphtok_jobs.spark.shuffle import PARTITION_BYTES
 
 SPLIT_SCHEMA = pa.schema({"chunk": pa.string(), "count": pa.int64(), "held_out": pa.bool_()})
 _SEGMENTED_BYTES = 1 << 20  # An unknown word has a piece for each letter, of about 60 bytes.

@@ -10,8 +10,7 @@ from pyspark import SparkContext
 from morphtok_core import storage
 from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
-from morphtok_core.tokenizer.counting import ChunkCounter
-from morphtok_jobs.bundles import Item, map_bundles
+from morphtok_core.tokenizer.counts import ChunkCounter
 from morphtok_jobs.count.counts import FILE, CountedFile, Counts, Totals, mix_scales, read_counts
 from morphtok_jobs.count.frequencies import SplitFile, sum_tables
 from morphtok_jobs.count.settings import CountSettings
@@ -22,12 +21,13 @@ from morphtok_jobs.count.splits import (
     read_footer,
     split_names,
 )
-from morphtok_jobs.fingerprints import digest
-from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import COUNTS, COVERAGE, HASHES, STAGED_COUNTS
 from morphtok_jobs.output.publication import Move
-from morphtok_jobs.portions import Bundle
+from morphtok_jobs.tasks.corpus import Corpus
+from morphtok_jobs.tasks.identity import digest
+from morphtok_jobs.tasks.inputs import Bundle
+from morphtok_jobs.tasks.once import Item, map_bundles
 
 _log = logging.getLogger(__name__)
 

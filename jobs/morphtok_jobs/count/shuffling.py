@@ -10,7 +10,7 @@ from xxhash import xxh32_intdigest
 
 from morphtok_core.tokenizer.strings import flatten
 from morphtok_jobs.count.tables import SCHEMAS, key_columns
-from morphtok_jobs.spark.parcels import address, worth_sending
+from morphtok_jobs.spark.shuffle import address, worth_sending
 
 ROW_BYTES = 32  # what a row takes in memory beside its text, roughly
 _TABLES = list(SCHEMAS)

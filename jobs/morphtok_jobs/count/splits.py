@@ -13,15 +13,15 @@ from pydantic import BaseModel
 
 from morphtok_core import storage
 from morphtok_core.corpus import Tally
-from morphtok_core.corpus.arrays import text_size
-from morphtok_core.shards.validation import is_validation
-from morphtok_core.tokenizer.counting import ChunkCounter
+from morphtok_core.corpus.formats.rows import text_size
+from morphtok_core.shards.sampling import is_validation
+from morphtok_core.tokenizer.counts import ChunkCounter
 from morphtok_jobs.count.counts import FORMAT_VERSION, Totals
 from morphtok_jobs.count.frequencies import SPLIT_SCHEMA
 from morphtok_jobs.count.tables import parquet_writer, text_bytes
-from morphtok_jobs.fingerprints import digest
-from morphtok_jobs.inputs import Corpus, ReadSettings
-from morphtok_jobs.portions import Bundle, read_portions
+from morphtok_jobs.tasks.corpus import Corpus, ReadSettings
+from morphtok_jobs.tasks.identity import digest
+from morphtok_jobs.tasks.inputs import Bundle, read_portions
 
 
 class SplitSummary(BaseModel):

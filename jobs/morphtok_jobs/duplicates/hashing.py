@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from morphtok_core import storage
 from morphtok_core.corpus import ReadOptions, Tally
-from morphtok_core.shards.validation import text_hashes
+from morphtok_core.shards.sampling import text_hashes
 from morphtok_jobs.count.splits import read_footer
 from morphtok_jobs.count.tables import parquet_writer
-from morphtok_jobs.fingerprints import digest
-from morphtok_jobs.portions import Bundle, read_portions
+from morphtok_jobs.tasks.identity import digest
+from morphtok_jobs.tasks.inputs import Bundle, read_portions
 
 # `portion` counts within the bundle, and `record` within the split.
 _SCHEMA = pa.schema(dict.fromkeys(("high", "low", "portion", "record"), pa.uint64()))

@@ -9,17 +9,17 @@ from typing import NamedTuple
 from pyspark import SparkContext
 
 from morphtok_core import storage
-from morphtok_jobs.bundles import Item, map_bundles
 from morphtok_jobs.count.splits import split_names
 from morphtok_jobs.duplicates.hashing import count_hashes, hash_bundle, hashes_name
 from morphtok_jobs.duplicates.sorting import HashFile, list_duplicates
-from morphtok_jobs.fingerprints import digest
-from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import DUPLICATES, HASHES, STAGED_HASHES
 from morphtok_jobs.output.publication import Move
-from morphtok_jobs.portions import Bundle
 from morphtok_jobs.spark.session import spark_context
+from morphtok_jobs.tasks.corpus import Corpus
+from morphtok_jobs.tasks.identity import digest
+from morphtok_jobs.tasks.inputs import Bundle
+from morphtok_jobs.tasks.once import Item, map_bundles
 
 
 class _Hashed(NamedTuple):

@@ -14,9 +14,9 @@ from pyspark import SparkContext
 from morphtok_core import storage
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_jobs.count.tables import read_batches
-from morphtok_jobs.portions import Duplicates
-from morphtok_jobs.spark.parcels import address, worth_sending
 from morphtok_jobs.spark.progress import progress
+from morphtok_jobs.spark.shuffle import address, worth_sending
+from morphtok_jobs.tasks.inputs import Duplicates
 
 _HIGH, _LOW, _PORTION, _RECORD = range(4)  # A row's columns. Portions count through the corpus.
 _ROWS_PER_PARTITION = 500_000

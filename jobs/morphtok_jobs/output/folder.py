@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.lease import BusyError, Fence
 from morphtok_core.shards.checksums import checksum_file
+from morphtok_core.storage.lease import BusyError, Fence
 from morphtok_jobs import stopwatch
 from morphtok_jobs.output.names import DRAFTS, MANIFEST, PROGRESS
 from morphtok_jobs.output.publication import Move, Publication, publish, remove_own

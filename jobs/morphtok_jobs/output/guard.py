@@ -9,19 +9,20 @@ from pathlib import Path
 
 from fsspec.utils import glob_translate
 
-from morphtok_core import lease, storage
-from morphtok_core.corpus.listing import why_not_data
+from morphtok_core import storage
+from morphtok_core.corpus.sources import why_not_data
 from morphtok_core.errors import MorphtokError
-from morphtok_core.overlap import is_same, path_within, refuse_overlap
 from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.storage import lease
+from morphtok_core.storage.overlap import is_same, path_within, refuse_overlap
 from morphtok_core.tokenizer.header import HEADER
-from morphtok_jobs.inputs import Corpus, ReadSettings, plan_input
 from morphtok_jobs.output.folder import Output, is_finished
 from morphtok_jobs.output.names import MANIFEST, MARKER, REPORTS, SHARDS, TOKENIZER, WORK
 from morphtok_jobs.output.ownership import Inventory
 from morphtok_jobs.output.publication import read_journal, remove_own, resume
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.stopwatch import stage
+from morphtok_jobs.tasks.corpus import Corpus, ReadSettings, plan_input
 
 Reads = Mapping[str, Iterable[str | None]]
 OVERWRITE_ADVICE = "Choose another --out, or add --overwrite to replace it."

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from morphtok_core import Tokenizer, storage
-from morphtok_core.corpus.changes import file_info
+from morphtok_core.corpus.identity import file_info
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_core.shards.manifest import read_manifest

@@ -19,9 +19,9 @@ from pydantic import AfterValidator, BaseModel
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.layout import format_size
-from morphtok_core.lease import Fence
 from morphtok_core.shards.verification import check_files
+from morphtok_core.storage.lease import Fence
+from morphtok_core.textio.layout import format_size
 from morphtok_core.versions import parse_versioned
 from morphtok_jobs.output.names import ABANDONED, JOURNAL, REPORTS, SHARDS, TOKENIZER, WORK
 from morphtok_jobs.output.ownership import DRAFT, Inventory

@@ -1,5 +1,5 @@
 """Each command from start to finish: guard the folder, call its jobs, publish what they staged."""
 
-from morphtok_jobs.pipeline.sharding import run_pipeline
+from morphtok_jobs.pipeline.run import run_pipeline
 
 __all__ = ["run_pipeline"]

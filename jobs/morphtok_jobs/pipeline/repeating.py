@@ -11,8 +11,6 @@ from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import Manifest, read_manifest
 from morphtok_core.shards.verification import check_listing
-from morphtok_jobs.fingerprints import differences
-from morphtok_jobs.inputs import ReadSettings, stamps
 from morphtok_jobs.keys import Keys
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.guard import Guard
@@ -20,6 +18,8 @@ from morphtok_jobs.output.names import MANIFEST, WORK
 from morphtok_jobs.pipeline.untouched import is_only_reread, is_untouched, last_change, modified_at
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.shards.settings import ShardSettings
+from morphtok_jobs.tasks.corpus import ReadSettings, stamps
+from morphtok_jobs.tasks.identity import differences
 from morphtok_jobs.vocab.settings import VocabularySettings
 
 _log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ def _changed_settings(
 
 
 def _changed_files(manifest: Manifest, settings: Settings) -> list[str]:
-    from morphtok_jobs.vocab.blueprint import digest_files  # `shards` has no use for it.
+    from morphtok_jobs.vocab.plan import digest_files  # `shards` has no use for it.
 
     try:
         now = digest_files(settings.only(VocabularySettings))

@@ -5,11 +5,12 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from morphtok_core import lease, storage
+from morphtok_core import storage
 from morphtok_core.evaluation.baselines import Baseline, open_baseline
 from morphtok_core.evaluation.report import save_report
-from morphtok_core.overlap import refuse_overlap
 from morphtok_core.shards.manifest import Manifest, read_manifest
+from morphtok_core.storage import lease
+from morphtok_core.storage.overlap import refuse_overlap
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.guard import hold_output

@@ -10,8 +10,8 @@ from typing import Any
 
 from morphtok_core import storage
 from morphtok_core.shards.manifest import InputEntry, Manifest
-from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.settings import Settings
+from morphtok_jobs.tasks.corpus import Corpus
 
 
 def is_only_reread(manifest: Manifest, corpus: Corpus, finished: float) -> bool:

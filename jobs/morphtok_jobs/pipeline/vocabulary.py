@@ -18,9 +18,9 @@ from morphtok_jobs.rebuild.job import NewVersion, Unchanged, rebuild_store
 from morphtok_jobs.rebuild.settings import RebuildSettings
 from morphtok_jobs.rebuild.store import HISTORY
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.vocab.blueprint import Blueprint
 from morphtok_jobs.vocab.built import Built, read_built
 from morphtok_jobs.vocab.job import Learnt, build_vocabulary
+from morphtok_jobs.vocab.plan import VocabularyPlan
 from morphtok_jobs.vocab.settings import VocabularySettings
 
 _log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def count_pipeline(settings: Settings) -> Counts:
     """Bring `OUT/counts/` up to date. Shards that were there go once that has worked."""
     guard = Guard(settings, [COUNTS, *_outdated(settings.out)])
     guard.prepare()
-    corpus, blueprint = guard.plan(), Blueprint.of(settings.only(VocabularySettings))
+    corpus, blueprint = guard.plan(), VocabularyPlan.of(settings.only(VocabularySettings))
     with guard.claim() as output:
         guard.refuse_finished()
         with working_on(settings.master, output, corpus) as (context, corpus):
@@ -46,7 +46,7 @@ def vocab_pipeline(settings: Settings) -> Learnt:
     guard = Guard(settings, [COUNTS, TOKENIZER, *_outdated(settings.out)])
     guard.prepare()
     refuse_store(settings.out)
-    corpus, blueprint = guard.plan(), Blueprint.of(settings.only(VocabularySettings))
+    corpus, blueprint = guard.plan(), VocabularyPlan.of(settings.only(VocabularySettings))
     with guard.claim() as output:
         guard.refuse_finished()
         if not read_learnt(output.url):  # Repeating the command is how its own is replaced.
@@ -67,7 +67,7 @@ def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
     if storage.exists(storage.join(settings.out, TOKENIZER)):  # It would be loaded before `latest`.
         name = storage.redact(settings.out)
         raise MorphtokError(f"{name} is the output of a run. Give the store its own --out.")
-    corpus, blueprint = guard.plan(), Blueprint.of(settings.only(VocabularySettings))
+    corpus, blueprint = guard.plan(), VocabularyPlan.of(settings.only(VocabularySettings))
     with guard.claim() as output:
         rebuilding = settings.only(RebuildSettings)
         return rebuild_store(settings.master, output, corpus, blueprint, rebuilding)

@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 
 from morphtok_core.corpus import ReadOptions, Tally, read_split
-from morphtok_core.corpus.arrays import text_lengths, text_size
 from morphtok_core.corpus.faults import DamagedFileError
-from morphtok_jobs.inputs import Corpus
-from morphtok_jobs.portions import Portion, portions_of
+from morphtok_core.corpus.formats.rows import text_lengths, text_size
+from morphtok_jobs.tasks.corpus import Corpus
+from morphtok_jobs.tasks.inputs import Portion, portions_of
 
 _SAMPLE_BYTES = 32 << 20  # of text, for all the sources
 _HEAD_BYTES = 2 << 20  # Reading a split stops at the batch that passes this.

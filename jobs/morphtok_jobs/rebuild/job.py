@@ -14,14 +14,14 @@ from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.count.job import count_corpus, warn_of_skipped
 from morphtok_jobs.duplicates.job import working_on
-from morphtok_jobs.fingerprints import digest
-from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import COUNTS
 from morphtok_jobs.rebuild.settings import RebuildSettings
 from morphtok_jobs.rebuild.store import Pointer, Record, Store, StoreWriter
-from morphtok_jobs.vocab.blueprint import Blueprint
+from morphtok_jobs.tasks.corpus import Corpus
+from morphtok_jobs.tasks.identity import digest
 from morphtok_jobs.vocab.job import learn
+from morphtok_jobs.vocab.plan import VocabularyPlan
 
 _COMPARED_CHUNKS = 1_000_000
 _log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ def rebuild_store(
     master: str | None,
     output: Output,
     corpus: Corpus,
-    blueprint: Blueprint,
+    blueprint: VocabularyPlan,
     settings: RebuildSettings,
 ) -> Unchanged | NewVersion:
     """Bring the store up to date with the corpus. Spark starts only if something has changed."""

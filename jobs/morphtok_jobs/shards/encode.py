@@ -10,15 +10,14 @@ import pyarrow.compute as pc
 
 from morphtok_core.corpus import Batch, Split, Tally
 from morphtok_core.shards.documents import ROW, Documents, Pile, cut
-from morphtok_core.shards.keys import KEY_SPACE, Lottery
+from morphtok_core.shards.sampling import KEY_SPACE, Sampler, is_validation
 from morphtok_core.shards.spills import Spill, write_spill
-from morphtok_core.shards.validation import is_validation
 from morphtok_core.shards.writer import ShardWriter
-from morphtok_jobs.inputs import ReadSettings
-from morphtok_jobs.portions import Portion, read_portions, select
 from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.shards.tokens import encode_documents
 from morphtok_jobs.shards.work import Receipt, Work
+from morphtok_jobs.tasks.corpus import ReadSettings
+from morphtok_jobs.tasks.inputs import Portion, read_portions, select
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
@@ -96,9 +95,9 @@ class _Encoder:
     ) -> tuple[Iterator[Documents], Iterator[Documents]]:
         """Return the batch's training documents, weighted, and its validation documents."""
         settings, source = self._settings, split.file.source
-        lottery = Lottery(settings.seed, source, split.file.path)
+        sampler = Sampler(settings.seed, source, split.file.path)
         weight = settings.weights[source] if settings.weights else 1
-        if not (sampled := lottery.copies(batch.records, weight) > 0).all():
+        if not (sampled := sampler.copies(batch.records, weight) > 0).all():
             self.tally.filtered[self._unsampled] += int((~sampled).sum())
             batch = select(batch, sampled)
         batch, ids, lengths, lossy = encode_documents(self._tokenizer, batch, split, self.tally)
@@ -106,13 +105,13 @@ class _Encoder:
             self.lossy += len(lossy)
             self.first_lossy = self.first_lossy or f"{split.place}, line {lossy[0]}"
         texts, records = batch.texts, batch.records
-        copies = lottery.copies(records, weight)
+        copies = sampler.copies(records, weight)
         held_out = is_validation(texts, self._val_fraction)
         copies[held_out] = 0
         self.repeated += int(np.maximum(copies - 1, 0).sum())
 
         rows = np.empty(len(texts), ROW)
-        rows["key"], rows["tokens"] = lottery.keys(records, 0), lengths
+        rows["key"], rows["tokens"] = sampler.keys(records, 0), lengths
         rows["text_bytes"] = np.from_dlpack(pc.binary_length(texts))
         rows["file"], rows["record"] = file, records
         encoded = Documents(rows, ids)
@@ -121,7 +120,7 @@ class _Encoder:
             for copy in range(copies.max(initial=0)):
                 for piece in encoded.select(copies > copy):
                     if copy:
-                        piece.rows["key"] = lottery.keys(piece.rows["record"].astype("u8"), copy)
+                        piece.rows["key"] = sampler.keys(piece.rows["record"].astype("u8"), copy)
                     yield piece
 
         return training(), encoded.select(held_out)

@@ -9,12 +9,12 @@ from pyspark import SparkContext
 
 from morphtok_core.corpus import Split, count_records, number_splits
 from morphtok_core.shards.checksums import checksum_bytes
-from morphtok_jobs.inputs import Corpus
-from morphtok_jobs.portions import FILE_COST
 from morphtok_jobs.shards.encode import Group
 from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.shards.work import Receipt, Work
 from morphtok_jobs.spark.tasks import map_tasks
+from morphtok_jobs.tasks.corpus import Corpus
+from morphtok_jobs.tasks.inputs import FILE_COST
 
 _BYTES_A_TOKEN = 4  # roughly, for sizing tasks before any text is encoded
 # Tasks that write spills: enough to spread a small corpus, each large enough to repay its start.

@@ -10,15 +10,13 @@ from pyspark import SparkContext
 
 from morphtok_core.corpus import Plan, Tally
 from morphtok_core.errors import MorphtokError
-from morphtok_core.layout import format_count
 from morphtok_core.shards import manifest
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_core.shards.formats import find_format
 from morphtok_core.shards.manifest import Manifest, Part, Shard
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_core.storage import redact
-from morphtok_jobs.fingerprints import digest
-from morphtok_jobs.inputs import Corpus, ReadSettings, stamps
+from morphtok_core.textio.layout import format_count
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.shards.encode import Group, encode_group
@@ -29,6 +27,8 @@ from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.shards.work import Receipt, Work
 from morphtok_jobs.spark.broadcast import share_tokenizer
 from morphtok_jobs.spark.tasks import map_tasks
+from morphtok_jobs.tasks.corpus import Corpus, ReadSettings, stamps
+from morphtok_jobs.tasks.identity import digest
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer

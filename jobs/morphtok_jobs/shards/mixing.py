@@ -15,14 +15,13 @@ from numpy.typing import NDArray
 
 from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
-from morphtok_core.shards.keys import KEY_SPACE, MAX_WEIGHT, Lottery
 from morphtok_core.shards.manifest import Part, Share
-from morphtok_core.shards.validation import is_validation
-from morphtok_jobs.inputs import ReadSettings, relative_needs
-from morphtok_jobs.portions import read_portions
+from morphtok_core.shards.sampling import KEY_SPACE, MAX_WEIGHT, Sampler, is_validation
 from morphtok_jobs.shards.encode import Group
 from morphtok_jobs.shards.tokens import encode_documents
 from morphtok_jobs.shards.work import Receipt
+from morphtok_jobs.tasks.corpus import ReadSettings, relative_needs
+from morphtok_jobs.tasks.inputs import read_portions
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
@@ -64,7 +63,7 @@ def measure_group(
         batch, _, lengths, _ = encode_documents(tokenizer, batch, split, tally)
         file = split.file
         train = ~is_validation(batch.texts, reading.val_fraction)
-        draws = Lottery(seed, file.source, file.path).draws(batch.records)
+        draws = Sampler(seed, file.source, file.path).draws(batch.records)
         np.add.at(bins[file.source], draws[train] // (KEY_SPACE // _BINS), lengths[train])
     listed = [(source, tokens.tolist()) for source, tokens in bins.items()]
     return Receipt(facts={"tokens": listed, "tally": tally.to_json()})

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from morphtok_core.shards.keys import MAX_WEIGHT
+from morphtok_core.shards.sampling import MAX_WEIGHT
 from morphtok_jobs.keys import ANY_CASE, ONE_OR_MANY, Keys
 
 

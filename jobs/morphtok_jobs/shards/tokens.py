@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from morphtok_core.corpus import Batch, Split, Tally
 from morphtok_core.corpus.tally import SkippedRecord
 from morphtok_core.errors import MorphtokError
-from morphtok_jobs.portions import select
+from morphtok_jobs.tasks.inputs import select
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer

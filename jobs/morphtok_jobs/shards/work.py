@@ -15,10 +15,10 @@ from morphtok_core.shards.manifest import Shard
 from morphtok_core.shards.spills import Spill
 from morphtok_core.shards.verification import check_files
 from morphtok_core.shards.writer import staged_path
-from morphtok_jobs.fingerprints import differences
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import TERMS, WORK
 from morphtok_jobs.output.publication import Move
+from morphtok_jobs.tasks.identity import differences
 
 _log = logging.getLogger(__name__)
 

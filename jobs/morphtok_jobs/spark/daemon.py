@@ -29,7 +29,7 @@ def _load() -> None:
     import pyspark.worker  # noqa: F401
 
     import morphtok_jobs.shards.job  # noqa: F401
-    from morphtok_core.corpus.utf8 import is_utf8
+    from morphtok_core.native.utf8 import is_utf8
 
     is_utf8(np.zeros(1, np.uint8))  # The first kernel that is called starts Numba.
     pa.array([0])  # The first array that is made imports pandas.

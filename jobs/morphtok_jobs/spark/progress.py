@@ -11,7 +11,7 @@ from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from tqdm import tqdm
 
-from morphtok_core.layout import format_duration, format_size
+from morphtok_core.textio.layout import format_duration, format_size
 from morphtok_jobs.spark.masters import is_local
 from morphtok_jobs.spark.metering import Reading
 from morphtok_jobs.stopwatch import stage

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from morphtok_core import storage
 from morphtok_core.evaluation.assessment import Assessment
 from morphtok_core.shards.manifest import InputEntry
-from morphtok_jobs.fingerprints import digest
-from morphtok_jobs.inputs import ReadSettings, stamps
 from morphtok_jobs.output.names import COVERAGE
+from morphtok_jobs.tasks.corpus import ReadSettings, stamps
+from morphtok_jobs.tasks.identity import digest
 
 
 class Built(BaseModel):

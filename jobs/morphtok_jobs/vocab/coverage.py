@@ -15,14 +15,14 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.assessment import overall
 from morphtok_core.evaluation.coverage import CountedText, Usage
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.building import build_tokenizer
+from morphtok_core.tokenizer.learners import build_tokenizer
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec, check_spec
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.count.shuffling import ROW_BYTES
 from morphtok_jobs.count.tables import read_batches, slices
 from morphtok_jobs.spark.broadcast import share_index, share_tokenizer
-from morphtok_jobs.spark.parcels import PARTITION_BYTES
+from morphtok_jobs.spark.shuffle import PARTITION_BYTES
 from morphtok_jobs.spark.tasks import map_tasks
 
 CURVE_SIZES = (1000, 2000, 4000, 8000, 12_000, 18_000, 25_000, 35_000, 50_000, 70_000, 100_000)

@@ -15,17 +15,17 @@ from morphtok_core.evaluation.assessment import (
     assess_sample,
     find_commonest,
 )
-from morphtok_core.tokenizer import building
+from morphtok_core.tokenizer import learners
 from morphtok_core.tokenizer.spec import TOP_CHUNKS, TOP_PIECES, CountTables
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts
-from morphtok_jobs.inputs import Corpus
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import COUNTS, LEARNT, TOKENIZER
 from morphtok_jobs.stopwatch import stage
-from morphtok_jobs.vocab.blueprint import Blueprint
+from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.vocab.built import Built, corpus_digest, read_built
 from morphtok_jobs.vocab.coverage import CURVE_SIZES, CoverageJob
+from morphtok_jobs.vocab.plan import VocabularyPlan
 from morphtok_jobs.vocab.sample import sample_corpus
 
 _LISTED_FROM = 200_000  # the commonest words, in which the report's lists are found
@@ -42,7 +42,7 @@ class Learnt(NamedTuple):
 
 
 def build_vocabulary(
-    context: SparkContext, output: Output, corpus: Corpus, blueprint: Blueprint, counts: Counts
+    context: SparkContext, output: Output, corpus: Corpus, blueprint: VocabularyPlan, counts: Counts
 ) -> Learnt:
     """Learn a tokenizer, unless an earlier command has learnt this one. Nothing is published."""
     fingerprint = blueprint.fingerprint(corpus)
@@ -71,7 +71,7 @@ def learn(
     context: SparkContext,
     output: Output,
     corpus: Corpus,
-    blueprint: Blueprint,
+    blueprint: VocabularyPlan,
     counts: Counts,
     previous: Tokenizer | None = None,
 ) -> tuple[Tokenizer, Assessment]:
@@ -82,7 +82,7 @@ def learn(
     if spec.kind == "bpe":
         sample = sample_corpus(context, output, corpus, counts)
         _log.info("Training SentencePiece...")
-        tokenizer = building.train_sentencepiece(spec, sample.train)
+        tokenizer = learners.train_sentencepiece(spec, sample.train)
         assessment = assess_sample(tokenizer, names, held_out, sample.measured)
     else:
         tables = _read_tables(counts, folder)
@@ -94,7 +94,7 @@ def learn(
             _log.info("Learning pieces and merges...")
         if spec.portable:
             _log.info("Learning a portable vocabulary...")
-        tokenizer = building.build_tokenizer(spec, tables, blueprint.index, previous)
+        tokenizer = learners.build_tokenizer(spec, tables, blueprint.index, previous)
         curve, usages = job.assess(tokenizer, () if spec.portable else CURVE_SIZES)
         sources = zip(names, held_out, usages, strict=True)
         assessment = Assessment(

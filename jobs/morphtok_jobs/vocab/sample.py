@@ -8,12 +8,12 @@ from pyspark import SparkContext
 from xxhash import xxh3_64_intdigest
 
 from morphtok_core.corpus import Tally
-from morphtok_core.shards.validation import is_validation
+from morphtok_core.shards.sampling import is_validation
 from morphtok_jobs.count.counts import Counts, mix_scales
-from morphtok_jobs.inputs import Corpus, ReadSettings
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.portions import Portion, deal, read_portions
 from morphtok_jobs.spark.tasks import map_tasks
+from morphtok_jobs.tasks.corpus import Corpus, ReadSettings
+from morphtok_jobs.tasks.inputs import Portion, deal, read_portions
 
 TRAIN_BYTES = 64 << 20  # SentencePiece needs many times its input in memory
 MEASURED_BYTES = 16 << 20

@@ -1,8 +1,4 @@
-"""Cutting a word by finding the simpler word that explains it.
-
-`unhappiness` is explained by `unhappy`, and that by `happy`, and each inherits the cuts of its
-base. Nothing is cut from a root that is no word, so `reduce` and `nasal` stay whole.
-"""
+"""Cutting a word by finding the simpler word that explains it, and is no chance likeness."""
 
 import re
 from collections.abc import Iterator
@@ -11,13 +7,19 @@ from typing import NamedTuple
 
 from morphtok_core.languages.english.affixes import Affix, Prefixes, read_inflections, read_suffixes
 from morphtok_core.languages.english.compounds import Compounds
-from morphtok_core.languages.english.evidence import Evidence
 from morphtok_core.languages.english.lexicon import Lexicon
 from morphtok_core.morphology import marks
 
 _SUFFIX_FIRST = 2.0  # Added merit: `revision` is from `revise`, although `vision` is commoner.
 _SHORTEST_BASE = 3
 _INFLECTION = re.compile(r"\.(?=[^-+=.]*$)")
+
+_STEP = 0.5  # What a point of trust, or a letter of the base, is worth.
+_SHORT_BASE = 4  # Letters. A base of this length must be as common as the word, trust apart.
+_LONG_BASE = 6  # So many letters seldom make a word by chance.
+_FLOOR = 2.6  # A rarer word is judged as if it were this common, or any base would explain it.
+_DOUBT = 1.0  # Against a base outside the core list, which may owe its frequency to a name.
+_PRODUCTIVE = 3  # The trust from which an affix is cut from a word that no dictionary lists.
 
 
 class Parse(NamedTuple):
@@ -130,3 +132,37 @@ class Analyser:
     def _as_base(self, word: str) -> str:
         """An inflection is cut only at the end of a word: `tir.ed`, but `tired-ness`."""
         return _INFLECTION.sub("", self.parse(word).analysis)
+
+
+class Evidence:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+
+    def weight(self, base: str) -> float:
+        return self._lexicon.commonness(base) - (0 if self._lexicon.is_core(base) else _DOUBT)
+
+    def merit(self, base: str, affix: Affix) -> float:
+        """Of the analyses of one word, that with the most merit wins."""
+        return self.weight(base) + _STEP * (affix.trust or 0)
+
+    def explains(self, base: str, affix: Affix, word: str) -> bool:
+        if affix.trust is None or not (self._lexicon.is_listed(word) or self._coins(base, affix)):
+            return False
+        merit = self.merit(base, affix) + _STEP * (len(base) - _SHORT_BASE)
+        return merit >= max(self._lexicon.commonness(word), _FLOOR)
+
+    def is_back_formed(self, base: str, form: str) -> bool:
+        """Dictionaries list `unexpect` and `housekeep`, but `unexpected` came first."""
+        zipf = self._lexicon.zipf
+        is_rarer = zipf.get(base, 0) < zipf.get(form, 0) - _DOUBT
+        return is_rarer and base not in self._lexicon.core and not form.endswith("s")
+
+    def is_unlisted_singular(self, base: str, affix: Affix, word: str) -> bool:
+        """Of the unlisted `purlin` and `Simmon`, only the first is commoner than its plural."""
+        zipf = self._lexicon.zipf
+        return self._coins(base, affix) and zipf.get(base, 0) > zipf.get(word, 0)
+
+    def _coins(self, base: str, affix: Affix) -> bool:
+        """Whether an unlisted word may be a new one, and not a name such as `Hollis` or `Milly`."""
+        shortest = _SHORT_BASE if self._lexicon.is_core(base) else _LONG_BASE
+        return len(base) >= shortest and (affix.trust or 0) >= _PRODUCTIVE

@@ -1,20 +1,49 @@
 """Which analysis of a homograph goes into the index: `casa` the noun, or `cas:a` the verb."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from pathlib import Path
+from statistics import median
 
 from morphtok_core.languages.spanish.attested import is_mostly_a_name
 from morphtok_core.languages.spanish.conjugation import Slot
 from morphtok_core.languages.spanish.lexicon import CATEGORIES, CLOSED, Lemma
-from morphtok_core.languages.spanish.likelihood import VerbModel
 from morphtok_core.languages.spanish.usage import Usage
 from morphtok_core.morphology.tables import read_table
+
+_WITNESSES = ("infinitive", "gerund", "present.3p", "present.1p", "preterite.3s")
+_VERBAL_SHARE = 0.7  # Well over a half, since the estimate is rough.
 
 Rank = tuple[int, int]  # The lowest wins: a kind of reading, then a place in the paradigm.
 # After the invariable categories (§3.3.5).
 _PAPER = ("verb", "noun", "gendered-noun", "adjective", "gendered-adjective", "name")
 _NOUN_RATIO = 4  # `pata` is too many times as common as `pato` to be its feminine.
+
+
+class VerbModel:
+    def __init__(
+        self, slots: Sequence[Slot], paradigms: Iterable[Sequence[str]], usage: Usage
+    ) -> None:
+        """Learn from common verbs how frequent each form is beside the infinitive."""
+        self._usage = usage
+        self._witnesses = [number for number, slot in enumerate(slots) if slot.name in _WITNESSES]
+        ratios = [[usage.of(form) / usage.of(forms[0]) for form in forms] for forms in paradigms]
+        self._ratios = [median(column) for column in zip(*ratios, strict=True)]
+
+    def likely_forms(self, forms: Sequence[str]) -> set[str]:
+        """`forms` has a word for each slot."""
+        if not self._ratios or not self._usage.of(forms[0]):
+            return set()
+        scale = median(
+            self._usage.of(forms[number]) / self._ratios[number]
+            for number in self._witnesses
+            if self._ratios[number]
+        )
+        return {
+            form
+            for form, ratio in zip(forms, self._ratios, strict=True)
+            if 0 < self._usage.of(form) * _VERBAL_SHARE <= scale * ratio
+        }
 
 
 class _Kind(IntEnum):

@@ -1,16 +1,17 @@
-"""The cache from a span to its IDs, which the encoders share.
+"""The cache from a span to its IDs, and the pool that gives each thread its own.
 
 The cache has buckets of two slots. A newcomer takes the second and moves to the first when it is
 seen again, so that words seen once never push out common ones and memory stays bounded. A slot's
 value is 14 bytes of IDs and their count, or SPILLED and a place in the arena.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
-from morphtok_core.tokenizer.kernels.memory import load, store
+from morphtok_core.native.jit import Array, Word, inline, kernel
+from morphtok_core.native.memory import load, store
 from morphtok_core.tokenizer.kernels.spans import (
     LONGEST,
     SHORT,
@@ -26,6 +27,8 @@ CACHE_SLOTS = 1 << 21  # 64 MB
 _SPILLED = np.uint64(0xFFFF)
 _COUNT_SHIFT = np.uint64(48)
 _LARGEST_SPILL = LONGEST + 16 * LONGEST + 32
+
+W = TypeVar("W")
 
 
 class Cache(NamedTuple):
@@ -143,3 +146,17 @@ def encode_cached(
     count = split_block(block, data, 0, len(data), not verbatim, verbatim, table, 2)
     span, size = copy_cached(block, Cache(table, arena), 0, count, out, 0)
     return size if span == count else -1
+
+
+class Pool(Generic[W]):
+    """It keeps no reference to its owner, so a dropped encoder frees its caches at once."""
+
+    def __init__(self) -> None:
+        self._idle: list[W] = []
+        self.put = self._idle.append
+
+    def take(self, new: Callable[[], W]) -> W:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return new()

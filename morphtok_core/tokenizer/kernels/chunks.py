@@ -1,8 +1,8 @@
 """The chunker of `chunking.py`, on UTF-8. A byte that is not valid UTF-8 passes as a mark."""
 
+from morphtok_core.native.jit import Array, inline
 from morphtok_core.tokenizer.alphabet import CLASS_MASK, Class
-from morphtok_core.tokenizer.chunking import MAX_CHUNK, Kind
-from morphtok_core.tokenizer.kernels.jit import Array, inline
+from morphtok_core.tokenizer.chunks import MAX_CHUNK, Kind
 
 MAX_CHUNK_BYTES = 1 + 4 * MAX_CHUNK
 _REPLACEMENT = 0xFFFD

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morphtok_core.tokenizer.chunking import MAX_CHUNK, Kind
+from morphtok_core.native.jit import Array, Word, inline, kernel
+from morphtok_core.native.memory import prefetch
+from morphtok_core.tokenizer.chunks import MAX_CHUNK, Kind
 from morphtok_core.tokenizer.kernels.chunks import MAX_CHUNK_BYTES, ends_with_opener, next_chunk
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, kernel
-from morphtok_core.tokenizer.kernels.memory import prefetch
 from morphtok_core.tokenizer.kernels.spans import (
     AFTER_OPENER,
     BLOCK,

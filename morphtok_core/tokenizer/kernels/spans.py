@@ -12,15 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from morphtok_core.native.jit import Array, Word, inline, step
+from morphtok_core.native.memory import count_ones, flag_bits, load, prefetch, trailing_zeros
 from morphtok_core.tokenizer.kernels.chunks import is_opener
-from morphtok_core.tokenizer.kernels.jit import Array, Word, inline, step
-from morphtok_core.tokenizer.kernels.memory import (
-    count_ones,
-    flag_bits,
-    load,
-    prefetch,
-    trailing_zeros,
-)
 
 BLOCK = 2048  # Bytes at a time: the block, its keys and their slots then fit the first-level cache.
 SHORT = 15  # A key holds a span this long whole. Of a longer one it holds a hash.

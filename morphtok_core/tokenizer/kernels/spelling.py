@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from morphtok_core.morphology.kernel import UNKNOWN, Lexicon, Stack, new_stack, segment_word
+from morphtok_core.native.jit import Array, inline, kernel, section
 from morphtok_core.tokenizer.alphabet import CLASS_BITS, CLASS_MASK, Class
-from morphtok_core.tokenizer.chunking import MAX_CHUNK, Kind
+from morphtok_core.tokenizer.chunks import MAX_CHUNK, Kind
 from morphtok_core.tokenizer.kernels.chunks import next_chunk, read_character, write_character
-from morphtok_core.tokenizer.kernels.jit import Array, inline, kernel, section
-from morphtok_core.tokenizer.kernels.lexicon import UNKNOWN, Lexicon, Stack, new_stack, segment_word
-from morphtok_core.tokenizer.marked.model import Edge
-from morphtok_core.tokenizer.marked.vocabulary import CAPITAL, NO_SPACE, OPEN, UPPER
+from morphtok_core.tokenizer.spelling import CAPITAL, NO_SPACE, OPEN, UPPER, Edge
 
 # A character takes at most four bytes, and may start a case run with three control bytes.
 MAX_SPELLING = 7 * MAX_CHUNK

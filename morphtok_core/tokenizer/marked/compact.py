@@ -14,13 +14,13 @@ import pyarrow as pa
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counting import Spelt, spell
-from morphtok_core.tokenizer.kernels.jit import Array
-from morphtok_core.tokenizer.kernels.learn import new_scratch, weigh
+from morphtok_core.native.jit import Array
+from morphtok_core.tokenizer.counts import Spelt, spell
 from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING
-from morphtok_core.tokenizer.kernels.trie import compile_trie
-from morphtok_core.tokenizer.marked.model import Edge
+from morphtok_core.tokenizer.marked.kernels.learn import new_scratch, weigh
+from morphtok_core.tokenizer.marked.kernels.pieces import compile_trie
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, fixed_spellings
+from morphtok_core.tokenizer.spelling import Edge
 
 # By round, the entries kept and the merges added, as multiples of the size. The last rounds drop
 # little at a time, because two entries that stand in for each other both look worthless.

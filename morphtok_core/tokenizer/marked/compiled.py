@@ -6,23 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from morphtok_core.morphology.kernel import compile_lexicon
+from morphtok_core.native.strings import pack, spelt_size
 from morphtok_core.tokenizer.encoding import id_type
-from morphtok_core.tokenizer.kernels.cache import CACHE_SLOTS, Cache, encode_cached, new_cache
-from morphtok_core.tokenizer.kernels.decode import (
-    join_spellings,
-    obey_controls,
-    spelt_size,
-    token_endings,
-)
-from morphtok_core.tokenizer.kernels.encode import BLOCK_ROOM, Encoder, encode_documents
-from morphtok_core.tokenizer.kernels.lexicon import compile_lexicon
-from morphtok_core.tokenizer.kernels.pieces import new_path
+from morphtok_core.tokenizer.kernels.cache import CACHE_SLOTS, Cache, Pool, encode_cached, new_cache
 from morphtok_core.tokenizer.kernels.spans import BLOCK, Block, new_block
 from morphtok_core.tokenizer.kernels.spelling import MAX_SPELLING, new_speller
-from morphtok_core.tokenizer.kernels.trie import compile_trie, pack
+from morphtok_core.tokenizer.marked.kernels.decode import (
+    join_spellings,
+    obey_controls,
+    token_endings,
+)
+from morphtok_core.tokenizer.marked.kernels.encode import BLOCK_ROOM, Encoder, encode_documents
+from morphtok_core.tokenizer.marked.kernels.pieces import compile_trie, new_path
 from morphtok_core.tokenizer.marked.model import Model
-from morphtok_core.tokenizer.marked.vocabulary import OPEN
-from morphtok_core.tokenizer.pool import Pool
+from morphtok_core.tokenizer.spelling import OPEN
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
 
 

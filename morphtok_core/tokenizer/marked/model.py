@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any, Self
 
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.alphabet import Alphabet
 from morphtok_core.tokenizer.marked.vocabulary import Vocabulary
+from morphtok_core.tokenizer.spelling import Edge
 
 # Compact mode takes the cheapest tokens for a chunk, at these costs. Saved tokenizers rely on
 # them: other costs need a new format version.
@@ -16,15 +16,6 @@ BYTE_COST = 3  # Dearer than a token, so that a character's own entry wins.
 FALSE_CUT_COST = 12  # Added for a cut inside a morpheme.
 
 _SEPARATOR = b"\xfe"  # Neither UTF-8 nor a control byte, so no spelling holds it.
-
-
-class Edge(IntEnum):
-    """What lies just before a byte of a chunk's spelling."""
-
-    NONE = 0  # The inside of a character.
-    LETTER = 1  # The gap between two characters of a word that has no analysis.
-    FALSE = 2  # The gap between two characters of a morpheme.
-    CUT = 3  # The start of a piece.
 
 
 @dataclass(frozen=True)

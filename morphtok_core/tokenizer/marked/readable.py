@@ -6,18 +6,10 @@ from itertools import pairwise
 
 from morphtok_core.morphology.segmenter import segment
 from morphtok_core.tokenizer.alphabet import Class
-from morphtok_core.tokenizer.chunking import OPENERS, Chunk, Kind, case_runs, chunks
-from morphtok_core.tokenizer.marked.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Edge, Model
-from morphtok_core.tokenizer.marked.vocabulary import (
-    CAPITAL,
-    FIRST_BYTE_ID,
-    NO_SPACE,
-    OPEN,
-    OPEN_ID,
-    RESET,
-    SPACE,
-    UPPER,
-)
+from morphtok_core.tokenizer.chunks import OPENERS, Chunk, Kind, case_runs, chunks
+from morphtok_core.tokenizer.marked.model import BYTE_COST, FALSE_CUT_COST, TOKEN_COST, Model
+from morphtok_core.tokenizer.marked.vocabulary import FIRST_BYTE_ID, OPEN_ID
+from morphtok_core.tokenizer.spelling import CAPITAL, NO_SPACE, OPEN, RESET, SPACE, UPPER, Edge
 from morphtok_core.tokenizer.strings import replace_surrogates
 
 # A chunk is spelt as units, each a marker or one character (with OPEN, if it opens the word),

@@ -12,15 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.tokenizer.encoding import SPARES, Role, byte_role, with_spares
-
-CAPITAL = 0xF8  # The next word starts with a capital.
-UPPER = 0xF9  # The next word is all capitals.
-NO_SPACE = 0xFA  # The next OPEN has no space before it.
-SPACE = 0xFB  # The next OPEN has a space before it, although it follows an opener.
-OPEN = 0xFC  # A word, number or mark starts here, after the ordinary spacing.
-RESET = 0xFD  # Surrounds a special token: what follows is the start of a text.
-INVALID = 0xFF  # Stands in for the byte tokens whose value is a control byte.
-MARKERS = {CAPITAL: "<cap>", UPPER: "<upper>", NO_SPACE: "<nospace>", SPACE: "<space>"}
+from morphtok_core.tokenizer.spelling import (
+    CAPITAL,
+    INVALID,
+    MARKERS,
+    OPEN,
+    RESET,
+)
 
 EOS_ID, PAD_ID, BOS_ID = 0, 1, 2
 SPECIAL_TOKENS = 3 + SPARES

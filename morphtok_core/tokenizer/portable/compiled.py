@@ -6,13 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from morphtok_core.native.strings import join_texts, pack, spelt_size
+from morphtok_core.native.trie import compile_nodes
 from morphtok_core.tokenizer.encoding import Encoded, id_type
-from morphtok_core.tokenizer.kernels.cache import CACHE_SLOTS, Cache, encode_cached, new_cache
-from morphtok_core.tokenizer.kernels.decode import join_texts, spelt_size
+from morphtok_core.tokenizer.kernels.cache import CACHE_SLOTS, Cache, Pool, encode_cached, new_cache
 from morphtok_core.tokenizer.kernels.spans import BLOCK, Block, new_block
-from morphtok_core.tokenizer.kernels.trie import compile_nodes, pack
-from morphtok_core.tokenizer.kernels.unigram import BLOCK_ROOM, Unigram, encode_texts, new_ring
-from morphtok_core.tokenizer.pool import Pool
+from morphtok_core.tokenizer.portable.kernels.encode import (
+    BLOCK_ROOM,
+    Unigram,
+    encode_texts,
+    new_ring,
+)
 from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID, PortableVocabulary
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
 

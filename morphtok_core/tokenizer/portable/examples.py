@@ -7,11 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counting import spell, word_pieces
-from morphtok_core.tokenizer.kernels.jit import Array
-from morphtok_core.tokenizer.kernels.lattice import LONGEST_ROW, Examples
-from morphtok_core.tokenizer.marked.model import Edge
-from morphtok_core.tokenizer.marked.vocabulary import CAPITAL
+from morphtok_core.native.jit import Array
+from morphtok_core.tokenizer.counts import spell, word_pieces
+from morphtok_core.tokenizer.portable.kernels.lattice import LONGEST_ROW, Examples
+from morphtok_core.tokenizer.spelling import CAPITAL, Edge
 from morphtok_core.tokenizer.strings import flatten
 
 # Time and memory are in proportion to the text, so it is bounded: the commonest chunks in full,

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from morphtok_core.tokenizer.kernels import lattice as passes
-from morphtok_core.tokenizer.kernels.jit import Array
-from morphtok_core.tokenizer.kernels.lattice import Examples, Lattice
-from morphtok_core.tokenizer.kernels.trie import compile_nodes
+from morphtok_core.native.jit import Array
+from morphtok_core.native.trie import compile_nodes
+from morphtok_core.tokenizer.portable.kernels import lattice as passes
+from morphtok_core.tokenizer.portable.kernels.lattice import Examples, Lattice
 from morphtok_core.tokenizer.portable.vocabulary import may_be_entry
 
 # All paths have the same characters, so a factor for each cancels. With it and these limits, the

@@ -1,0 +1,1 @@
+"""What a task reads, a file's identity, and doing a piece of work once."""

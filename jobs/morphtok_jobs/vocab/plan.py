@@ -1,0 +1,85 @@
+"""The vocabulary settings with the files that they name read, so that mistakes show at once."""
+
+import functools
+import logging
+from dataclasses import dataclass
+from typing import Self
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.languages.indexes import choose_index
+from morphtok_core.morphology.index import Index
+from morphtok_core.shards.checksums import checksum_file
+from morphtok_core.tokenizer.spec import VocabularySpec, check_spec
+from morphtok_core.tokenizer.wordlist import read_word_list
+from morphtok_jobs.count.job import counts_fingerprint
+from morphtok_jobs.count.settings import CountSettings
+from morphtok_jobs.tasks.corpus import Corpus
+from morphtok_jobs.tasks.identity import digest
+from morphtok_jobs.vocab.coverage import CURVE_SIZES
+from morphtok_jobs.vocab.in_memory import compile_in_background
+from morphtok_jobs.vocab.settings import VocabularySettings
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class VocabularyPlan:
+    settings: VocabularySettings
+    spec: VocabularySpec
+    index: Index | None
+
+    @classmethod
+    def of(cls, settings: VocabularySettings) -> Self:
+        spec = _spec(settings)
+        language = settings.language if "language" in settings.model_fields_set else None
+        if settings.kind == "morph":
+            meanwhile = functools.partial(compile_in_background, spec)
+            index = choose_index(language, settings.lexicon, settings.index, meanwhile)
+            return cls(settings, spec, index)
+        if language or settings.lexicon:
+            _log.warning("--language and --lexicon do not shape a %s vocabulary.", settings.kind)
+        return cls(settings, spec, None)
+
+    @property
+    def counting(self) -> CountSettings:
+        return CountSettings(self.index, verbatim=self.spec.portable)
+
+    def fingerprint(self, corpus: Corpus) -> str:
+        """Changes with anything that could change the tokenizer."""
+        counts = counts_fingerprint(corpus, self.counting)
+        return digest(counts, self.settings.stored(), self.spec.seed_words)
+
+
+def digest_files(settings: VocabularySettings) -> str:
+    """Return a digest of the user's own files, for the manifest.
+
+    The built-in index is left out, so a finished output stays finished when a release improves it.
+    """
+    seed_words = _spec(settings).seed_words
+    index = choose_index(None, (), settings.index).hash if settings.index else ""
+    lexicons = [checksum_file(url) for url in settings.lexicon]
+    return digest(seed_words, index, *lexicons) if seed_words or index or lexicons else ""
+
+
+def _spec(settings: VocabularySettings) -> VocabularySpec:
+    if settings.kind == "bpe" and settings.target_coverage:
+        raise MorphtokError("--target-coverage needs --kind morph or word. Give --vocab-size.")
+    try:
+        seed_words = read_word_list(settings.seed_words) if settings.seed_words else ()
+    except storage.NotFoundError as error:
+        raise MorphtokError(f"{error}. Save the seed list there, or give --seed-words.") from error
+    size = CURVE_SIZES[-1] if settings.target_coverage else settings.vocab_size
+    spec = VocabularySpec(
+        kind=settings.kind,
+        size=None if size == "all" else size,
+        dictionary_share=settings.dictionary_share,
+        word_share=settings.word_share,
+        seed_words=seed_words,
+        compact=settings.compact,
+        portable=settings.portable,
+        special_tokens=settings.special_tokens,
+        bpe_model=settings.bpe_model,
+    )
+    check_spec(spec)
+    return spec

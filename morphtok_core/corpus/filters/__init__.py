@@ -1,0 +1,1 @@
+"""`--filter`: its conditions, the fields that they name, and the rows that pass."""

@@ -1,0 +1,129 @@
+"""Turn a source (a file, folder, glob or URL) into files, setting aside those that are not data."""
+
+import glob
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from morphtok_core import storage
+from morphtok_core.corpus.folders import Tree, find_passed_over
+from morphtok_core.corpus.identity import VERSION_KEYS, file_info, remote_fingerprint
+from morphtok_core.corpus.splits import InputFile
+from morphtok_core.errors import MorphtokError
+
+# Every folder that a job writes holds this file, so an output inside the input is never read.
+_OUTPUT_MARKER = ".morphtok"
+# Like Spark, take `_key=value` for a partition.
+_HIDDEN = re.compile(r"(^|/)(\.|_(?![^/]*=[^/]*/))")
+_NOT_DATA = {
+    "a checksum file": re.compile(r"(.*[._-])?((md5|sha\d+)(sums?)?|checksums?|crc)(\.txt)?"),
+    "documentation": re.compile(
+        r"(readme|licen[cs]e|copying|notice|changelog|l[eé]ame|leeme)(([._-]\w+)?\.(md|txt|rst))?"
+    ),
+    "an unfinished download or a backup": re.compile(
+        r".*(\.(part|crdownload|incomplete|tmp|aria2|bak|lock)|~)"
+    ),
+    "written by a file manager or editor": re.compile(r"thumbs\.db|desktop\.ini|~\$.*"),
+    "a description of the data set": re.compile(r"dataset_(infos?|dict)\.json"),
+    "a list of Common Crawl's files": re.compile(r"(warc|wet|wat)\.paths(\.gz)?"),
+}
+
+PassedOver = list[tuple[str, str]]
+_Entries = dict[str, dict[str, Any]]  # fsspec's details, by path.
+
+
+def list_source(
+    number: int, source: str, exclude: str | None
+) -> tuple[list[InputFile], PassedOver]:
+    """Return the source's files in order of path, and the others with the reason."""
+    storage.check_reachable(source)
+    filesystem, root = storage.locate(source)
+    info, pattern = file_info(source), ""
+    if info and info["type"] != "directory":
+        name = storage.redact(source).partition("::")[0].rstrip("/").rpartition("/")[2]
+        return [_input_file(number, name, storage.absolute(source), info)], []
+    if info:
+        found = _walk(source, filesystem, root)
+    elif glob.has_magic(root):
+        whole = root
+        root, matches = storage.retrying(source, lambda: _glob(source, filesystem, whole))
+        found, pattern = {}, whole.removeprefix(root)
+        for path, entry in matches.items():
+            is_folder = entry["type"] == "directory"
+            found |= _walk(source, filesystem, path) if is_folder else {path: entry}
+    else:
+        raise MorphtokError(f"--input {storage.redact(source)}: no such file or folder.")
+
+    marker = f"/{_OUTPUT_MARKER}"
+    outputs = tuple(path.removesuffix(_OUTPUT_MARKER) for path in found if path.endswith(marker))
+    if exclude and (inside := storage.locate(exclude)[1].rstrip("/") + "/").startswith(root):
+        outputs += (inside,)
+    others = [out for out in outputs if not exclude or out != inside]
+    paths = [path for path in sorted(found) if not (path.startswith(outputs) or path.endswith("/"))]
+    relative = {path: path.removeprefix(root).lstrip("/") for path in paths}
+    reasons = {path: reason for path in paths if (reason := why_not_data(relative[path]))}
+    tree = Tree(source, root, pattern, found)
+    reasons |= find_passed_over(tree, (path for path in paths if path not in reasons))
+    files = [
+        _input_file(number, relative[path], tree.url(path), found[path])
+        for path in paths
+        if path not in reasons
+    ]
+    reasons |= {out.rstrip("/"): "an output of morphtok, with all that it holds" for out in others}
+    return files, [(storage.redact(tree.url(path)), reasons[path]) for path in sorted(reasons)]
+
+
+def why_not_data(path: str) -> str | None:
+    if _HIDDEN.search(path):
+        return "hidden"
+    if ".incomplete/" in path:
+        return "an unfinished download or a backup"
+    name = path.rpartition("/")[2].lower()
+    return next((why for why, names in _NOT_DATA.items() if names.fullmatch(name)), None)
+
+
+def _glob(source: str, filesystem: Any, pattern: str) -> tuple[str, _Entries]:
+    """Return the folder in which the pattern begins, and what it matches."""
+    if not storage.is_local(source):
+        root = re.split(r"[*?[]", pattern)[0].rpartition("/")[0]
+        return root, filesystem.glob(pattern, detail=True)
+    # A folder that exists is meant literally, brackets and all.
+    folder = next(parent for parent in Path(pattern).parents if parent.is_dir())
+    rest = str(Path(pattern).relative_to(folder))
+    # Unlike fsspec's glob, this one follows links, of which a Hugging Face cache is made.
+    names = glob.glob(rest, root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
+    paths = [folder / name for name in names]
+    return str(folder), {str(p): {"type": "directory" if p.is_dir() else "file"} for p in paths}
+
+
+def _walk(source: str, filesystem: Any, folder: str) -> _Entries:
+    if storage.is_local(source):
+        return storage.retrying(source, lambda: {path: {} for path in _local_files(folder)})
+    return dict(storage.retrying(source, lambda: filesystem.find(folder, detail=True)))
+
+
+def _local_files(folder: str, ancestors: tuple[str, ...] = ()) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) in ancestors:
+        return
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir() and not entry.name.startswith("."):
+            yield from _local_files(entry.path, (*ancestors, real))
+        else:
+            yield entry.path
+
+
+def _input_file(number: int, path: str, url: str, info: dict[str, Any]) -> InputFile:
+    if storage.is_local(url):
+        status = storage.retrying(url, lambda: os.stat(url))  # noqa: PTH116
+        if not stat.S_ISREG(status.st_mode):
+            raise MorphtokError(f"{url}: is a pipe or a device. Save its content to a file first.")
+        return InputFile(number, path, url, status.st_size, str(status.st_mtime_ns))
+    if info.get("size") is None:  # A web server's index page has names only.
+        info = file_info(url) or {}
+    if info.get("size") is None:
+        raise MorphtokError(f"{storage.redact(url)}: the server gives no size. Download it first.")
+    stamp = next((str(info[key]) for key in VERSION_KEYS if info.get(key)), "").strip('"')
+    return InputFile(number, path, url, info["size"], stamp, fingerprint=remote_fingerprint(info))

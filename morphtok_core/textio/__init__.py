@@ -1,0 +1,1 @@
+"""Small text files and tables: reading them however they were saved, and laying them out."""

@@ -1,0 +1,1 @@
+"""The compiled twins of `readable.py`, and the pass of the compact learner."""

@@ -1,0 +1,117 @@
+"""Learning a portable vocabulary: entries and scores under which plain Viterbi cuts at morphemes.
+
+The encoder knows no boundaries, so the scores must carry them. Each round fits the entries'
+weights to lower the expected number of tokens and false cuts, drops the entries that save least
+under those weights, and adds the stretches that would save most.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from morphtok_core.native.jit import Array
+from morphtok_core.tokenizer.portable.fitting import Fitting
+from morphtok_core.tokenizer.portable.kernels.lattice import Examples
+from morphtok_core.tokenizer.portable.vocabulary import ASCII, COST_SCALE, may_be_entry
+from morphtok_core.tokenizer.ties import period, untie
+
+# By round, the entries kept and added, as multiples of the size. The last rounds drop little at a
+# time, because two entries that stand in for each other both look worthless.
+_ROUNDS = [
+    *[(1.4, 0.5)] * 3,
+    (1.3, 0.3),
+    (1.2, 0.2),
+    (1.1, 0.1),
+    (1.05, 0.05),
+    (1.02, 0.02),
+    (1, 0),
+]
+_RATES = [8.0] * 3
+_LAST_RATES = [8.0, 5.0, 3.0, 2.0, 1.0, 0.5]
+# As fine as keeps the lightest weight within HIGHEST_COST, so that paths seldom tie by chance.
+_COST_OF_A_NAT = 19 * COST_SCALE
+# Avoiding false cuts costs tokens. They are priced at this share of the tokens' loss, within these
+# limits for one cut, so a crowded vocabulary pays no more for them than a roomy one.
+_FALSE_CUTS_SHARE, _CHEAPEST_CUT, _DEAREST_CUT = 0.24, 4.0, 14.0
+
+
+def learn_costs(rows: Examples, size: int, seeds: Sequence[str]) -> dict[str, int]:
+    """Return at most `size` entries with their costs, the most used first."""
+    required, weights = [*ASCII, *"".join(seeds), *seeds], _first_weights(rows, size)
+    entries = _select(required, weights, len(required) + len(weights))
+    rows = rows._replace(false_cut=_DEAREST_CUT)
+    for keep, add in _ROUNDS:
+        fitting = _fit(rows, entries, weights, _RATES)
+        kept = _select(required, fitting.ranked(), int(keep * size))
+        proposed = fitting.proposed(int(2 * add * size) + len(entries) // 4 if add else 0)
+        weights = proposed | fitting.weights()
+        entries = _select(kept, proposed, len(kept) + int(add * size))
+        price = _FALSE_CUTS_SHARE / max(fitting.false_cuts(), _FALSE_CUTS_SHARE / _DEAREST_CUT)
+        rows = rows._replace(false_cut=max(price, _CHEAPEST_CUT))
+    weights = _fit(rows, entries, weights, _LAST_RATES).weights()
+    costs = {entry: round(-math.log(weight) * _COST_OF_A_NAT) for entry, weight in weights.items()}
+    costs |= {seed: _below_any_split(seed, costs) for seed in seeds}
+    offsets = rows.starts[rows.offsets]
+    texts = pa.StringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, rows.text)))
+    return untie(costs, texts.to_pylist(), set(seeds), _COST_OF_A_NAT)
+
+
+def _fit(
+    rows: Examples, entries: list[str], weights: dict[str, float], rates: list[float]
+) -> Fitting:
+    fitting = Fitting(rows, entries, weights)
+    for rate in rates:
+        fitting.step(rate)
+    return fitting
+
+
+def _select(required: list[str], ranked: Iterable[str], size: int) -> list[str]:
+    """Add entries in order while they fit, each with its characters. Repetitions would tie."""
+    chosen = dict.fromkeys(required)
+    for entry in ranked:
+        if len(chosen) >= size:
+            break
+        new = dict.fromkeys(part for part in [*entry, entry] if part not in chosen)
+        if len(chosen) + len(new) <= size and period(entry) == entry:
+            chosen |= new
+    return list(chosen)
+
+
+def _below_any_split(entry: str, costs: dict[str, int]) -> int:
+    """Return a cost at which `entry` alone is always one token."""
+    cheapest = [0]
+    for end in range(1, len(entry) + 1):
+        known = (start for start in range(end) if entry[start:end] in costs)
+        cheapest.append(min(cheapest[start] + costs[entry[start:end]] for start in known))
+    return cheapest[-1] - 1
+
+
+def _first_weights(rows: Examples, size: int) -> dict[str, float]:
+    """Start from the commonest characters, morphemes and rows, the longer ones favoured."""
+    begins_row = np.zeros(len(rows.inside), np.bool_)
+    begins_row[rows.offsets[:-1]] = True
+    begins_morpheme = begins_row | (rows.inside < np.roll(rows.inside, 1))
+    weights: dict[str, float] = {}
+    total = math.fsum(rows.prices)
+    for begins, share, favour in (
+        (np.ones_like(begins_row), 0.2, 0.001),
+        (begins_morpheme, 0.4, 0.03),
+        (begins_row, 0.8, 0.1),
+    ):
+        for part, price in _commonest(rows, np.flatnonzero(begins), int(share * size)):
+            if may_be_entry(part):
+                weights[part] = max(weights.get(part, 0), favour * math.sqrt(price / total))
+    return weights
+
+
+def _commonest(rows: Examples, begins: Array, limit: int) -> Iterable[tuple[str, float]]:
+    """Cut the rows at `begins`, and return the parts of the highest total price."""
+    offsets = np.append(rows.starts[begins], len(rows.text)).astype(np.int32)
+    parts = pa.StringArray.from_buffers(len(begins), *map(pa.py_buffer, (offsets, rows.text)))
+    distinct = parts.dictionary_encode()
+    prices = rows.prices[np.searchsorted(rows.offsets, begins, "right") - 1]
+    sums = np.bincount(distinct.indices.to_numpy(), prices)
+    top = np.argsort(-sums, kind="stable")[:limit]
+    return zip(distinct.dictionary.take(top).to_pylist(), sums[top].tolist(), strict=True)

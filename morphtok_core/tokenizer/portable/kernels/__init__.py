@@ -1,0 +1,1 @@
+"""The compiled twin of `readable.py`, and the learner's passes."""
