@@ -11,16 +11,17 @@ from morphtok_core.languages import FOLDERS
 ROOT = Path(__file__).parent.parent
 CORE = sorted((ROOT / "morphtok_core").rglob("*.py"))
 JOBS = sorted((ROOT / "jobs").rglob("*.py"))
-# A part of the library may import those before it.
-LAYERS = """
-    errors versions storage textfiles delimited jsonvalues layout overlap lease
-    morphology languages tokenizer Tokenizer corpus sample shards evaluation lm
-""".split()  # noqa: SIM905
-JOB_LAYERS = """
-    stopwatch spark keys fingerprints portions inputs output bundles
-    count duplicates vocab shards rebuild preview settings
-    pipeline verifying dataframes cli __main__
-""".split()  # noqa: SIM905
+# A part of a package may import only itself and the parts before it.
+LAYERS = {
+    "morphtok_core": """
+        native errors versions storage textio corpus morphology languages tokenizer
+        sample shards evaluation lm
+    """.split(),  # noqa: SIM905
+    "morphtok_jobs": """
+        stopwatch keys spark output tasks count duplicates vocab shards rebuild preview
+        settings pipeline dataframes cli __main__
+    """.split(),  # noqa: SIM905
+}
 ENCODINGS = {"marked", "portable", "huggingface", "sentencepiece"}
 
 
@@ -36,9 +37,24 @@ def importers(paths, *packages):
     return [path for path in paths if any(name.split(".")[0] in packages for name in imports(path))]
 
 
+def parts(paths, package):
+    """The names just below `package` that these files import."""
+    names = (name for path in paths for name in imports(path) if name.startswith(f"{package}."))
+    found = {name.removeprefix(f"{package}.").split(".")[0] for name in names}
+    return {{"Tokenizer": "tokenizer", "MorphtokError": "errors"}.get(part, part) for part in found}
+
+
+def under(name):
+    """The files of a module or a package."""
+    place = ROOT / ("" if name.startswith("morphtok_core") else "jobs") / name.replace(".", "/")
+    paths = [path for path in CORE + JOBS if path.with_suffix("").is_relative_to(place)]
+    assert paths, name
+    return paths
+
+
 def test_the_library_never_imports_spark_or_the_jobs():
     assert importers(JOBS, "pyspark")
-    assert importers(CORE, "pyspark", "py4j", "morphtok_jobs") == []
+    assert importers(CORE, "pyspark", "py4j", "morphtok_jobs", "morphtok") == []
 
 
 def test_only_lm_imports_torch():
@@ -46,49 +62,38 @@ def test_only_lm_imports_torch():
     assert {path.parent for path in found} == {ROOT / "morphtok_core" / "lm"}
 
 
-@pytest.mark.parametrize("layer", [layer for layer in LAYERS if layer != "Tokenizer"])
-def test_imports_point_down(layer):
-    allowed = {*LAYERS[: LAYERS.index(layer) + 1], "MorphtokError"}
-    paths = [p for p in CORE if p.relative_to(ROOT).parts[1].removesuffix(".py") == layer]
-    names = {name for path in paths for name in imports(path) if name.startswith("morphtok_core.")}
-    assert paths
-    assert {name for name in names if name.split(".")[1] not in allowed} == set()
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_point_down(package):
+    layers = LAYERS[package]
+    upward = {
+        (layer, part)
+        for number, layer in enumerate(layers)
+        for part in parts(under(f"{package}.{layer}"), package) - set(layers[: number + 1])
+    }
+    assert upward == set()
 
 
-def parts(paths, package):
-    """The names just below `package` that these files import."""
-    names = (name for path in paths for name in imports(path) if name.startswith(f"{package}."))
-    return {name.removeprefix(f"{package}.").split(".")[0] for name in names}
-
-
-def under(folder):
-    paths = [path for path in CORE + JOBS if path.is_relative_to(ROOT / folder)]
-    assert paths
-    return paths
-
-
-def test_every_part_has_a_layer():
-    assert {p.relative_to(ROOT).parts[1].removesuffix(".py") for p in CORE} <= {*LAYERS, "__init__"}
-
-
-@pytest.mark.parametrize("job", ["spark", "count", "duplicates", "vocab", "shards", "rebuild"])
-def test_a_job_imports_neither_a_later_one_nor_all_the_settings(job):
-    allowed = JOB_LAYERS[: JOB_LAYERS.index(job) + 1]
-    # The daemon is a program of its own, which loads the jobs for the workers that it forks.
-    paths = [path for path in under(f"jobs/morphtok_jobs/{job}") if path.name != "daemon.py"]
-    assert parts(paths, "morphtok_jobs") <= set(allowed)
+@pytest.mark.parametrize("package", LAYERS)
+def test_every_part_has_a_layer(package):
+    layered = {path for layer in LAYERS[package] for path in under(f"{package}.{layer}")}
+    assert [path.name for path in set(under(package)) - layered] == ["__init__.py"]
 
 
 def test_only_the_tokenizer_package_knows_the_encodings():
-    outside = set(CORE + JOBS) - set(under("morphtok_core/tokenizer"))
-    assert parts(under("morphtok_core/tokenizer"), "morphtok_core.tokenizer") >= ENCODINGS
-    assert parts(outside, "morphtok_core.tokenizer") & ENCODINGS == set()
+    inside = under("morphtok_core.tokenizer")
+    assert parts(inside, "morphtok_core.tokenizer") >= ENCODINGS
+    assert parts(set(CORE + JOBS) - set(inside), "morphtok_core.tokenizer") & ENCODINGS == set()
+
+
+def test_the_shared_kernels_know_no_encoding():
+    shared = under("morphtok_core.tokenizer.kernels") + under("morphtok_core.tokenizer.counts")
+    assert parts(shared, "morphtok_core.tokenizer") & ENCODINGS == set()
 
 
 @pytest.mark.parametrize("folder", FOLDERS.values())
 def test_a_language_is_imported_only_through_the_table(folder):
-    others = set(CORE + JOBS) - set(under(f"morphtok_core/languages/{folder}"))
-    others -= set(under("morphtok_core/evaluation"))  # It scores the Spanish paper's measures.
+    others = set(CORE + JOBS) - set(under(f"morphtok_core.languages.{folder}"))
+    others -= set(under("morphtok_core.evaluation"))  # It scores the Spanish paper's measures.
     assert folder not in parts(others, "morphtok_core.languages")
 
 

@@ -87,6 +87,7 @@ def _gather(
         "tokenizer": {
             "name": tokenizer.name,
             "kind": tokenizer.kind,
+            "type": encoding.type,
             "compact": encoding.lookup is not None and encoding.lookup.compact,
             "stock": encoding.stock,
             "subwords": encoding.lookup is None,

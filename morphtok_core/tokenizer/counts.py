@@ -1,5 +1,6 @@
 """Counting chunks, and turning chunk counts into word and morpheme counts."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -60,7 +61,7 @@ class ChunkCounter:
     def drain(self) -> pa.RecordBatch:
         """Return the (chunk, count) rows so far, and start again."""
         batches, self._spilt = [*self._spilt, self._empty_table()], []
-        return _sum("chunk", pa.Table.from_batches(batches))
+        return sum_by("chunk", pa.Table.from_batches(batches))
 
     def _empty_table(self) -> pa.RecordBatch:
         size = 2 * int(self._counts.used[1])
@@ -107,7 +108,7 @@ def count_words(chunks: pa.RecordBatch) -> pa.RecordBatch:
     spelt = spell(None, chunks["chunk"], Edge.LETTER)
     pieces, rows = _pieces(spelt, spelt.kinds <= Kind.SUFFIX)
     words = pc.replace_substring(pieces, bytes([OPEN]), b"").cast(pa.string())
-    return _sum("word", pa.table({"word": words, "count": chunks["count"].take(rows)}))
+    return sum_by("word", pa.table({"word": words, "count": chunks["count"].take(rows)}))
 
 
 def count_pieces(index: Index | None, chunks: pa.RecordBatch) -> pa.RecordBatch:
@@ -117,9 +118,9 @@ def count_pieces(index: Index | None, chunks: pa.RecordBatch) -> pa.RecordBatch:
     last_bytes = spelt.spelling[spelt.offsets[1:] - 1]
     pieces, rows = _pieces(spelt, (spelt.kinds <= Kind.SUFFIX) | (last_bytes >= 0x80))
     # Summed before they are named, since text without spaces has a piece for each letter.
-    summed = _sum("piece", pa.table({"piece": pieces, "count": chunks["count"].take(rows)}))
+    summed = sum_by("piece", pa.table({"piece": pieces, "count": chunks["count"].take(rows)}))
     table = pa.table({"piece": _names(summed["piece"]), "count": summed["count"]})
-    return _sum("piece", table.filter(pc.not_equal(table["piece"], "##'")))
+    return sum_by("piece", table.filter(pc.not_equal(table["piece"], "##'")))
 
 
 def word_sources(index: Index, words: Texts) -> Array:
@@ -149,7 +150,18 @@ def _names(spellings: pa.Array) -> Any:
     return pc.replace_substring(marked, b"##" + bytes([OPEN]), b"").cast(pa.string())
 
 
-def _sum(key: str, table: pa.Table) -> pa.RecordBatch:
+def sum_by(key: str, table: pa.Table) -> pa.RecordBatch:
     sums = table.group_by(key, use_threads=False).aggregate([("count", "sum")])
     columns = {key: sums[key].combine_chunks(), "count": sums["count_sum"].combine_chunks()}
     return pa.record_batch(columns)
+
+
+def derive_tables(
+    chunks: pa.RecordBatch, index: Index | None
+) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """Yield the name and the rows of each table that follows from chunk counts."""
+    words = count_words(chunks)
+    yield "words", words
+    yield "morphemes", count_pieces(index, chunks)
+    if index is not None:
+        yield "unknown_words", words.filter(word_sources(index, words["word"]) == Source.FALLBACK)

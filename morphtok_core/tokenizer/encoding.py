@@ -53,6 +53,11 @@ class Encoding(Protocol):
     def roles(self) -> NDArray[np.uint8]: ...
 
     @property
+    def type(self) -> str:
+        """What to call it: a `VocabularyType`'s value, if morphtok learnt it."""
+        return self.kind
+
+    @property
     def engine(self) -> str:
         """The library that encodes, where there is a choice."""
         return ""

@@ -1,24 +1,23 @@
-"""Building a tokenizer of the kind that a spec asks for."""
+"""The learner of each type of vocabulary."""
 
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.encoding import Encoding
-from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
-from morphtok_core.tokenizer.marked.learner import build_marked
-from morphtok_core.tokenizer.portable.encoding import PortableEncoding
-from morphtok_core.tokenizer.portable.learner import build_portable
+from morphtok_core.tokenizer.marked.learner import learn_compact, learn_plain
+from morphtok_core.tokenizer.portable.learner import learn_portable
 from morphtok_core.tokenizer.sentencepiece import SentencePieceEncoding
-from morphtok_core.tokenizer.spec import (
-    CountTables,
-    VocabularySpec,
-    check_spec,
-)
+from morphtok_core.tokenizer.spec import CountTables, VocabularySpec, VocabularyType, check_spec
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
-E = TypeVar("E", bound=Encoding)
+# By a type's form. The last argument is the encoding whose IDs are to be kept, or None.
+_LEARNERS: dict[str, Callable[[VocabularySpec, CountTables, Index | None, Any], Encoding]] = {
+    "plain": learn_plain,
+    "compact": learn_compact,
+    "portable": learn_portable,
+}
 
 
 def build_tokenizer(
@@ -27,28 +26,28 @@ def build_tokenizer(
     index: Index | None,
     previous: Tokenizer | None = None,
 ) -> Tokenizer:
-    """Build a `morph` or `word` tokenizer. Tokens that `previous` has too keep their IDs."""
+    """Learn any type but `bpe` from counts. Tokens that `previous` has too keep their IDs."""
     check_spec(spec)
-    index = index if spec.kind == "morph" else None
-    if spec.portable:
-        return Tokenizer(
-            build_portable(spec, tables, index, _kept(previous, spec, PortableEncoding))
-        )
-    return Tokenizer(build_marked(spec, tables, index, _kept(previous, spec, MarkedEncoding)))
+    if previous is not None:
+        _check_ids_can_be_kept(previous, spec)
+    index = index if spec.type.kind == "morph" else None
+    kept = None if previous is None else previous.encoding
+    return Tokenizer(_LEARNERS[spec.type.form](spec, tables, index, kept))
 
 
 def train_sentencepiece(spec: VocabularySpec, texts: Iterable[str]) -> Tokenizer:
+    """Learn a `bpe` vocabulary, which needs text and not counts."""
     check_spec(spec)
     size = spec.size or 0
     return Tokenizer(SentencePieceEncoding.train(texts, size, spec.bpe_model, spec.special_tokens))
 
 
-def _kept(previous: Tokenizer | None, spec: VocabularySpec, wanted: type[E]) -> E | None:
-    if previous is None:
-        return None
-    if previous.kind != spec.kind:
-        raise MorphtokError(f"A {spec.kind} vocabulary cannot keep the IDs of a {previous.kind}.")
-    if not isinstance(previous.encoding, wanted):
+def _check_ids_can_be_kept(previous: Tokenizer, spec: VocabularySpec) -> None:
+    if previous.kind != (kind := spec.type.kind):
+        raise MorphtokError(f"A {kind} vocabulary cannot keep the IDs of a {previous.kind}.")
+    if (VocabularyType(previous.encoding.type).form == "portable") != (
+        spec.type.form == "portable"
+    ):
         raise MorphtokError(
             "IDs cannot be kept while --portable is switched on or off. Drop --keep-ids once."
         )
@@ -57,4 +56,3 @@ def _kept(previous: Tokenizer | None, spec: VocabularySpec, wanted: type[E]) -> 
             f"IDs cannot be kept while the vocabulary shrinks from {previous.vocab_size} to "
             f"{spec.size}. Keep the size, or rebuild without keeping IDs."
         )
-    return previous.encoding

@@ -1,7 +1,8 @@
 """What a vocabulary is built from: its settings, and the tops of the count tables."""
 
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
+from typing import Literal, Self
 
 import pyarrow as pa
 
@@ -14,17 +15,51 @@ TOP_CHUNKS = 2_000_000
 TOP_BYTES = 40 << 20  # Of text. Only rows far longer than words reach it first.
 
 
+class VocabularyType(StrEnum):
+    """What `--kind`, `--compact` and `--portable` choose together. Summaries print its value."""
+
+    MORPH = "morph"
+    COMPACT_MORPH = "compact morph"
+    PORTABLE_MORPH = "portable morph"
+    WORD = "word"
+    COMPACT_WORD = "compact word"
+    PORTABLE_WORD = "portable word"
+    BPE = "bpe"
+
+    @classmethod
+    def of(cls, kind: str, compact: bool = False, portable: bool = False) -> Self:
+        if compact and portable:
+            raise MorphtokError("--compact and --portable are two kinds of vocabulary. Give one.")
+        form = "compact" if compact else "portable" if portable else ""
+        if form and kind == "bpe":
+            raise MorphtokError(f"--{form} is for --kind morph and word, not bpe.")
+        return cls(f"{form} {kind}".strip())
+
+    @property
+    def kind(self) -> str:
+        """`morph`, `word` or `bpe`."""
+        return self.value.rpartition(" ")[2]
+
+    @property
+    def form(self) -> str:
+        """`plain`, `compact` or `portable`."""
+        return self.value.rpartition(" ")[0] or "plain"
+
+    @property
+    def counts_verbatim(self) -> bool:
+        """Whether it learns from chunks as they are written, not as they would stand mid-line."""
+        return self.form == "portable"
+
+
 @dataclass(frozen=True)
 class VocabularySpec:
-    kind: Literal["morph", "word", "bpe"]
+    type: VocabularyType
     size: int | None  # None keeps every piece.
     dictionary_share: float = 0.1  # morph: the dictionary's commonest among the rest.
     word_share: float = 0.0  # morph: whole words that it cannot analyse.
     seed_words: tuple[str, ...] = ()  # word
-    compact: bool = False
     special_tokens: tuple[str, ...] = ()
     bpe_model: Literal["bpe", "unigram"] = "bpe"
-    portable: bool = False  # It learns best from the tables of `ChunkCounter(verbatim=True)`.
 
 
 @dataclass
@@ -38,17 +73,12 @@ class CountTables:
 
 def check_spec(spec: VocabularySpec) -> None:
     special_names(spec.special_tokens)
-    if spec.compact and spec.portable:
-        raise MorphtokError("--compact and --portable are two kinds of vocabulary. Give one.")
-    learner = "--compact" if spec.compact else "--portable" if spec.portable else ""
-    if learner and spec.kind == "bpe":
-        raise MorphtokError(f"{learner} is for --kind morph and word, not bpe.")
-    if spec.size is None and (learner or spec.kind == "bpe"):
-        raise MorphtokError(
-            f"{learner or '--kind bpe'} needs a number for --vocab-size, not `all`."
-        )
-    if spec.seed_words and spec.kind != "word":
-        raise MorphtokError(f"A seed list is for --kind word, not {spec.kind}.")
+    kind, form = spec.type.kind, spec.type.form
+    if spec.size is None and (kind == "bpe" or form != "plain"):
+        flag = "--kind bpe" if kind == "bpe" else f"--{form}"
+        raise MorphtokError(f"{flag} needs a number for --vocab-size, not `all`.")
+    if spec.seed_words and kind != "word":
+        raise MorphtokError(f"A seed list is for --kind word, not {kind}.")
     if spec.dictionary_share + spec.word_share > 1:
         raise MorphtokError("dictionary_share and word_share add up to more than 1.")
     seeds = len(set(spec.seed_words))

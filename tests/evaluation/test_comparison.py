@@ -25,6 +25,7 @@ from morphtok_core.shards.writer import ShardWriter, staged_path
 from morphtok_core.tokenizer.encoding import Role
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 from morphtok_core.tokenizer.sources import open_tokenizer
+from morphtok_core.tokenizer.spec import VocabularyType
 
 WORDS = ["cas-a", "gat-o", "niñ-o"]
 INDEX = Index.from_entries([Entry(w.replace("-", ""), cuts_of(w.split("-")), 2) for w in WORDS], [])
@@ -35,7 +36,7 @@ HTML = '</span><script>alert(1)</script>"><img/src=x>{{7*7}}&amp;'
 def ours():
     table = pa.table({"piece": ["cas", "gat", "niñ", "##a", "##o"]})
     tables = CountTables(table, pa.table({"word": []}), table)
-    return build_tokenizer(VocabularySpec("morph", None), tables, INDEX)
+    return build_tokenizer(VocabularySpec(VocabularyType.MORPH, None), tables, INDEX)
 
 
 @pytest.fixture(autouse=True)

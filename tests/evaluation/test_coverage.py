@@ -8,6 +8,7 @@ from morphtok_core.evaluation.coverage import CountedText, Usage, count_chunks
 from morphtok_core.evaluation.drift import measure_drift
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
+from morphtok_core.tokenizer.spec import VocabularyType
 
 INDEX = Index.from_entries(
     [Entry("casa", cuts_of(["cas", "a"]), 2), Entry("gato", cuts_of(["gat", "o"]), 2)],
@@ -16,7 +17,9 @@ INDEX = Index.from_entries(
 
 
 def tokenizer(*pieces, index=None, words=()):
-    spec = VocabularySpec("morph" if index else "word", None, word_share=0.5 * bool(words))
+    spec = VocabularySpec(
+        VocabularyType("morph" if index else "word"), None, word_share=0.5 * bool(words)
+    )
     table = pa.table({"piece": pieces})
     return build_tokenizer(spec, CountTables(table, pa.table({"word": words}), table), index)
 

@@ -17,6 +17,7 @@ from morphtok_core.languages.spanish.build import build_dictionary
 from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
+from morphtok_core.tokenizer.spec import VocabularyType
 from morphtok_jobs.cli.morphology import evaluate, segment
 
 FILES = {
@@ -196,7 +197,9 @@ def test_evaluate_scores_the_segmenter_beside_a_saved_tokenizer(gold, index, tmp
     Dictionary(index, b"", {}).save(tmp_path / "index")
     pieces = pa.table({"piece": ["casa", "##s"]})
     tables = CountTables(pieces, pa.table({"word": pa.array([], pa.string())}), pieces)
-    build_tokenizer(VocabularySpec("morph", None), tables, index).save(tmp_path / "ours")
+    build_tokenizer(VocabularySpec(VocabularyType.MORPH, None), tables, index).save(
+        tmp_path / "ours"
+    )
     (tmp_path / "text.txt").write_text("Casas, casitas y Madrid: qwx.")
     ours = str(tmp_path / "ours")
     arguments = [gold, "--index", tmp_path / "index", "--tokenizer", ours]

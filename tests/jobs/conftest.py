@@ -24,6 +24,7 @@ from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
 from morphtok_core.storage import lease
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
+from morphtok_core.tokenizer.spec import VocabularyType
 from morphtok_jobs.spark.session import spark_context
 
 ROOT = Path(__file__).parents[2]
@@ -195,7 +196,7 @@ def save_word_tokenizer(tmp_path_factory):
     def save(words, size=None):
         table, folder = pa.table({"piece": list(words)}), tmp_path_factory.mktemp("tokenizer")
         tables = CountTables(table, table, table)
-        build_tokenizer(VocabularySpec("word", size), tables, None).save(folder)
+        build_tokenizer(VocabularySpec(VocabularyType.WORD, size), tables, None).save(folder)
         return folder
 
     return save

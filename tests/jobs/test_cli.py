@@ -7,6 +7,7 @@ import pytest
 
 from morphtok_core.sample import documents
 from morphtok_core.tokenizer.learners import VocabularySpec, train_sentencepiece
+from morphtok_core.tokenizer.spec import VocabularyType
 from morphtok_jobs.cli import _MODULES
 
 HELP_THEN_MODULES = """
@@ -30,7 +31,7 @@ def command(*arguments, stdin=b""):
 @pytest.fixture(scope="module")
 def tokenizer(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tokenizer")
-    train_sentencepiece(VocabularySpec("bpe", 600), documents("es")).save(folder)
+    train_sentencepiece(VocabularySpec(VocabularyType.BPE, 600), documents("es")).save(folder)
     return f"--tokenizer={folder}"
 
 

@@ -12,9 +12,9 @@ from py4j.protocol import Py4JError
 from pyspark import SparkConf
 
 from morphtok_core import MorphtokError
-from morphtok_core.tokenizer.spec import VocabularySpec
+from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType
 from morphtok_jobs.spark import jvm, session
-from morphtok_jobs.vocab.in_memory import compile_in_background
+from morphtok_jobs.vocab.rehearsal import compile_in_background
 
 CLUSTER = "spark://127.0.0.1:7077"
 
@@ -74,7 +74,7 @@ def test_the_background_compiler_ignores_the_working_folder(monkeypatch, tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(subprocess, "Popen", lambda command, **_: commands.append(command) or idle)
         patch.setattr(atexit, "register", lambda _: None)
-        compile_in_background(VocabularySpec("word", 1000))
+        compile_in_background(VocabularySpec(VocabularyType.WORD, 1000))
     python = commands[0][: commands[0].index("-m")]
     (tmp_path / "tokenize.py").write_text("raise SystemExit(1)")
     assert subprocess.run([*python, "-m", "tokenize", "-h"], cwd=tmp_path).returncode == 0

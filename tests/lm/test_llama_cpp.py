@@ -20,6 +20,7 @@ from morphtok_core.sample import documents
 from morphtok_core.tokenizer.counts import ChunkCounter
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID
+from morphtok_core.tokenizer.spec import VocabularyType
 
 ROOT = Path(__file__).parents[2]
 TOOLS = runpy.run_path(str(ROOT / "scripts" / "serving_llama.py"))
@@ -49,7 +50,7 @@ def learnt(texts):
     counter = ChunkCounter(verbatim=True)
     counter.add(texts[0])
     chunks = pa.table(counter.drain()).sort_by([("count", "descending"), ("chunk", "ascending")])
-    spec = VocabularySpec("word", 3000, portable=True)
+    spec = VocabularySpec(VocabularyType.PORTABLE_WORD, 3000)
     return build_tokenizer(spec, CountTables(chunks, chunks, chunks), None)
 
 

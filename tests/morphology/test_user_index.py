@@ -16,6 +16,7 @@ from morphtok_core.morphology import marks
 from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.counts import ChunkCounter, count_pieces, count_words
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
+from morphtok_core.tokenizer.spec import VocabularyType
 
 LANGUAGES = {
     "russian": "книг-а книг-ами пере-пис-а-ть ёлк-и елк-ам Москв-е до́м-ом",
@@ -88,7 +89,7 @@ def test_a_tokenizer_takes_the_cuts_and_gives_the_text_back(table, tmp_path, com
     pieces = pa.table(count_pieces(index, chunks))
     assert {"книг", "##ами", "##ler", "işık", "İyi", "##ों"} <= set(pieces["piece"].to_pylist())
     tables = CountTables(pieces, pa.table(count_words(chunks)), pa.table(chunks))
-    build_tokenizer(VocabularySpec("morph", 1000, compact=compact), tables, index).save(
+    build_tokenizer(VocabularySpec(VocabularyType.of("morph", compact), 1000), tables, index).save(
         tmp_path / "t"
     )
     tokenizer = Tokenizer.load(tmp_path / "t")

@@ -24,6 +24,7 @@ from morphtok_core.tokenizer.learners import (
 )
 from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, Vocabulary, spelling_of
+from morphtok_core.tokenizer.spec import VocabularyType
 
 NOUN, VERB, OTHER = 1, 2, 4
 WORDS = {
@@ -88,10 +89,13 @@ def tables(index):
 @pytest.fixture(scope="session")
 def build(index, tables):
     def build(kind, size=1000, texts=TEXTS, previous=None, **settings):
-        spec = VocabularySpec(kind, size, **settings)
+        forms = [settings.pop(form, False) for form in ("compact", "portable")]
+        spec = VocabularySpec(VocabularyType.of(kind, *forms), size, **settings)
         if kind == "bpe":
             return train_sentencepiece(spec, texts)
-        return build_tokenizer(spec, tables(kind, texts, spec.portable), index, previous)
+        return build_tokenizer(
+            spec, tables(kind, texts, spec.type.counts_verbatim), index, previous
+        )
 
     return build
 

@@ -18,7 +18,7 @@ from morphtok_core.tokenizer.marked.vocabulary import (
     Vocabulary,
     spelling_of,
 )
-from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
+from morphtok_core.tokenizer.spec import CountTables, VocabularySpec, VocabularyType
 
 
 def learnt(tokenizer):
@@ -37,7 +37,7 @@ def test_morph_gives_a_tenth_to_the_dictionary():
     corpus = [f"corpus{n}" for n in range(40_000)]
     index = Index.from_entries([], [], [*corpus[:50], *(f"dictionary{n}" for n in range(9000))])
     tables = CountTables(pa.table({"piece": corpus}), pa.table({"word": ["name"]}), pa.table({}))
-    pieces = learnt(build_tokenizer(VocabularySpec("morph", 31_000), tables, index))
+    pieces = learnt(build_tokenizer(VocabularySpec(VocabularyType.MORPH, 31_000), tables, index))
     assert len(pieces) + FIXED_TOKENS == 31_000
     assert pieces[-3100:] == [f"dictionary{n}" for n in range(3100)]
     assert pieces[66:-3100] == corpus[: 27_900 - FIXED_TOKENS - 66]
@@ -48,15 +48,18 @@ def test_the_dictionary_fills_in_for_a_small_corpus_without_outweighing_it(seen,
     index = Index.from_entries([], [], [f"dictionary{n}" for n in range(40_000)])
     corpus = pa.table({"piece": [f"corpus{n}" for n in range(seen)]})
     tables = CountTables(corpus, pa.table({"word": ["name"]}), pa.table({}))
-    assert build_tokenizer(VocabularySpec("morph", 31_000), tables, index).vocab_size == size
+    assert (
+        build_tokenizer(VocabularySpec(VocabularyType.MORPH, 31_000), tables, index).vocab_size
+        == size
+    )
 
 
 @pytest.mark.parametrize(
-    "settings", [{"size": None}, {"size": 600}, {"size": 600, "compact": True}]
+    ("name", "size"), [("morph", None), ("morph", 600), ("compact morph", 600)]
 )
-def test_a_morpheme_that_is_a_fixed_token_gets_no_entry(settings, index, tables):
+def test_a_morpheme_that_is_a_fixed_token_gets_no_entry(name, size, index, tables):
     index = replace(index, morphemes=("##'", "##-", "2", "##2", "zurr"))
-    tokenizer = build_tokenizer(VocabularySpec("morph", **settings), tables("morph"), index)
+    tokenizer = build_tokenizer(VocabularySpec(VocabularyType(name), size), tables("morph"), index)
     assert {*index.morphemes} & {*learnt(tokenizer)} == {"zurr"}
     assert tokenizer.decode(tokenizer.encode("The dogs' 2-2")) == "The dogs' 2-2"
 
@@ -80,7 +83,7 @@ def test_the_trie_refuses_what_its_kernel_would_overrun_on(spellings):
 def test_counts_with_a_row_too_long_for_the_learner_are_refused(tables):
     damaged = replace(tables("word"), chunks=pa.table({"chunk": ["ab " * 200], "count": [1]}))
     with pytest.raises(MorphtokError, match="counts are damaged"):
-        build_tokenizer(VocabularySpec("word", 600, compact=True), damaged, None)
+        build_tokenizer(VocabularySpec(VocabularyType.COMPACT_WORD, 600), damaged, None)
 
 
 def test_all_keeps_every_morpheme(build, index, tables):

@@ -28,7 +28,7 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     may_be_entry,
     special_names,
 )
-from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
+from morphtok_core.tokenizer.spec import CountTables, VocabularySpec, VocabularyType
 from morphtok_core.tokenizer.ties import find_ties, untie
 
 SLOW = pytest.mark.slow
@@ -157,7 +157,7 @@ def test_the_index_makes_the_cuts_in_unseen_words_truer():
     chunks = pa.table({"chunk": [" " + "".join(word) for word in seen], "count": [3] * len(seen)})
 
     def exact(kind):
-        spec = VocabularySpec(kind, 500, portable=True)
+        spec = VocabularySpec(VocabularyType.of(kind, portable=True), 500)
         tokenizer = build_tokenizer(spec, CountTables(chunks, chunks, chunks), index)
         return sum(tokenizer.tokenize(f" {a}{b}") == [f" {a}", b] for a, b in unseen)
 

@@ -15,7 +15,9 @@ from pyspark import SparkContext
 
 from morphtok_core import storage
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counts import Source, count_pieces, count_words, word_sources
+from morphtok_core.tokenizer.counts import (
+    derive_tables,
+)
 from morphtok_jobs.count.shuffling import ROW_BYTES, Parcel, gather, scatter
 from morphtok_jobs.count.tables import Tables, read_batches, slices, sort_order, write_table
 from morphtok_jobs.spark.broadcast import new_list, share_index
@@ -96,11 +98,3 @@ def _read(splits: Iterable[SplitFile]) -> _Batches:
 def _in_whole_units(chunks: pa.Table) -> pa.Table:
     counts = (np.asarray(chunks["count"]) + _UNIT // 2) // _UNIT
     return chunks.set_column(1, "count", pa.array(counts))
-
-
-def derive_tables(chunks: pa.RecordBatch, index: Index | None) -> _Batches:
-    words = count_words(chunks)
-    yield "words", words
-    yield "morphemes", count_pieces(index, chunks)
-    if index is not None:
-        yield "unknown_words", words.filter(word_sources(index, words["word"]) == Source.FALLBACK)

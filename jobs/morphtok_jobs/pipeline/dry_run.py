@@ -11,6 +11,7 @@ from morphtok_core import Tokenizer, storage
 from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
 from morphtok_core.textio.layout import format_count, format_size
+from morphtok_core.tokenizer.in_memory import learn_in_memory
 from morphtok_jobs.output.folder import is_finished
 from morphtok_jobs.pipeline.run import guard_output, open_given_baselines, open_given_tokenizer
 from morphtok_jobs.pipeline.vocabulary import refuse_store
@@ -20,7 +21,6 @@ from morphtok_jobs.settings import Settings
 from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.spark.masters import check_master, local_cores
 from morphtok_jobs.tasks.corpus import Corpus, ReadSettings
-from morphtok_jobs.vocab.in_memory import learn_in_memory
 from morphtok_jobs.vocab.plan import VocabularyPlan
 from morphtok_jobs.vocab.settings import DEFAULT_SIZE, VocabularySettings
 

@@ -16,7 +16,7 @@ from morphtok_core.evaluation.assessment import overall
 from morphtok_core.evaluation.coverage import CountedText, Usage
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.learners import build_tokenizer
-from morphtok_core.tokenizer.spec import CountTables, VocabularySpec, check_spec
+from morphtok_core.tokenizer.spec import CountTables, VocabularySpec, VocabularyType, check_spec
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.count.shuffling import ROW_BYTES
@@ -50,7 +50,7 @@ class CoverageJob:
         index: Index | None,
     ) -> None:
         self._context = context
-        self._spec = dataclasses.replace(spec, compact=False, portable=False)
+        self._spec = dataclasses.replace(spec, type=VocabularyType.of(spec.type.kind))
         self._index = share_index(context, index)
         # Plain vocabularies do not look at chunks, by far the largest table.
         plain = dataclasses.replace(tables, chunks=tables.chunks.slice(0, 0))
@@ -76,7 +76,7 @@ class CoverageJob:
         coverage = self._coverage(CURVE_SIZES)
         best = max(coverage, key=coverage.__getitem__)
         if coverage[best] < target:
-            fix = "set word_share" if self._spec.kind == "morph" else "count more text"
+            fix = "set word_share" if self._spec.type.kind == "morph" else "count more text"
             raise MorphtokError(
                 f"--target-coverage {target:g} is out of reach: up to {CURVE_SIZES[-1]:,} entries "
                 f"cover {coverage[best]:.2%} of the words. Lower it, {fix}, or give --vocab-size."

@@ -16,7 +16,7 @@ from morphtok_core.evaluation.assessment import (
     find_commonest,
 )
 from morphtok_core.tokenizer import learners
-from morphtok_core.tokenizer.spec import TOP_CHUNKS, TOP_PIECES, CountTables
+from morphtok_core.tokenizer.spec import TOP_CHUNKS, TOP_PIECES, CountTables, VocabularyType
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.output.folder import Output
@@ -79,7 +79,7 @@ def learn(
     spec, folder = blueprint.spec, output.fence.url(COUNTS)
     names, target = corpus.source_names, blueprint.settings.target_coverage
     held_out = [bool(source.val_documents) for source in counts.sources]
-    if spec.kind == "bpe":
+    if spec.type is VocabularyType.BPE:
         sample = sample_corpus(context, output, corpus, counts)
         _log.info("Training SentencePiece...")
         tokenizer = learners.train_sentencepiece(spec, sample.train)
@@ -90,12 +90,9 @@ def learn(
         if target:
             spec = dataclasses.replace(spec, size=job.find_size(target))
             _log.info(f"{spec.size:,} entries reach a word coverage of {target:g}.")
-        if spec.compact:
-            _log.info("Learning pieces and merges...")
-        if spec.portable:
-            _log.info("Learning a portable vocabulary...")
+        _log.info("Learning a %s vocabulary...", spec.type)
         tokenizer = learners.build_tokenizer(spec, tables, blueprint.index, previous)
-        curve, usages = job.assess(tokenizer, () if spec.portable else CURVE_SIZES)
+        curve, usages = job.assess(tokenizer, () if spec.type.form == "portable" else CURVE_SIZES)
         sources = zip(names, held_out, usages, strict=True)
         assessment = Assessment(
             tokenizer=tokenizer.hash,

@@ -10,14 +10,14 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.languages.indexes import choose_index
 from morphtok_core.morphology.index import Index
 from morphtok_core.shards.checksums import checksum_file
-from morphtok_core.tokenizer.spec import VocabularySpec, check_spec
+from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType, check_spec
 from morphtok_core.tokenizer.wordlist import read_word_list
 from morphtok_jobs.count.job import counts_fingerprint
 from morphtok_jobs.count.settings import CountSettings
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import digest
 from morphtok_jobs.vocab.coverage import CURVE_SIZES
-from morphtok_jobs.vocab.in_memory import compile_in_background
+from morphtok_jobs.vocab.rehearsal import compile_in_background
 from morphtok_jobs.vocab.settings import VocabularySettings
 
 _log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class VocabularyPlan:
 
     @property
     def counting(self) -> CountSettings:
-        return CountSettings(self.index, verbatim=self.spec.portable)
+        return CountSettings(self.index, verbatim=self.spec.type.counts_verbatim)
 
     def fingerprint(self, corpus: Corpus) -> str:
         """Changes with anything that could change the tokenizer."""
@@ -71,13 +71,11 @@ def _spec(settings: VocabularySettings) -> VocabularySpec:
         raise MorphtokError(f"{error}. Save the seed list there, or give --seed-words.") from error
     size = CURVE_SIZES[-1] if settings.target_coverage else settings.vocab_size
     spec = VocabularySpec(
-        kind=settings.kind,
+        type=VocabularyType.of(settings.kind, settings.compact, settings.portable),
         size=None if size == "all" else size,
         dictionary_share=settings.dictionary_share,
         word_share=settings.word_share,
         seed_words=seed_words,
-        compact=settings.compact,
-        portable=settings.portable,
         special_tokens=settings.special_tokens,
         bpe_model=settings.bpe_model,
     )

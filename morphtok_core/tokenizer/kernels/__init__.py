@@ -1,5 +1,1 @@
-"""The compiled twins of the readable encoder, and the caches that make them fast.
-
-Kernels allocate nothing and check no bounds: the caller hands them buffers, and each module
-states why its buffers are large enough. `NUMBA_BOUNDSCHECK=1` checks every access.
-"""
+"""The kernels that counting and the encodings share: chunks, spellings, spans and their cache."""

@@ -35,6 +35,10 @@ class MarkedEncoding(Encoding):
         return len(self.model.vocabulary)
 
     @property
+    def type(self) -> str:
+        return f"compact {self.kind}" if self.model.compact else self.kind
+
+    @property
     def names(self) -> list[str]:
         return self.model.vocabulary.names
 

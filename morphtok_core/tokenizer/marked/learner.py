@@ -24,18 +24,27 @@ _LETTERS = [
 ]
 
 
-def build_marked(
+def learn_plain(
     spec: VocabularySpec, tables: CountTables, index: Index | None, previous: MarkedEncoding | None
 ) -> MarkedEncoding:
-    if spec.compact:
-        entries = _compact_entries(spec, tables, index)
-    else:
-        entries = _plain_entries(spec, tables, index)
+    vocabulary = _vocabulary(_plain_entries(spec, tables, index), spec, previous)
+    whole_words = index is None or spec.word_share > 0
+    return MarkedEncoding(Model(vocabulary, default_alphabet(), index, whole_words, compact=False))
+
+
+def learn_compact(
+    spec: VocabularySpec, tables: CountTables, index: Index | None, previous: MarkedEncoding | None
+) -> MarkedEncoding:
+    vocabulary = _vocabulary(_compact_entries(spec, tables, index), spec, previous)
+    return MarkedEncoding(Model(vocabulary, default_alphabet(), index, True, compact=True))
+
+
+def _vocabulary(
+    entries: list[bytes], spec: VocabularySpec, previous: MarkedEncoding | None
+) -> Vocabulary:
     if previous is not None:
         entries = keep_places(entries, previous.model.vocabulary.entries)
-    whole_words = index is None or spec.compact or spec.word_share > 0
-    vocabulary = Vocabulary(entries, spec.special_tokens)
-    return MarkedEncoding(Model(vocabulary, default_alphabet(), index, whole_words, spec.compact))
+    return Vocabulary(entries, spec.special_tokens)
 
 
 def _plain_entries(spec: VocabularySpec, tables: CountTables, index: Index | None) -> list[bytes]:

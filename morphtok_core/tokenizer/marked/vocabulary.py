@@ -1,8 +1,7 @@
 """The tokens and their IDs.
 
-A token is its *spelling*: lower-cased UTF-8 mixed with control bytes that UTF-8 never uses.
-`carg` is spelt OPEN + `carg`, `##carg` is spelt `carg`, and the compact token for `El` is spelt
-CAPITAL + OPEN + `el`. Decoding joins the spellings and obeys the control bytes.
+A token is its spelling: `carg` is OPEN + `carg`, `##carg` is `carg`, and the compact token for `El`
+is CAPITAL + OPEN + `el`. Decoding joins the spellings and obeys the control bytes.
 """
 
 from collections.abc import Sequence

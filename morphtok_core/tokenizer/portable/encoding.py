@@ -51,6 +51,10 @@ class PortableEncoding(Encoding):
         return len(self.names)
 
     @property
+    def type(self) -> str:
+        return f"portable {self.kind}"
+
+    @property
     def names(self) -> list[str]:
         return self.vocabulary.names
 

@@ -17,7 +17,7 @@ from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
 from morphtok_core.tokenizer.stable_ids import keep_places
 
 
-def build_portable(
+def learn_portable(
     spec: VocabularySpec,
     tables: CountTables,
     index: Index | None,
@@ -42,7 +42,7 @@ def build_portable(
     vocabulary = PortableVocabulary(
         specials, entries, [costs.get(entry, HIGHEST_COST) for entry in entries]
     )
-    return PortableEncoding(vocabulary, spec.kind, "" if index is None else index.notice)
+    return PortableEncoding(vocabulary, spec.type.kind, "" if index is None else index.notice)
 
 
 def _in_old_places(entries: list[str], old: Sequence[str]) -> list[str]:

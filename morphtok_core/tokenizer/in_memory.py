@@ -1,0 +1,105 @@
+"""Learning a vocabulary in this process, without Spark: for `morphtok.learn` and a dry run."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from operator import index as whole_number
+
+import pyarrow as pa
+
+from morphtok_core.errors import MorphtokError
+from morphtok_core.languages import NO_LANGUAGE
+from morphtok_core.languages.detection import find_languages
+from morphtok_core.languages.indexes import choose_index, parse_languages
+from morphtok_core.morphology.index import Index
+from morphtok_core.tokenizer.counts import ChunkCounter, count_words, derive_tables, sum_by
+from morphtok_core.tokenizer.learners import build_tokenizer, train_sentencepiece
+from morphtok_core.tokenizer.spec import (
+    TOP_CHUNKS,
+    CountTables,
+    VocabularySpec,
+    VocabularyType,
+    check_spec,
+)
+from morphtok_core.tokenizer.strings import Texts
+from morphtok_core.tokenizer.tokenizer import Tokenizer
+
+_BATCH_CHARACTERS = 2 << 20
+_TEXT_COST = 64  # A string takes this much memory beside its characters.
+_log = logging.getLogger(__name__)
+
+
+def learn(texts: Iterable[str], vocab_size: int = 31_000, language: str = "auto") -> Tokenizer:
+    """Learn a portable tokenizer from texts, which are read once and not kept.
+
+    `language` is `es`, `en`, `es,en`, `none` for no morphemes, or `auto` for those of the texts.
+
+    >>> learn(open("corpus.txt", encoding="utf-8"), vocab_size=8000).save("tokenizer")
+    """
+    try:
+        size = whole_number(vocab_size)
+    except TypeError:
+        raise MorphtokError(f"vocab_size must be a whole number, not {vocab_size!r}.") from None
+    check_spec(VocabularySpec(VocabularyType.PORTABLE_MORPH, size))
+    codes = None if language == "auto" else parse_languages(str(language))
+    chunks = _count(_batches(texts), verbatim=True)
+    if not len(chunks):
+        raise MorphtokError("There is no text to learn from.")
+    if codes is None:
+        codes = find_languages(pa.table(count_words(chunks)))
+        _log.info("Found the languages: %s.", ",".join(codes) or NO_LANGUAGE)
+    index = choose_index(",".join(codes), (), None) if codes else None
+    vocabulary = VocabularyType.PORTABLE_MORPH if codes else VocabularyType.PORTABLE_WORD
+    return build_tokenizer(VocabularySpec(vocabulary, size), _tables(chunks, None), index)
+
+
+def learn_in_memory(spec: VocabularySpec, index: Index | None, texts: pa.Array) -> Tokenizer:
+    """Learn any type of vocabulary from a few texts."""
+    if spec.type is VocabularyType.BPE:
+        return train_sentencepiece(spec, texts.to_pylist())
+    chunks = _count([texts], spec.type.counts_verbatim)
+    return build_tokenizer(spec, _tables(chunks, index), index)
+
+
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    if isinstance(texts, pa.Array | pa.ChunkedArray):
+        texts = (text.as_py() for text in texts)
+    # A string, a dict and a table can be iterated too, but give letters or names.
+    is_table = hasattr(texts, "columns") or isinstance(texts, dict)
+    if is_table or isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise MorphtokError(f"texts must be an iterable of strings, not a {type(texts).__name__}.")
+    batch, size = [], 0
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise MorphtokError(f"texts: item {number} is a {type(text).__name__}, not a string.")
+        batch.append(text)
+        size += len(text) + _TEXT_COST
+        if size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _count(batches: Iterable[Texts], verbatim: bool) -> pa.RecordBatch:
+    """Only the commonest chunks are kept, so memory is bounded however many texts there are."""
+    counter = ChunkCounter(verbatim=verbatim)
+
+    def add_to(kept: pa.RecordBatch) -> pa.RecordBatch:
+        summed = sum_by("chunk", pa.Table.from_batches([kept, counter.drain()]))
+        return _ranked(summed)[:TOP_CHUNKS]
+
+    chunks = counter.drain()
+    for batch in batches:
+        counter.add(batch)
+        if counter.full:
+            chunks = add_to(chunks)
+    return add_to(chunks)
+
+
+def _tables(chunks: pa.RecordBatch, index: Index | None) -> CountTables:
+    tables = {name: pa.table(_ranked(rows)) for name, rows in derive_tables(chunks, index)}
+    unknown_words = tables.get("unknown_words", tables["words"][:0])
+    return CountTables(tables["morphemes"], unknown_words, pa.table(chunks))
+
+
+def _ranked(rows: pa.RecordBatch) -> pa.RecordBatch:
+    return rows.sort_by([("count", "descending"), (rows.schema.names[0], "ascending")])
