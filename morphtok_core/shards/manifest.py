@@ -20,6 +20,7 @@ class TokenizerEntry(BaseModel):
     name: str
     hash: str
     kind: str
+    type: str | None = None  # As in `portable morph`. Release 0.2.0 and earlier did not record it.
     vocab_size: int
     eos_id: int
     eos_token: str | None = None  # Release 0.2.0 and earlier did not record it.
