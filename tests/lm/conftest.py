@@ -48,7 +48,7 @@ def hugging_face_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def outputs(tmp_path_factory, sample, run_settings, hugging_face_folder):
-    """Laid out as scripts/compare_tokenizers.py lays them out, so that its test needs no Spark."""
+    """Laid out as compare_tokenizers.py lays them out, so that its test needs no Spark."""
     root = tmp_path_factory.mktemp("outputs")
     variants = {"word": {}, "word-compact": {"compact": True}, "bpe": {"kind": "bpe"}}
     variants["mixed"] = {"input": [str(sample["en"]), str(sample["es"])], "shuffle": "none"}

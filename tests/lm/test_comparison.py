@@ -9,7 +9,7 @@ from morphtok_core.lm.training_log import read_log
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_jobs.cli import morphtok
 
-SCRIPT = Path(__file__).parents[2] / "scripts" / "compare_tokenizers.py"
+SCRIPT = Path(__file__).parents[2] / "scripts" / "experiments" / "compare_tokenizers.py"
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID
 from morphtok_core.tokenizer.spec import VocabularyType
 
 ROOT = Path(__file__).parents[2]
-TOOLS = runpy.run_path(str(ROOT / "scripts" / "serving_llama.py"))
+TOOLS = runpy.run_path(str(ROOT / "scripts" / "experiments" / "serving_llama.py"))
 SERVER = TOOLS["INSTALLED"]
 UNITS = [*" \t\n-=#.0a", "ja", "ha", "la", "no", "-=", "bla", "mua", "tri", "abc"]
 REPEATS = [

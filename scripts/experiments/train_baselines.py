@@ -1,15 +1,16 @@
 """Train the statistical tokenizers that `morphtok evaluate` is compared with.
 
-    python scripts/train_baselines.py CORPUS OUT
+\b
+python scripts/experiments/train_baselines.py CORPUS OUT
 
 writes wordpiece.json, bpe.json and unigram.json, each of 31,000 entries as in the Spanish paper.
 """
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import click
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
@@ -24,6 +25,9 @@ def documents(corpus: str) -> Iterator[str]:
             yield from batch.texts.to_pylist()
 
 
+@click.command(help=__doc__)
+@click.argument("corpus")
+@click.argument("out", type=click.Path(path_type=Path))
 def main(corpus: str, out: Path) -> None:
     words = pre_tokenizers.BertPreTokenizer()
     marked_words = pre_tokenizers.Sequence([words, pre_tokenizers.Metaspace()])
@@ -51,4 +55,4 @@ def main(corpus: str, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main()

@@ -1,6 +1,7 @@
 """List what users' programs may rely on, a fact a line, for tests/released/ to hold us to.
 
-python scripts/list_surface.py > tests/released/VERSION/surface.txt
+\b
+python scripts/release/list_surface.py > tests/released/VERSION/surface.txt
 """
 
 import inspect
@@ -9,19 +10,20 @@ from typing import Any
 
 import click
 
+import morphtok
 from morphtok_core import Tokenizer
 from morphtok_core.lm.dataset import TokenWindows, WindowSampler
 from morphtok_core.lm.recipe import Recipe
-from morphtok_jobs.cli import morphtok
+from morphtok_jobs import cli
 from morphtok_jobs.dataframes import tokenize_dataframe
 from morphtok_jobs.settings import Settings
 
 
 def command_line() -> Iterator[str]:
-    context = click.Context(morphtok)
-    for name in morphtok.list_commands(context):
+    context = click.Context(cli.morphtok)
+    for name in cli.morphtok.list_commands(context):
         yield f"morphtok {name}"
-        command = morphtok.get_command(context, name)
+        command = cli.morphtok.get_command(context, name)
         for parameter in command.params if command else ():
             is_flag = isinstance(parameter, click.Option)
             for spelling in parameter.opts + parameter.secondary_opts if is_flag else ["ARGUMENT"]:
@@ -42,6 +44,13 @@ def library() -> Iterator[str]:
         yield from _call(function)
 
 
+def package() -> Iterator[str]:
+    for name in morphtok.__all__:
+        yield f"from morphtok import {name}"
+        if inspect.isfunction(member := getattr(morphtok, name)):
+            yield from (f"morphtok.{fact}" for fact in _call(member))
+
+
 def _call(function: Callable[..., Any]) -> Iterator[str]:
     """A line for each parameter, so that a later release can add one."""
     yield function.__qualname__
@@ -53,8 +62,13 @@ def _call(function: Callable[..., Any]) -> Iterator[str]:
 
 
 def surface() -> list[str]:
-    return list(dict.fromkeys([*command_line(), *settings(), *library()]))
+    return list(dict.fromkeys([*command_line(), *settings(), *library(), *package()]))
+
+
+@click.command(help=__doc__)
+def main() -> None:
+    print(*surface(), sep="\n")
 
 
 if __name__ == "__main__":
-    print(*surface(), sep="\n")
+    main()

@@ -1,6 +1,6 @@
-"""Fine-tune a checkpoint with TRL, for scripts/check_serving.py, and count what it trained on.
+"""Fine-tune a checkpoint with TRL, for check_serving.py, and count what it trained on.
 
-    python scripts/serving_finetune.py CHECKPOINT FOLDER
+    python scripts/experiments/serving_finetune.py CHECKPOINT FOLDER
 
 It runs in TRL's own environment. FOLDER holds examples.json, and receives the models `plain` and
 `chat`, and counts.json.

@@ -25,7 +25,7 @@ from morphtok_core.shards.manifest import read_manifest
 
 Server = Callable[..., Any]  # Takes a route, and the request's fields by name.
 UNEXPLAINED = "unexplained"
-INSTALLED = Path(__file__).parents[1] / ".venv/llama.cpp/bin/llama-server"  # By scripts/setup dev.
+INSTALLED = Path(__file__).parents[2] / ".venv/llama.cpp/bin/llama-server"  # By scripts/setup dev.
 _NEW_TOKENS = 24
 _SECONDS_TO_START = 120
 

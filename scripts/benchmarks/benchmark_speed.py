@@ -3,7 +3,7 @@
 Half of the corpus builds a vocabulary in each mode, and the other half is encoded. Each
 round runs us and then the peers, in new processes pinned to the same cores (Linux only).
 
-    python scripts/benchmark_speed.py CORPUS_ES --kind morph --work /tmp/speed
+    python scripts/benchmarks/benchmark_speed.py CORPUS_ES --kind morph --work /tmp/speed
 """
 
 from pathlib import Path

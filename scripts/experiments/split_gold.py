@@ -1,6 +1,7 @@
 """Set aside part of each gold file by word family, so that errors can be studied in the rest.
 
-    python scripts/split_gold.py GOLD_DIR OUT
+\b
+python scripts/experiments/split_gold.py GOLD_DIR OUT
 
 writes OUT/development/, to study, and OUT/unread/, to score. A quarter of segmentation.json is
 set aside, and a third of english.tsv and of derivations.tsv where GOLD_DIR has them.
@@ -8,10 +9,11 @@ set aside, and a third of english.tsv and of derivations.tsv where GOLD_DIR has 
 
 import hashlib
 import json
-import sys
 import unicodedata
 from collections.abc import Callable, Collection
 from pathlib import Path
+
+import click
 
 FAMILY_LETTERS = 4  # Enough to tell roots apart, few enough to keep `lavar` with `lavadora`.
 # Families fall into twelve lots. The third holds the quarter, so that no unread Spanish family is
@@ -69,6 +71,9 @@ def write(path: Path, text: str, words: int) -> None:
     print(f"{path}: {words:,} words")
 
 
+@click.command(help=__doc__)
+@click.argument("gold", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("out", type=click.Path(path_type=Path))
 def main(gold: Path, out: Path) -> None:
     split_segmentations(gold, out)
     for name, family_of in ("english.tsv", english_family), ("derivations.tsv", derivation_family):
@@ -77,4 +82,4 @@ def main(gold: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main()

@@ -1,6 +1,8 @@
 """Check `morphtok score` against lm-evaluation-harness, question by question.
 
-python scripts/compare_scores.py --lm-eval HARNESS_VENV/bin/lm_eval --questions ARC_EASY.jsonl
+\b
+python scripts/experiments/compare_scores.py --lm-eval HARNESS_VENV/bin/lm_eval \\
+    --questions ARC_EASY.jsonl
 """
 
 import json

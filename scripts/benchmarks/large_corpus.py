@@ -3,7 +3,7 @@
 Plain repetition would flatter every cache, so about 1% of the words are respelt in each copy:
 new words keep arriving, as they do in a crawl.
 
-    python scripts/large_corpus.py CORPUS OUT --gigabytes 5 --layout oscar
+    python scripts/benchmarks/large_corpus.py CORPUS OUT --gigabytes 5 --layout oscar
 """
 
 import argparse

@@ -5,7 +5,7 @@ are not listed here go to `morphtok run`. Repeat the command to resume, or to ad
 seeds: finished models are kept.
 
 \b
-python scripts/compare_tokenizers.py --out compare --input CORPUS --vocab-size 8000 \\
+python scripts/experiments/compare_tokenizers.py --out compare --input CORPUS --vocab-size 8000 \\
     --tokenizer bpe --tokenizer "word --portable" --tokenizer "morph --portable" --seeds 0,1,2
 """
 
@@ -33,7 +33,7 @@ from morphtok_core.textio.files import read_text
 from morphtok_core.textio.layout import format_table
 from morphtok_jobs.cli.config import load_settings
 
-_TINY = Path(__file__).parents[1] / "conf" / "train" / "tiny.toml"
+_TINY = Path(__file__).parents[2] / "conf" / "train" / "tiny.toml"
 _KINDS = ("morph", "word", "bpe")
 # On a CPU, glibc would hand each step's tensors back to the system, and fault them in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 31)}

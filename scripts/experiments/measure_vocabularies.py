@@ -2,8 +2,8 @@
 
 It takes the flags of `morphtok vocab`, and prints Markdown:
 
-    python scripts/measure_vocabularies.py --input CORPUS_ES --kind morph --vocab-size 31000 \\
-        --val-fraction 0.05 --out /tmp/es
+    python scripts/experiments/measure_vocabularies.py --input CORPUS_ES --kind morph \\
+        --vocab-size 31000 --val-fraction 0.05 --out /tmp/es
 """
 
 from itertools import accumulate

@@ -4,7 +4,7 @@ Every time is of a whole process on two cores, but for reading and the count shu
 one. Rounds alternate the two sides, and no time counts unless they wrote the same.
 
 \b
-python scripts/benchmark_job.py CORPUS_ES --work /tmp/speed
+python scripts/benchmarks/benchmark_job.py CORPUS_ES --work /tmp/speed
 """
 
 import json
@@ -23,7 +23,7 @@ from large_corpus import read_texts, write_oscar, write_parquet
 
 from morphtok_core.textio.layout import format_table
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 RELEASE = "cced844"  # 0.1.0
 GPT2 = "openai-community/gpt2"
 SMALL_FILES = 20_000

@@ -1,6 +1,6 @@
 """Processor time and peak memory of the whole job as the corpus grows. Linux only.
 
-    python scripts/benchmark_scale.py CORPUS --text oscar --gigabytes 1 5
+    python scripts/benchmarks/benchmark_scale.py CORPUS --text oscar --gigabytes 1 5
 
 The text is CORPUS grown in OSCAR's layout, Chinese characters without spaces, or short documents of
 100 bytes, a third of them copies. The scratch folder needs three times the largest size.

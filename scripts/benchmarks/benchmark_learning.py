@@ -1,6 +1,6 @@
 """Time and peak memory of learning a vocabulary, as the distinct chunks grow. Linux only.
 
-    python scripts/benchmark_learning.py CORPUS --scratch DIR
+    python scripts/benchmarks/benchmark_learning.py CORPUS --scratch DIR
 
 The cases are CORPUS, CORPUS with ten times its distinct chunks, and Chinese characters without
 spaces at two sizes. Each is counted first, and only `vocab` is measured.

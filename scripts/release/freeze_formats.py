@@ -1,18 +1,19 @@
 """Write one of everything that users store, for tests/released/ to open in every later release.
 
-    python scripts/freeze_formats.py tests/released/VERSION
+\b
+python scripts/release/freeze_formats.py tests/released/VERSION
 
 It is all made from the bundled sample, with a lexicon of a few words.
 """
 
 import json
 import shutil
-import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
+import click
 import tokenizers
 
 from morphtok_core import Tokenizer
@@ -79,9 +80,11 @@ def write_stored_files() -> None:
     pretrain(Recipe(data="word", out="training", **MODEL, **TRAINING))
 
 
+@click.command(help=__doc__)
+@click.argument("destination", type=click.Path(resolve_path=True, path_type=Path))
 def main(destination: Path) -> None:
     if destination.exists():
-        sys.exit(f"{destination} exists. Released files are never written again.")
+        raise click.ClickException(f"{destination} exists. Released files are never written again.")
     with tempfile.TemporaryDirectory(prefix="morphtok-") as scratch, chdir(scratch):
         write_stored_files()
         kinds, outputs = KINDS.split(), ("morph", "word", "portable", "hugging-face")
@@ -104,4 +107,4 @@ def main(destination: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main()

@@ -1,14 +1,16 @@
 """Count the names and English words that an index cuts as if they were Spanish.
 
-    python scripts/count_false_cuts.py SPANISH_CORPUS ENGLISH_CORPUS [INDEX ...]
+\b
+python scripts/experiments/count_false_cuts.py SPANISH_CORPUS ENGLISH_CORPUS [INDEX ...]
 
 A name is a word that the Spanish corpus has several times, always with a capital. A word that is
 kept whole or spelt out is not cut. The default index is measured first.
 """
 
 import re
-import sys
 from collections import Counter
+
+import click
 
 from morphtok_core.corpus import ReadOptions, Tally, plan_corpus, read_split
 from morphtok_core.languages.indexes import load_dictionary
@@ -37,7 +39,11 @@ def share_cut(index: Index, words: list[str]) -> str:
     return f"{cut:,} ({cut / len(words):.1%})"
 
 
-def main(spanish: str, english: str, *folders: str) -> None:
+@click.command(help=__doc__)
+@click.argument("spanish")
+@click.argument("english")
+@click.argument("folders", nargs=-1, metavar="[INDEX]...")
+def main(spanish: str, english: str, folders: tuple[str, ...]) -> None:
     counts = count_words(spanish)
     names = [
         word.lower()
@@ -59,4 +65,4 @@ def main(spanish: str, english: str, *folders: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -5,7 +5,8 @@ it as GGUF and serves it with llama-server on 127.0.0.1. The tools are installed
 llama.cpp needs micromamba, mamba or conda. Options that are not listed here go to `morphtok run`.
 
 \b
-python scripts/check_serving.py --work /tmp/serving --questions ARC_EASY.jsonl --input CORPUS_ES
+python scripts/experiments/check_serving.py --work /tmp/serving --questions ARC_EASY.jsonl \\
+    --input CORPUS_ES
 """
 
 import json
