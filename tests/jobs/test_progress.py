@@ -7,8 +7,8 @@ import time
 import pytest
 
 from morphtok_jobs import stopwatch
-from morphtok_jobs.spark import metering, progress
-from morphtok_jobs.spark.metering import Load, Reading
+from morphtok_jobs.spark import progress
+from morphtok_jobs.spark.progress import Load, Reading
 from morphtok_jobs.spark.tasks import map_tasks
 
 
@@ -22,11 +22,11 @@ def test_a_running_task_is_reported_in_bytes(context, tmp_path, monkeypatch):
             seen.write_text(record.getMessage())
 
     def task(is_slow):
-        metering.advance(1_000_000 if is_slow else 0)
+        progress.advance(1_000_000 if is_slow else 0)
         for _ in range(1200 * is_slow):  # until the driver has told of it
             if not seen.exists():
                 time.sleep(0.05)
-                metering.advance(0)
+                progress.advance(0)
 
     logger = logging.getLogger(progress.__name__)
     monkeypatch.setattr(logger, "isEnabledFor", lambda _: True)

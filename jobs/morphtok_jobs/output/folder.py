@@ -11,7 +11,7 @@ from morphtok_core.storage.lease import BusyError, Fence
 from morphtok_jobs import stopwatch
 from morphtok_jobs.output.names import DRAFTS, MANIFEST, PROGRESS
 from morphtok_jobs.output.publication import Move, Publication, publish, remove_own
-from morphtok_jobs.spark.metering import Load
+from morphtok_jobs.spark.progress import Load
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from morphtok_core.shards.manifest import Shard
 from morphtok_core.shards.spills import Spill, even_edges, merge, tokens_between, write_spill
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_jobs.shards.work import Receipt, Work
-from morphtok_jobs.spark.metering import advance
+from morphtok_jobs.spark.progress import advance
 from morphtok_jobs.spark.tasks import map_tasks
 
 # Above this many slices of spills, one more pass over the data is cheaper than the requests.

@@ -18,8 +18,7 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.storage.failures import NO_ROOM, StorageError
 from morphtok_jobs.spark.broadcast import new_list
 from morphtok_jobs.spark.masters import is_local
-from morphtok_jobs.spark.metering import Load, Meter
-from morphtok_jobs.spark.progress import polling, progress
+from morphtok_jobs.spark.progress import Load, Meter, polling, progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,7 +38,7 @@ def map_tasks(
     Spark retries a task that crashes or cannot reach its storage. A mistake in the input would
     only recur, so the first one cancels the other tasks and is raised here.
 
-    With a `load`, progress is shown in the bytes that `function` passes to `metering.advance`.
+    With a `load`, progress is shown in the bytes that `function` passes to `progress.advance`.
     """
     if not items:
         return []

@@ -13,7 +13,7 @@ from morphtok_core import storage
 from morphtok_core.corpus import Batch, ReadOptions, Split, Tally, prefetch, read_split
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.checksums import checksum_bytes
-from morphtok_jobs.spark.metering import advance
+from morphtok_jobs.spark.progress import advance
 
 T = TypeVar("T")
 
