@@ -1,5 +1,8 @@
 """The items of a JSON array, or JSON values in a row, one at a time and with their lines.
 
+ijson would refuse a whole file for one `NaN`, which Python's `json.dump` writes, or for one invalid
+byte, and its C backend turns a lone surrogate into `?` in silence. So this feeds Python's decoder.
+
 >>> [(item.line, item.value) for item in json_values(['[{"a": 1},\\n', ' {"a": 2}]'])]
 [(1, {'a': 1}), (2, {'a': 2})]
 """

@@ -66,11 +66,11 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     # A string, a dict and a table can be iterated too, but give letters or names.
     is_table = hasattr(texts, "columns") or isinstance(texts, dict)
     if is_table or isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise MorphtokError(f"texts must be an iterable of strings, not a {type(texts).__name__}.")
+        raise MorphtokError(f"texts must be an iterable of strings, not {type(texts).__name__}.")
     batch, size = [], 0
     for number, text in enumerate(texts):
         if not isinstance(text, str):
-            raise MorphtokError(f"texts: item {number} is a {type(text).__name__}, not a string.")
+            raise MorphtokError(f"texts: item {number} is {type(text).__name__}, not str.")
         batch.append(text)
         size += len(text) + _TEXT_COST
         if size >= _BATCH_CHARACTERS:

@@ -1,4 +1,8 @@
-"""CSV and TSV with a header row, in each of the ways that programs quote a cell."""
+"""CSV and TSV with a header row, in each of the ways that programs quote a cell.
+
+Python's `csv` parses them. pyarrow's reader would swallow the rows after an unclosed quotation
+mark, and drop the backslashes of Spark's unquoted cells. `csv.Sniffer` fails under a title.
+"""
 
 import csv
 import io
