@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its commands have flags that the program knows."""
+"""The manual's links and paths lead somewhere, and its commands have flags that exist."""
 
 import re
 import shlex
@@ -35,7 +35,9 @@ def broken_links(page):
 
 def unknown_flags(page):
     blocks = "".join(re.findall(r"(?ms)^```\w*\n(.*?)^```", page.read_text("utf-8")))
-    for line in re.findall(r"(?:\bmorphtok|submit\.py) +([a-z].*)", blocks.replace("\\\n", "")):
+    for line in re.findall(
+        r"(?<!\.)\b(?:morphtok|submit\.py) +([a-z].*)", blocks.replace("\\\n", "")
+    ):
         name, *words = shlex.split(line, comments=True)
         command = morphtok.get_command(click.Context(morphtok), name)
         if command is None:
@@ -74,3 +76,9 @@ def test_a_wrong_command_or_flag_is_found(tmp_path):
 def test_the_readme_links_to_every_page():
     linked = set(re.findall(r"\(docs/([\w-]+\.md)", prose(ROOT / "README.md")))
     assert linked == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_script_and_recipe_exists(page):
+    paths = re.findall(r"(?<![\w/])(?:scripts|conf|infra)/[\w./-]*\w", page.read_text("utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
