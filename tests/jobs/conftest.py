@@ -1,20 +1,10 @@
-"""One local Spark for all the job tests, and the command line run inside this process."""
+"""The command line run inside this process, and small inputs for it."""
 
-import contextlib
 import json
-import os
 import random
-import shutil
-import subprocess
-import sys
-import uuid
-from collections.abc import Mapping
-from pathlib import Path
-from types import MappingProxyType, SimpleNamespace
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyspark
 import pytest
 
 from morphtok_core import Tokenizer, sample, storage
@@ -22,102 +12,14 @@ from morphtok_core.languages.spanish.build import build_dictionary
 from morphtok_core.languages.spanish.lexicon import Lemma
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_core.storage import lease
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 from morphtok_core.tokenizer.spec import VocabularyType
-from morphtok_jobs.spark.session import spark_context
-
-ROOT = Path(__file__).parents[2]
 
 
 class Outcome(NamedTuple):
     code: int
     stdout: str
     stderr: str
-
-
-class Server(NamedTuple):
-    """A server that one of the scripts starts and stops."""
-
-    script: str
-    folder: Path
-    variables: Mapping[str, str] = MappingProxyType({})
-
-    def __call__(self, action, *arguments) -> str:
-        # Without the AWS variables, so that executors have only what the driver sends them.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}
-        environment["PYSPARK_PYTHON"] = sys.executable
-        command = [ROOT / "scripts" / self.script, action, self.folder, *arguments]
-        return subprocess.check_output(command, env=environment | self.variables, text=True).strip()
-
-
-@pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
-    """A real SeaweedFS, with the variables that reach it in the environment."""
-    if not shutil.which("weed", path=f"{ROOT}/.venv/bin{os.pathsep}{os.environ['PATH']}"):
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("SeaweedFS (`weed`) is not installed. Run `scripts/setup dev`.")
-    server = Server("s3", tmp_path_factory.mktemp("s3"))
-    try:
-        with pytest.MonkeyPatch.context() as patch:
-            for name in ("AWS_ENDPOINT_URL_S3", "AWS_PROFILE", "AWS_SESSION_TOKEN"):
-                patch.delenv(name, raising=False)
-            for line in server("start").splitlines():
-                patch.setenv(*line.removeprefix("export ").split("=", 1))
-            yield server
-    finally:
-        server("stop")
-
-
-@pytest.fixture
-def s3(s3_server):
-    """A fresh folder on the S3 server."""
-    return f"s3://morphtok/{uuid.uuid4().hex}"
-
-
-@pytest.fixture(params=["disk", "s3"])
-def folder(request, tmp_path):
-    """The URL of a new folder, on a disk and on the S3 server."""
-    base = request.getfixturevalue("s3") if request.param == "s3" else tmp_path
-    return storage.join(base, "año [1]")
-
-
-@pytest.fixture
-def take_over(monkeypatch):
-    """Silence every heartbeat, and return a lease that takes a folder from its holder."""
-    monkeypatch.setattr(lease, "EXPIRY", 10_000)
-
-    def take(folder):
-        successor = lease.Lease(folder)
-        impatient = lease.Lease(folder, expiry=0.001)
-        successor._wait_out = impatient._wait_out
-        return successor
-
-    return take
-
-
-@pytest.fixture
-def stall(monkeypatch):
-    """Within a block, call `meanwhile` just after the check of a lease numbered `step`, from 0.
-
-    The block gets a list, which is empty until then.
-    """
-
-    @contextlib.contextmanager
-    def stall(step, meanwhile):
-        check, checks, stalled = lease.Fence.check, iter(range(step + 1)), []
-
-        def check_and_stall(fence):
-            check(fence)
-            if next(checks, None) == step:
-                stalled.append(True)
-                meanwhile()
-
-        with monkeypatch.context() as patch:
-            patch.setattr(lease.Fence, "check", check_and_stall)
-            yield stalled
-
-    return stall
 
 
 @pytest.fixture(scope="session")
@@ -129,33 +31,6 @@ def published():
         return {name: storage.read_bytes(storage.join(out, name)) for name in names}
 
     return read
-
-
-@pytest.fixture(scope="module", params=["4", "3.5"], ids="spark-{}".format)
-def spark(request):
-    """The version, the folder, and the variables with which a new process uses that Spark."""
-    home, variables = Path(pyspark.__file__).parent, {}
-    if request.param == "3.5":
-        if not (home := ROOT / ".venv" / "spark-3.5" / "pyspark").is_dir():
-            pytest.skip("Spark 3.5 is not installed. Run `scripts/setup dev`.")
-        paths = [str(home.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-        variables = {"PYTHONPATH": os.pathsep.join(paths), "SPARK_HOME": str(home)}
-    return SimpleNamespace(version=request.param, home=home, variables=variables)
-
-
-@pytest.fixture(scope="module")
-def cluster(spark, tmp_path_factory):
-    """A standalone cluster of two workers. `cluster("start")` returns the master's URL."""
-    server = Server("cluster", tmp_path_factory.mktemp("cluster"), spark.variables)
-    yield server
-    server("stop")
-
-
-@pytest.fixture(scope="session")
-def context():
-    """A running SparkContext. Commands and jobs borrow it, which saves starting a JVM for each."""
-    with spark_context("local[2]") as started:
-        yield started
 
 
 @pytest.fixture

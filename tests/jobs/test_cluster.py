@@ -20,6 +20,9 @@ from morphtok_jobs.settings import Settings
 SUBMIT = Path(__file__).parents[2] / "jobs" / "submit.py"
 SPARK_SUBMIT = Path(pyspark.__file__).parent / "bin" / "spark-submit"
 FILES = 16  # each large enough to be a task of its own
+# These JVMs live for seconds, so they skip the work that pays off later.
+QUICK = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions"
+QUICK += " -XX:-BytecodeVerificationRemote"
 SETTINGS = {"kind": "word", "shard_tokens": 12_000, "val_fraction": 0.05}
 
 
@@ -37,7 +40,8 @@ class Job:
 
     def __init__(self, command, log, variables, cwd=None):
         self._log = log
-        environment = os.environ | {"PYSPARK_PYTHON": sys.executable} | variables
+        environment = os.environ | {"PYSPARK_PYTHON": sys.executable, "SPARK_LAUNCHER_OPTS": QUICK}
+        environment |= variables
         with log.open("w") as file:
             self._process = subprocess.Popen(
                 command, stdout=file, stderr=file, env=environment, cwd=cwd, start_new_session=True
@@ -94,9 +98,8 @@ def start(tmp_path):
 @pytest.fixture
 def submit(start, cluster, spark):
     def submit(arguments, conf=()):
-        quick = "-XX:TieredStopAtLevel=1"
-        conf = [f"spark.executor.extraJavaOptions={quick}", "spark.ui.enabled=false", *conf]
-        options = ["--master", cluster("start"), "--driver-java-options", quick]
+        conf = [f"spark.executor.extraJavaOptions={QUICK}", "spark.ui.enabled=false", *conf]
+        options = ["--master", cluster("start"), "--driver-java-options", QUICK]
         options += [word for setting in conf for word in ("--conf", setting)]
         return start(spark.home / "bin" / "spark-submit", *options, SUBMIT, *arguments, spark=spark)
 
@@ -132,16 +135,16 @@ def check(local, shard_bytes, morphtok):
 
 # First, so that `local` is built in the 15 s for which a new SeaweedFS holds back writes.
 def test_a_cluster_on_s3_gives_the_same_shards_and_leaks_no_credential(
-    remote, submit, s3, check, cluster, spark
+    remote, submit, s3, check, cluster
 ):
     conf = ["spark.log.level=INFO", *event_log(cluster.folder)]
     log = submit(flags(remote["source"], s3), conf).finish()
     check(s3)
-    assert f'"Spark Version":"{spark.version}.' in next(cluster.folder.glob("app-*")).read_text()
     assert "(executor 0)" in log and "(executor 1)" in log
     written = [storage.read_bytes(f"{s3}/{name}") for name in storage.list_files(s3)]
     logs = [path for path in cluster.folder.rglob("*") if path.is_file()]
     assert {"stderr", "master.log"} <= {path.name for path in logs}
+    assert any(path.match("app-*") for path in logs)
     for content in [log.encode(), *written, *(path.read_bytes() for path in logs)]:
         assert os.environ["AWS_ACCESS_KEY_ID"].encode() not in content
         assert os.environ["AWS_SECRET_ACCESS_KEY"].encode() not in content
@@ -199,10 +202,10 @@ def test_the_s3_server_restarts(remote, submit, s3, s3_server, check):
     check(s3)
 
 
-def test_one_core_gives_the_same_shards_in_any_working_folder(local, start, check, spark, tmp_path):
+def test_one_core_gives_the_same_shards_in_any_working_folder(local, start, check, tmp_path):
     (tmp_path / "tokenize.py").write_text("open('executed', 'w')")
     arguments = [*flags(local / "in", tmp_path / "out"), "--master=local[1]"]
-    start(sys.executable, SUBMIT, *arguments, spark=spark, cwd=tmp_path).finish()
+    start(sys.executable, SUBMIT, *arguments, cwd=tmp_path).finish()
     assert not (tmp_path / "executed").exists()
     check(tmp_path / "out")
 
@@ -257,7 +260,7 @@ def test_a_stalled_run_does_not_ruin_its_successor(
 def test_a_submitted_command_with_nothing_to_do_still_starts_spark(local, start, tmp_path):
     """YARN's cluster mode counts it as failed otherwise."""
     options = [word for setting in event_log(tmp_path) for word in ("--conf", setting)]
-    options += ["--master", "local[1]", "--driver-java-options", "-XX:TieredStopAtLevel=1"]
+    options += ["--master", "local[1]", "--driver-java-options", QUICK]
     job = start(SPARK_SUBMIT, *options, SUBMIT, *flags(local / "in", local / "out"))
     assert "already finished" in job.finish()
     assert "SparkListenerApplicationEnd" in next(tmp_path.glob("local-*")).read_text()
@@ -291,3 +294,15 @@ def test_the_disk_fills_and_room_is_made(local, small_disk, morphtok, check):
     (small_disk / "other").unlink()
     assert f"Resumed: {FILES} of {FILES}" in morphtok(*arguments).stderr
     check(out)
+
+
+@pytest.mark.parametrize("spark", ["3.5"], indirect=True)
+def test_the_oldest_spark_gives_the_same_shards_on_a_cluster_and_alone(
+    local, mixed, spark, submit, start, s3, shard_bytes, check, tmp_path
+):
+    submit([*flags(local / "in", s3), *mixed], event_log(tmp_path)).finish()
+    assert '"Spark Version":"3.5.' in next(tmp_path.glob("app-*")).read_text()
+    assert shard_bytes(s3) == shard_bytes(local / "mixed")
+    arguments = flags(local / "in", tmp_path / "out", local / "out" / "tokenizer")
+    start(sys.executable, SUBMIT, *arguments, "--master=local[1]", spark=spark).finish()
+    check(tmp_path / "out")

@@ -10,7 +10,10 @@ import pytest
 from morphtok_core import Tokenizer, sample
 from morphtok_core.shards.manifest import read_manifest
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
+pytestmark = [
+    pytest.mark.torch,
+    pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning"),
+]
 
 
 def datatrove_ids(folder, window, token_bytes):

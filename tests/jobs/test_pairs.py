@@ -133,6 +133,7 @@ def expected_times(chosen, sources, manifest):
     return Counter() if is_cut_short else fewest, most
 
 
+@pytest.mark.spark
 @pytest.mark.parametrize("row", ROWS, ids="-".join)
 def test_every_document_comes_back(row, checked, sources, decoded, tmp_path):
     chosen, out = dict(zip(OPTIONS, row, strict=True)), tmp_path / "out"

@@ -10,7 +10,6 @@ from morphtok_core.lm.recipe import Recipe
 from morphtok_core.sample import write_sample
 from morphtok_jobs.pipeline import run_pipeline
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.spark.session import spark_context
 
 MODEL = {"layers": 1, "width": 32, "mlp_width": 64, "heads": 2, "kv_heads": 1, "context": 64}
 TRAINING = {"batch_size": 5, "tokens": 12 * 5 * 64, "checkpoint_every": 4, "validate_every": 4}
@@ -47,7 +46,7 @@ def hugging_face_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def outputs(tmp_path_factory, sample, run_settings, hugging_face_folder):
+def outputs(context, tmp_path_factory, sample, run_settings, hugging_face_folder):
     """Laid out as compare_tokenizers.py lays them out, so that its test needs no Spark."""
     root = tmp_path_factory.mktemp("outputs")
     variants = {"word": {}, "word-compact": {"compact": True}, "bpe": {"kind": "bpe"}}
@@ -55,10 +54,9 @@ def outputs(tmp_path_factory, sample, run_settings, hugging_face_folder):
     variants["portable"] = {"portable": True}
     variants["huggingface"] = {"tokenizer": str(hugging_face_folder)}
     folders = {name: root / name / "data" for name in variants}
-    with spark_context("local[2]"):
-        for name, settings in variants.items():
-            settings = {"kind": "word", "out": str(folders[name])} | settings
-            run_pipeline(Settings(**run_settings | settings))
+    for name, settings in variants.items():
+        settings = {"kind": "word", "out": str(folders[name])} | settings
+        run_pipeline(Settings(**run_settings | settings))
     return folders
 
 

@@ -18,6 +18,7 @@ from morphtok_core.tokenizer.counts import ChunkCounter, count_pieces, count_wor
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 from morphtok_core.tokenizer.spec import VocabularyType
 
+pytestmark = pytest.mark.usefixtures("own_cache")
 LANGUAGES = {
     "russian": "книг-а книг-ами пере-пис-а-ть ёлк-и елк-ам Москв-е до́м-ом",
     "turkish": "ev-ler-de ışık-lar ılık-ça ilik-çe iyi-lik İstanbul-lu Irmak-tan kız-ı",

@@ -36,7 +36,7 @@ FREQUENCIES = {
 
 
 @pytest.fixture(autouse=True)
-def builds(monkeypatch):
+def builds(monkeypatch, own_cache):
     """The languages built so far."""
     built = []
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from numba.extending import is_jitted
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 TESTS = [
-    "corpus/test_fast_paths.py",
+    "corpus/formats/test_fast_paths.py",
     "tokenizer/test_portable.py",
     "tokenizer/test_properties.py",
     "tokenizer/test_weighing.py",

@@ -19,7 +19,7 @@ from morphtok_core.morphology.segmenter import segment
 
 
 @pytest.fixture(autouse=True)
-def builds(monkeypatch):
+def builds(monkeypatch, own_cache):
     """A list that grows by one with each build."""
     calls = []
 

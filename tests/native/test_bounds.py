@@ -13,9 +13,8 @@ import morphtok_core
 pytestmark = pytest.mark.slow
 OUT_OF_BOUNDS = """
 import numba, numpy as np
-from morphtok_core.native.memory import copy_plain
+from morphtok_core.native.memory import copy_plain, load
 from morphtok_core.native.jit import step
-from morphtok_core.native.memory import load
 for overrun in [
     step(lambda array: load(array, 33)),
     step(lambda array: copy_plain(array, 9, array, 0)),
@@ -53,6 +52,13 @@ def test_a_change_to_any_source_that_is_compiled_in_changes_the_cache_key(tmp_pa
     assert not set(before) & set(keys())
 
 
-def test_every_kernel_keeps_within_bounds(checked_properties):
-    process, log = checked_properties
-    assert process.wait() == 0, log.read_text()
+def test_every_kernel_keeps_within_bounds(tmp_path):
+    command = [
+        sys.executable,
+        Path(__file__).with_name("checked_kernels.py"),
+        "--basetemp",
+        tmp_path,
+    ]
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
