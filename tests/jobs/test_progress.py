@@ -82,6 +82,7 @@ def test_a_mistake_ends_the_jvm_that_was_started_early(tmp_path):
     ("variable", "value", "words"),
     [
         ("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC", "Counted 10"),
+        ("PYSPARK_SUBMIT_ARGS", "--no-such-option", "option: --no-such-option"),
         ("SPARK_HOME", "nowhere", "does not exist. Correct SPARK_HOME"),
     ],
 )
@@ -92,4 +93,5 @@ def test_the_users_own_java_and_spark_settings(write_pages, tmp_path, variable, 
     command = [sys.executable, "-m", "morphtok_jobs", "count", *flags]
     ran = subprocess.run(command, env=own | {variable: value}, capture_output=True, text=True)
     assert words in ran.stdout + ran.stderr
-    assert bool(ran.returncode) == (variable == "SPARK_HOME")
+    assert ran.returncode == (variable != "JAVA_TOOL_OPTIONS")
+    assert ran.stderr.splitlines()[-1].startswith("morphtok: error: ") == bool(ran.returncode)

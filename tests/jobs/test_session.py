@@ -1,6 +1,7 @@
 """What Spark is started with. No test here opens a socket of its own."""
 
 import atexit
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -48,9 +49,9 @@ def test_only_a_local_driver_is_bound_to_loopback(
         monkeypatch.setenv(place, setting)
     else:
         (tmp_path / "conf" / place).write_text(setting)
-    assert jvm._environment(None).get("SPARK_LOCAL_IP") == address
-    assert jvm._environment("local[2]")["SPARK_LOCAL_IP"] == "127.0.0.1"
-    assert "SPARK_LOCAL_IP" not in jvm._environment(CLUSTER)
+    assert jvm._variables(None).get("SPARK_LOCAL_IP") == address
+    assert jvm._variables("local[2]")["SPARK_LOCAL_IP"] == "127.0.0.1"
+    assert "SPARK_LOCAL_IP" not in jvm._variables(CLUSTER)
 
 
 @pytest.mark.parametrize(("master", "host"), [("local[2]", "127.0.0.1"), (CLUSTER, None)])
@@ -66,7 +67,7 @@ def test_only_a_java_replaces_java_home(monkeypatch, tmp_path, own, chosen):
         (tmp_path / home / "bin" / "java").touch(0o755)
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     monkeypatch.setenv("JAVA_HOME", str(tmp_path / "users"))
-    assert Path(jvm._environment("local")["JAVA_HOME"]) == tmp_path / chosen
+    assert Path((os.environ | jvm._variables("local"))["JAVA_HOME"]) == tmp_path / chosen
 
 
 def test_the_background_compiler_ignores_the_working_folder(monkeypatch, tmp_path):
@@ -92,15 +93,15 @@ def test_settings_of_the_stores_reach_the_executors_and_paths_do_not(context, mo
     kept = {"AWS_CONFIG_FILE", "AWS_ROLE_ARN", "AZURE_FEDERATED_TOKEN_FILE"}
     for name in sent | kept:
         monkeypatch.setenv(name, "test")
-    monkeypatch.setattr(context, "environment", dict(context.environment))
     with session.spark_context():
         assert context.environment.keys() & (sent | kept) == sent
+    assert not context.environment.keys() & sent
 
 
 def test_another_version_of_spark_is_named(context, monkeypatch):
     monkeypatch.setattr(pyspark, "__version__", "3.1.0")
     with pytest.raises(MorphtokError, match=rf"3\.1\.0.*SPARK_HOME.*pyspark=={context.version}"):
-        session._start("local")
+        session._own("local").__enter__()
     with pytest.raises(MorphtokError, match="versions differ"), session.spark_context():
         context._jsc.sc().aMethodOfAnotherVersion()
     assert "runs Spark 3.1.0" in session._explain(Py4JError("No answer"), CLUSTER)

@@ -54,7 +54,7 @@ VOCABULARY = (
     _flag("--vocab-size", value="N|all", help="Entries in the vocabulary. [31000]"),
     _flag("--target-coverage", value="X", help="Pick the size that covers this share of words."),
     _flag("--compact", help="Learn pieces and merges too, for fewer tokens a word."),
-    _flag("--portable", help="Build a plain tokenizer.json, which stock libraries run."),
+    _flag("--portable", help="Build a tokenizer.json that stock libraries run. Recommended."),
     _flag("--seed-words", value="FILE", help="Words that a `word` vocabulary must hold."),
     _flag("--language", value="es|en|es,en|none", help="Whose morphemes to cut at. [es]"),
     _flag("--lexicon", value="FILE", multiple=True, help="A table of your own words. Repeatable."),
@@ -106,13 +106,13 @@ def with_settings(
             with contextlib.ExitStack() as stack:
                 stack.enter_context(stopwatch.recording())
                 if early_jvm and not config and not flags.get("dry_run"):  # before the imports
-                    stack.enter_context(head_start(flags["master"]))
+                    head_start(flags["master"])
                 settings, others = _read_settings(config, flags)
                 if settings.dry_run and "dry_run" not in flags:
                     raise MorphtokError(f"{config}: dry_run is for `run` and `shards`. Remove it.")
                 if not settings.dry_run:
                     if early_jvm and config:
-                        stack.enter_context(head_start(settings.master))
+                        head_start(settings.master)
                     from morphtok_jobs.spark.session import submitted_context
 
                     stack.enter_context(submitted_context(settings.master))

@@ -1,27 +1,19 @@
-"""Spark's JVM, for a command that spark-submit did not start.
+"""Spark's JVM, for a program that has none. PySpark is imported late, so `--help` is quick."""
 
-PySpark would wait for the JVM that it launches. This launches it the same way, and imports nothing
-heavy, so the JVM can start while the driver imports, plans and loads.
-"""
-
+import atexit
 import contextlib
 import importlib.util
 import os
-import shlex
 import shutil
-import signal
-import socket
-import subprocess
 import sys
-import tempfile
 import threading
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 
 from morphtok_core.errors import MorphtokError
-from morphtok_jobs.spark import daemon
-from morphtok_jobs.spark.masters import check_master, is_local, is_surely_local
+from morphtok_jobs.spark.masters import check_master, is_surely_local
 
 # This JVM only schedules and passes small parcels on. It starts twice as fast without the
 # optimising compiler and without verifying Spark's own classes. Naming the serial collector would
@@ -30,166 +22,151 @@ _QUICK = (
     "-XX:TieredStopAtLevel=1 -XX:+NeverActAsServerClassMachine -XX:-UsePerfData "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
-# Spark sets the first two, which are read as Python starts. With the others, glibc keeps freed
-# memory, and does not fault it in again for every batch.
-_WORKER_DEFAULTS = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
-_WORKER_DEFAULTS |= {
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-}
 _NOISE = b"WARNING: Using incubator modules"
-_PORT, _SECRET = "PYSPARK_GATEWAY_PORT", "PYSPARK_GATEWAY_SECRET"
+_PATIENCE = 10  # seconds to wait for a JVM that is only to be ended
 
-_launched: "_Jvm | None" = None
+_early: "_Jvm | None" = None
 
 
 def is_submitted() -> bool:
     """Whether this process was started by spark-submit."""
-    return _PORT in os.environ
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def head_start(master: str | None) -> None:
+    """Launch a JVM that lasts as long as this process, which can import and plan meanwhile."""
+    global _early
+    # A program that has imported PySpark may have a JVM of its own.
+    if not (is_submitted() or "pyspark" in sys.modules):
+        with contextlib.suppress(MorphtokError):  # It is raised again if Spark is needed.
+            _early = _Jvm(master)
+            atexit.register(_early.end)
 
 
 def has_head_start() -> bool:
-    """Whether the JVM is a command's own, which nothing will use once the command has ended."""
-    return bool(_launched and _launched.is_early)
+    return _early is not None
 
 
 @contextlib.contextmanager
-def head_start(master: str | None) -> Iterator[None]:
-    """Launch the JVM now, and end it after the block if the block had no use for it."""
-    global _launched
-    # A program that has imported PySpark may have a JVM of its own.
-    if not (_launched or is_submitted() or "pyspark" in sys.modules):
-        with contextlib.suppress(MorphtokError):  # It is raised again if Spark is needed.
-            _launched = _Jvm(master, is_early=True)
-    try:
-        yield
-    finally:
-        if _launched and not _launched.entrance:
-            _launched.end()
-            _launched = None
+def running_jvm(master: str | None) -> Iterator[None]:
+    """Give PySpark a JVM. One that is launched for the block ends with it.
 
+    It has this job's master and options, which would not suit the program's next session.
+    """
+    from pyspark import SparkContext
 
-@contextlib.contextmanager
-def gateway(master: str | None) -> Iterator[None]:
-    """Wait for the JVM. Within the block, PySpark finds it as it would find spark-submit's."""
-    global _launched
-    _launched = _launched or _Jvm(master)
-    os.environ[_PORT], os.environ[_SECRET] = _launched.wait()
-    try:
+    with contextlib.ExitStack() as stack:
+        gateway = None
+        if _early:
+            gateway = _early.gateway()
+            atexit.unregister(_early.end)  # It ends by itself when its standard input does.
+        elif not (is_submitted() or SparkContext._gateway):
+            jvm = _Jvm(master)
+            stack.callback(jvm.end)
+            stack.callback(setattr, SparkContext, "_gateway", None)
+            stack.callback(setattr, SparkContext, "_jvm", None)
+            gateway = jvm.gateway()
+        SparkContext._ensure_initialized(gateway=gateway)
         yield
-    finally:
-        del os.environ[_PORT], os.environ[_SECRET]
 
 
 class _Jvm:
-    """It ends when its standard input does, and so with this process."""
+    """PySpark's `launch_gateway`, in a thread."""
 
-    def __init__(self, master: str | None, *, is_early: bool = False) -> None:
+    def __init__(self, master: str | None) -> None:
+        from pyspark import SparkConf
+        from pyspark.java_gateway import launch_gateway
+
         check_master(master)
-        environment = _environment(master)
-        if not (submit := Path(environment["SPARK_HOME"], "bin", "spark-submit")).is_file():
+        variables = _variables(master)
+        if not (submit := Path(variables["SPARK_HOME"], "bin", "spark-submit")).is_file():
             raise MorphtokError(f"{submit} does not exist. Correct SPARK_HOME, or unset it.")
-        self.is_early = is_early
-        self.entrance: tuple[str, str] | None = None  # The port and the secret, once it is in use.
-        self._folder = tempfile.TemporaryDirectory(prefix="morphtok-")
-        self._address = Path(self._folder.name, "gateway")
-        self._standby = None
-        if is_local(master) and can_use_own_daemon():
-            environment[daemon.STANDBY] = str(Path(self._folder.name, "standby"))
-            with contextlib.suppress(OSError):  # The path may be too long for a socket.
-                self._standby = _start_standby(environment)
-        self._process = subprocess.Popen(
-            [
-                submit,
-                *("--conf", "spark.app.name=morphtok"),
-                *(("--conf", f"spark.master={master}") if master else ()),
-                *shlex.split(os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell")),
-            ],
-            env=environment | {"_PYSPARK_DRIVER_CONN_INFO_PATH": str(self._address)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # Ctrl-C is ours.
-        )
-        threading.Thread(target=_relay, args=[self._process.stdout], daemon=True).start()
+        conf = SparkConf(loadDefaults=False).setAppName("morphtok")
+        if master:
+            conf.setMaster(master)
+        # `launch_gateway` takes no environment but this process's, so that has them for a while.
+        self._before = {name: os.environ.get(name) for name in variables}
+        os.environ.update(variables)
+        self._launched = Future[Any]()
+        reading, writing = os.pipe()
 
-    def wait(self) -> tuple[str, str]:
-        """Return the gateway's port and secret."""
-        if self.entrance:
-            return self.entrance
-        while not self._address.exists():
-            if self._process.poll() is not None:
-                raise MorphtokError(
-                    "Spark did not start. Check the master, and that `java -version` says 17, or "
-                    "a later one that your Spark supports."
-                )
-            time.sleep(0.02)
-        data = self._address.read_bytes()
-        self._address.unlink()
-        self.entrance = str(int.from_bytes(data[:4])), data[8:].decode()  # A length lies between.
-        return self.entrance
+        def launch() -> None:
+            try:
+                with open(writing, "wb") as output:  # noqa: PTH123
+                    gateway = launch_gateway(conf, {"stdout": output, "stderr": output})
+                self._launched.set_result(gateway)
+            except Exception as error:
+                self._launched.set_exception(error)
+
+        threading.Thread(target=launch, daemon=True).start()
+        self._relay = threading.Thread(target=_relay, args=[reading], daemon=True)
+        self._relay.start()
+
+    def gateway(self) -> Any:
+        try:
+            return self._launched.result()
+        except Exception as error:
+            self._relay.join(_PATIENCE)  # The JVM's own words come first.
+            raise MorphtokError(
+                "Spark did not start. Check the master, and that `java -version` says 17, or "
+                "a later one that your Spark supports."
+            ) from error
+        finally:
+            self._restore_environment()
 
     def end(self) -> None:
-        for process in filter(None, (self._process, self._standby)):
-            process.terminate()  # Spark then removes its scratch folder.
-            process.wait()
-        self._folder.cleanup()
+        # PySpark names the process only once it is up. A slower one ends when this process does.
+        with contextlib.suppress(Exception, KeyboardInterrupt):
+            gateway = self._launched.result(_PATIENCE)
+            with gateway.proc as process:
+                gateway.shutdown()
+                process.terminate()  # Spark then removes its scratch folder.
+
+    def _restore_environment(self) -> None:
+        while self._before:
+            name, value = self._before.popitem()
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
-def can_use_own_daemon() -> bool:
-    """Only Linux forks safely once NumPy and Arrow are imported."""
-    is_same_python = os.environ.get("PYSPARK_PYTHON") == sys.executable
-    # Under spark-submit these come from Spark's archives, and may not be installed at all.
-    return sys.platform == "linux" and is_same_python and all(map(_folder_of, ("pyspark", "py4j")))
-
-
-def _folder_of(package: str) -> Path | None:
-    """Return where a package is installed, without importing it. An archive does not count."""
+def installed_folder(package: str) -> Path | None:
+    """Return where a package is installed. An archive does not count."""
     spec = importlib.util.find_spec(package)
     return (
         Path(spec.origin).parent if spec and spec.origin and Path(spec.origin).is_file() else None
     )
 
 
-def _start_standby(environment: dict[str, str]) -> "subprocess.Popen[bytes]":
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(environment[daemon.STANDBY])
-        listener.listen()
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", daemon.__name__, "--listen", str(listener.fileno())],
-            env=_WORKER_DEFAULTS | environment,
-            pass_fds=[listener.fileno()],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            process_group=0,  # as Spark's daemon has, so that Ctrl-C does not reach it
-        )
-
-
-def _environment(master: str | None) -> dict[str, str]:
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+def _variables(master: str | None) -> dict[str, str]:
+    """Return the environment variables that we choose for the JVM, unless the user has."""
+    log_settings = Path(__file__).with_name("log4j2.properties").as_uri()
+    defaults = {
+        "PYSPARK_PYTHON": sys.executable,
+        "SPARK_HOME": str(installed_folder("pyspark")),
+        "SPARK_SUBMIT_OPTS": f"{_QUICK} -Dlog4j2.configurationFile={log_settings}",
+        "SPARK_LAUNCHER_OPTS": _QUICK,
+    }
+    # Spark then looks up no host name, which may fail.
+    if is_surely_local(master, defaults | dict(os.environ)):
+        defaults["SPARK_LOCAL_IP"] = "127.0.0.1"
+    variables = {name: os.environ.get(name, value) for name, value in defaults.items()}
     # From conda, or scripts/setup. Debian's /usr/lib/jvm is a folder of Javas, and not one itself.
     if ((own_java := Path(sys.prefix, "lib", "jvm")) / "bin" / "java").is_file():
-        os.environ["JAVA_HOME"] = str(own_java)
-    java_home = os.environ.get("JAVA_HOME")
+        variables["JAVA_HOME"] = str(own_java)
+    java_home = variables.get("JAVA_HOME") or os.environ.get("JAVA_HOME")
     if not shutil.which(str(Path(java_home, "bin", "java")) if java_home else "java"):
         raise MorphtokError(
             "Spark needs Java 17 or later, and none was found. Install it, or set JAVA_HOME."
         )
-    log_settings = Path(__file__).with_name("log4j2.properties").as_uri()
-    defaults = {
-        "SPARK_HOME": str(_folder_of("pyspark")),
-        "SPARK_SUBMIT_OPTS": f"{_QUICK} -Dlog4j2.configurationFile={log_settings}",
-        "SPARK_LAUNCHER_OPTS": _QUICK,
-    }
-    environment = defaults | dict(os.environ) | {"SPARK_CONNECT_MODE": "0"}
-    if is_surely_local(master, environment):  # Spark then looks up no host name, which may fail.
-        environment.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    return environment
+    return variables
 
 
-def _relay(output: Iterable[bytes]) -> None:
-    with contextlib.suppress(OSError):
+def _relay(pipe: int) -> None:
+    """Pass the JVM's output on to standard error, and drain it even if there is none."""
+    with open(pipe, "rb") as output:
         for line in output:
-            if not line.startswith(_NOISE):
-                os.write(2, line)
+            if sys.__stderr__ and not line.startswith(_NOISE):
+                with contextlib.suppress(OSError):
+                    os.write(2, line)

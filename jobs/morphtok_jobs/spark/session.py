@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import re
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from pyspark.errors import PySparkException
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.storage import redact
-from morphtok_jobs.spark.jvm import can_use_own_daemon, gateway, has_head_start, is_submitted
+from morphtok_jobs.spark.jvm import has_head_start, installed_folder, is_submitted, running_jvm
 from morphtok_jobs.spark.masters import check_master, is_local, with_tries
 from morphtok_jobs.stopwatch import stage
 
@@ -25,6 +26,12 @@ _DEFAULTS = {
     # Workers start as `python -m`, which would import a tokenize.py from the working folder.
     "spark.executorEnv.PYTHONSAFEPATH": "1",
     "spark.python.worker.faulthandler.enabled": "true",  # It tells a fault from a kill.
+}
+_LOCAL_DEFAULTS = {
+    "spark.ui.enabled": "false",
+    # With these, glibc keeps freed memory, and does not fault it in again for every batch.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": os.getenv("MALLOC_MMAP_THRESHOLD_", str(16 << 20)),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": os.getenv("MALLOC_TRIM_THRESHOLD_", str(64 << 20)),
 }
 # What executors need to reach the driver's storage. Paths on the driver's disk are left out,
 # and so is what a platform sets for each machine, such as AWS_ROLE_ARN.
@@ -55,24 +62,15 @@ def spark_context(master: str | None = None) -> Iterator[SparkContext]:
     """
     while _stopping:
         _stopping.pop().join()
-    borrowed, resolved = SparkContext._active_spark_context, master
     try:
-        with stage("starting"):
-            context = borrowed or _start(master)
-        resolved = context.master
-        # Sent with each task rather than as configuration, which Spark logs and shows in its UI.
-        context.environment.update({k: v for k, v in os.environ.items() if _FORWARDED.fullmatch(k)})
-        try:
+        with contextlib.ExitStack() as stack:
+            with stage("starting"):
+                context = SparkContext._active_spark_context or stack.enter_context(_own(master))
+            master = context.master
+            stack.enter_context(_prepared_workers(context))
             yield context
-            if not borrowed and has_head_start() and is_local(context.master):
-                # Stopping is mostly waiting, and this JVM also stops when the process ends.
-                _stopping.append(threading.Thread(target=_stop, args=[context], daemon=True))
-                _stopping[-1].start()
-        finally:
-            if not (borrowed or _stopping):
-                _stop(context)
     except (Py4JError, PySparkException, ConnectionError) as error:
-        if (message := _explain(error, resolved)) is None:
+        if (message := _explain(error, master)) is None:
             raise
         raise MorphtokError(redact(message)) from error
 
@@ -85,17 +83,51 @@ def submitted_context(master: str | None = None) -> contextlib.AbstractContextMa
     return spark_context(master) if is_submitted() else contextlib.nullcontext()
 
 
-def _start(master: str | None) -> SparkContext:
+@contextlib.contextmanager
+def _own(master: str | None) -> Iterator[SparkContext]:
     check_master(master)
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    # py4j logs a trace to the root logger whenever a call is interrupted, as by Ctrl-C.
-    logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)
-    has_jvm = is_submitted() or SparkContext._gateway
-    with contextlib.nullcontext() if has_jvm else gateway(master):
-        SparkContext._ensure_initialized()
-    _check_version(SparkContext._jvm.org.apache.spark.package.SPARK_VERSION())  # type: ignore[union-attr]
-    # Now that the JVM is up, a new SparkConf holds what spark-submit was given.
-    return SparkContext(conf=_configured(SparkConf(), master))
+    logging.getLogger().addFilter(_is_not_from_py4j)
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    with running_jvm(master):
+        _check_version(SparkContext._jvm.org.apache.spark.package.SPARK_VERSION())  # type: ignore[union-attr]
+        # Now that the JVM is up, a new SparkConf holds what spark-submit was given.
+        context = SparkContext(conf=_configured(SparkConf(), master))
+        context.pythonExec = _workers_python()
+        try:
+            yield context
+            if has_head_start() and is_local(context.master):
+                # Stopping is mostly waiting, and this JVM also stops when the process ends.
+                _stopping.append(threading.Thread(target=_stop, args=[context], daemon=True))
+                _stopping[-1].start()
+        finally:
+            if on_interrupt and threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGINT, on_interrupt)  # PySpark's would call a dead context.
+            if not _stopping:
+                _stop(context)
+
+
+@contextlib.contextmanager
+def _prepared_workers(context: SparkContext) -> Iterator[None]:
+    """For the block, workers can import morphtok and reach the driver's storage."""
+    environment, python = context.environment, context.pythonExec
+    # Sent with each task rather than as configuration, which Spark logs and shows in its UI.
+    forwarded = {name: value for name, value in os.environ.items() if _FORWARDED.fullmatch(name)}
+    context.environment = environment | forwarded
+    if python == "python3" and is_local(context.master):  # PySpark's default, which may be any.
+        context.pythonExec = _workers_python()
+    try:
+        yield
+    finally:
+        context.environment, context.pythonExec = environment, python
+
+
+def _workers_python() -> str:
+    return os.environ.get("PYSPARK_PYTHON", sys.executable)
+
+
+def _is_not_from_py4j(record: logging.LogRecord) -> bool:
+    """py4j logs a trace to the root logger whenever a call is interrupted, as by Ctrl-C."""
+    return "py4j" not in record.pathname
 
 
 def _check_version(spark: str) -> None:
@@ -113,12 +145,20 @@ def _configured(conf: SparkConf, master: str | None) -> SparkConf:
     master = master or conf.get("spark.master", "local[*]")
     conf.setMaster(with_tries(master, conf.get("spark.task.maxFailures")))
     if is_local(master):
-        conf.setIfMissing("spark.ui.enabled", "false")
+        for key, value in _LOCAL_DEFAULTS.items():
+            conf.setIfMissing(key, value)
         if "SPARK_LOCAL_IP" not in os.environ:
             conf.setIfMissing("spark.driver.host", "127.0.0.1")
-        if can_use_own_daemon():
+        if _can_use_own_daemon():
             conf.setIfMissing("spark.python.daemon.module", f"{__package__}.daemon")
     return conf.set("spark.ui.showConsoleProgress", "false")
+
+
+def _can_use_own_daemon() -> bool:
+    """Only Linux forks safely once NumPy and Arrow are imported."""
+    # Under spark-submit these come from Spark's archives, and may not be installed at all.
+    is_installed = all(map(installed_folder, ("pyspark", "py4j")))
+    return sys.platform == "linux" and _workers_python() == sys.executable and is_installed
 
 
 def _stop(context: SparkContext) -> None:
