@@ -60,7 +60,7 @@ def morphtok() -> None:
 
     \b
     Example:
-      morphtok run --input oscar/es_meta --kind morph --out out
+      morphtok run --input corpus --portable --language es,en --out out
     """
 
 

@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -15,23 +15,21 @@ from morphtok_core.textio.files import read_text
 M = TypeVar("M", bound=BaseModel)
 _KEY = re.compile(r"^[\w\s-]+=\s*", re.MULTILINE)
 _FLAGS = {"filters": "filter", "weights": "weight"}  # a list in the file, a repeated flag
+_FLAG_OR_COMMAND = re.compile(r"`[^`]*`|(?<![\w/-])--[a-z-]+")
 
 
 def load_settings(model: type[M], config: str | None, flags: Mapping[str, Any]) -> M:
     """Build `model` from the file `config`, if any. Flags win; None and () mean "not given"."""
     given = {key: value for key, value in flags.items() if value is not None and value != ()}
     stored = _read_toml(config) if config else {}
-    for key in stored.keys() - model.model_fields.keys():
-        near = difflib.get_close_matches(key, model.model_fields, n=1)
-        hint = f"Did you mean {near[0]}?" if near else f"Known: {', '.join(model.model_fields)}."
-        raise MorphtokError(redact(f"{config}: unknown key {key!r}. {hint}"))
+    check_keys(model.model_fields, stored, config)
     try:
         return model.model_validate(stored | given)
     except ValidationError as error:
         problems: dict[str, str] = {}
         for problem in error.errors():
             key = str(problem["loc"][0]) if problem["loc"] else ""
-            flag = "--" + _FLAGS.get(key, key).replace("_", "-")
+            flag = _flag(key)
             reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
             if not key:
                 message = reason
@@ -39,9 +37,27 @@ def load_settings(model: type[M], config: str | None, flags: Mapping[str, Any]) 
                 name = flag if key in given else f"{config}: {key}"
                 message = f"{name}: {reason}, not {problem['input']!r}"
             else:
-                message = f"{flag} is missing. Give it as a flag, or as `{key}` in --config."
+                message = f"{flag} is missing. Give it, or set `{key}` in the --config file."
             problems.setdefault(key, message)
         raise MorphtokError(redact("\n".join(problems.values()))) from error
+
+
+def check_keys(known: Collection[str], keys: Iterable[str], source: str | None) -> None:
+    for key in keys:
+        if key not in known:
+            near = difflib.get_close_matches(key, known, n=1)
+            hint = f"Did you mean {near[0]}?" if near else f"Known: {', '.join(known)}."
+            raise MorphtokError(redact(f"{source}: unknown key {key!r}. {hint}"))
+
+
+def flags_as_keys(known: Collection[str], message: str) -> str:
+    """Reword a message for a caller who has no flags. A quoted command stays as it is."""
+    keys = {_flag(key): f"`{key}`" for key in known}
+    return _FLAG_OR_COMMAND.sub(lambda found: keys.get(found[0], found[0]), message)
+
+
+def _flag(key: str) -> str:
+    return "--" + _FLAGS.get(key, key).replace("_", "-")
 
 
 def _read_toml(url: str) -> dict[str, Any]:

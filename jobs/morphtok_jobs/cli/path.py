@@ -14,7 +14,7 @@ def path(what: str) -> None:
 
     \b
     Examples:
-      spark-submit "$(morphtok path submit)" run --input oscar/es_meta --out out/es
+      spark-submit "$(morphtok path submit)" run --input oscar/es_meta --portable --out out/es
       morphtok run --config "$(morphtok path recipes)/mixed.toml"
     """
     from importlib.metadata import files

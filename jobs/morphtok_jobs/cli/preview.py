@@ -33,7 +33,7 @@ def describe_preview(preview: Preview) -> str:
     rows = [
         ("Input", f"{format_count(len(corpus.plan.files), 'file')}, {size}"),
         ("Sample", f"{format_count(sum(map(len, texts)), 'document')}, {sampled} of text"),
-        ("Tokenizer", f"{name} ({tokenizer.kind}, {tokenizer.vocab_size:,} entries)"),
+        ("Tokenizer", f"{name} ({tokenizer.encoding.type}, {tokenizer.vocab_size:,} entries)"),
         ("Documents", f"about {_round(estimate.documents)}"),
         (
             "Tokens",

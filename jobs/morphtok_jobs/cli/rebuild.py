@@ -38,7 +38,7 @@ def rebuild(settings: "Settings", unchanged_ok: bool, listing: bool, roll_back: 
 
     \b
     Examples:
-      morphtok rebuild --input s3://corpora/es --kind morph --out s3://vocabularies/es
+      morphtok rebuild --input s3://corpora/es --portable --out s3://vocabularies/es
       morphtok rebuild --out s3://vocabularies/es --list
       morphtok rebuild --out s3://vocabularies/es --roll-back
     """
@@ -58,7 +58,7 @@ def rebuild(settings: "Settings", unchanged_ok: bool, listing: bool, roll_back: 
             _announce_unchanged(result)
             sys.exit(0 if unchanged_ok else int(result.outcome))
         else:
-            _announce(result, settings.max_drift)
+            _announce(result, settings)
             sys.exit(int(result.outcome))
     except BusyError as error:
         print(f"morphtok: error: {error}", file=sys.stderr)
@@ -89,16 +89,19 @@ def _announce_unchanged(result: "Unchanged") -> None:
     print(f"Nothing to publish: latest stays at {result.latest}.{'' if same else why}")
 
 
-def _announce(result: "NewVersion", max_drift: float) -> None:
+def _announce(result: "NewVersion", settings: "Settings") -> None:
+    from morphtok_core.tokenizer.spec import VocabularyType
+
     record = result.record
-    print(f"Built {record.version} ({record.kind}, {record.vocab_size:,} entries).")
+    vocabulary = VocabularyType.of(settings.kind, settings.compact, settings.portable)
+    print(f"Built {record.version} ({vocabulary}, {record.vocab_size:,} entries).")
     print(result.assessment.summary())
     if record.drift:
         print(f"Drift from {record.previous}:", *record.drift.lines(), sep="\n  ")
     if record.drift and record.refused:
         print(
             f"Refused: {record.version} is {record.drift.loss:.2%} worse, and --max-drift is "
-            f"{max_drift:g}. latest stays at {record.previous}. To use it anyway, raise "
+            f"{settings.max_drift:g}. latest stays at {record.previous}. To use it anyway, raise "
             f"--max-drift or run `morphtok rebuild --out STORE --roll-back {record.version}`."
         )
     else:

@@ -20,7 +20,7 @@ def run(settings: "Settings") -> None:
 
     \b
     Examples:
-      morphtok run --input oscar/es_meta --kind morph --out out/es
+      morphtok run --input oscar/es_meta --input fineweb-edu --portable --language es,en --out out
       morphtok run --input s3://data/fineweb-edu --kind word --vocab-size 35000 --out s3://data/en
     """
     _run(settings, shards_only=False)
@@ -50,7 +50,13 @@ def _run(settings: "Settings", shards_only: bool) -> None:
         return
     with stopwatch.stage("starting"):
         from morphtok_core import storage
-        from morphtok_jobs.cli.summary import labelled, summarize, summarize_times
+        from morphtok_core.tokenizer.spec import VocabularyType
+        from morphtok_jobs.cli.summary import (
+            labelled,
+            recommend_portable,
+            summarize,
+            summarize_times,
+        )
         from morphtok_jobs.pipeline import run_pipeline
 
     manifest = run_pipeline(settings, shards_only=shards_only)
@@ -65,4 +71,7 @@ def _run(settings: "Settings", shards_only: bool) -> None:
             click.echo(labelled("Baseline", verdict))
         if storage.exists(report := storage.join(settings.out, "report.html")):
             click.echo(labelled("Report", storage.redact(report)))
+        if not (settings.tokenizer or settings.portable):
+            built_type = VocabularyType.of(settings.kind, settings.compact)
+            click.echo(labelled("Note", recommend_portable(built_type)))
     click.echo(summarize_times(stopwatch.current()))

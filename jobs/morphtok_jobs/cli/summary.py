@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from morphtok_core.shards.manifest import Manifest, Part
 from morphtok_core.storage import redact
 from morphtok_core.textio.layout import format_count, format_size
+from morphtok_core.tokenizer.spec import VocabularyType
 from morphtok_jobs.stopwatch import Stopwatch
 
 
 def summarize(out: str, manifest: Manifest) -> str:
     tokenizer, records = manifest.tokenizer, manifest.records
+    vocabulary = tokenizer.type or tokenizer.kind
     size = sum(file.size for file in manifest.inputs)
     account = [f"{records.read:,} read", f"{records.written:,} written"]
     account += [f"{records.repeated:,} of those repeats"] * bool(records.repeated)
@@ -25,7 +27,7 @@ def summarize(out: str, manifest: Manifest) -> str:
     ]
     rows = [
         ("Output", f"{redact(out)} ({manifest.shard_format}, {8 * manifest.token_bytes}-bit IDs)"),
-        ("Tokenizer", f"{tokenizer.name} ({tokenizer.kind}, {tokenizer.vocab_size:,} entries)"),
+        ("Tokenizer", f"{tokenizer.name} ({vocabulary}, {tokenizer.vocab_size:,} entries)"),
         (
             "Input",
             f"{format_count(len(manifest.inputs), 'file')}, {format_size(size)}{''.join(asides)}",
@@ -44,6 +46,14 @@ def summarize(out: str, manifest: Manifest) -> str:
             words += f" ({share.asked:.1%} asked for; written {share.epochs:,.2f} times)"
         rows.append((f"Source {number + 1}", f"{words}: {source}"))
     return "\n".join(labelled(label, value) for label, value in rows)
+
+
+def recommend_portable(built: VocabularyType) -> str:
+    """Say what a run without `--portable` has built, and what to give in its place."""
+    name = f"plain {built}" if built.form == "plain" else built
+    choice = "--kind morph --portable" if built is VocabularyType.BPE else "--portable"
+    choice += " in place of --compact" * (built.form == "compact")
+    return f"This is a {name} vocabulary. For a model that will be served, choose {choice}."
 
 
 def summarize_times(stopwatch: Stopwatch) -> str:

@@ -19,7 +19,7 @@ def count(settings: "Settings") -> None:
 
     \b
     Example:
-      morphtok count --input oscar/es_meta --kind morph --out out
+      morphtok count --input oscar/es_meta --portable --out out
     """
     from morphtok_core import storage
     from morphtok_jobs.pipeline.vocabulary import count_pipeline
@@ -42,7 +42,8 @@ def vocab(settings: "Settings") -> None:
     It counts first if need be. Repeat it with another size or --compact: the counts are kept.
 
     \b
-    Example:
+    Examples:
+      morphtok vocab --input oscar/es_meta --portable --vocab-size 16000 --out out
       morphtok vocab --input fineweb-edu --kind word --target-coverage 0.95 --out out
     """
     from morphtok_core import storage
@@ -50,7 +51,7 @@ def vocab(settings: "Settings") -> None:
 
     tokenizer, built = vocab_pipeline(settings)
     print(
-        f"Built {tokenizer.name} ({tokenizer.kind}, {tokenizer.vocab_size:,} entries) "
+        f"Built {tokenizer.name} ({tokenizer.encoding.type}, {tokenizer.vocab_size:,} entries) "
         f"in {storage.redact(settings.out)}/tokenizer."
     )
     print(built.assessment.summary())
