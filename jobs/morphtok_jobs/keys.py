@@ -1,10 +1,25 @@
-"""What every group of settings keys has in common."""
+"""The settings keys, in a group for each job. docs/settings.md describes each."""
 
-from typing import Annotated, Any
+import dataclasses
+import math
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    field_validator,
+)
 
 from morphtok_core import storage
+from morphtok_core.corpus import ReadOptions
+from morphtok_core.errors import MorphtokError
+from morphtok_core.languages import DEFAULT_LANGUAGE, NO_LANGUAGE
+from morphtok_core.languages.indexes import parse_languages
+from morphtok_core.shards.sampling import MAX_WEIGHT
 
 # Stored files name these keys always, and any other only when it differs from its default. So a
 # new key changes no manifest and no fingerprint until it is used. Never add to this list.
@@ -14,6 +29,8 @@ _ALWAYS_STORED = {
     *("dictionary_share", "word_share", "seed_words", "special_tokens", "bpe_model"),
     *("shuffle", "seed", "shard_tokens", "shard_format", "weights", "token_budget"),
 }
+DEFAULT_SIZE = 31_000
+_LEAST_SHARE = 1e-100  # Sizes can be divided by it, and it by them, within a float's range.
 
 
 def _not_blank(name: str) -> str:
@@ -43,3 +60,92 @@ class Keys(BaseModel):
     def implied(cls) -> dict[str, Any]:
         """Return the values that a stored file stands for by leaving a key out."""
         return cls().model_dump(mode="json", exclude=_ALWAYS_STORED)
+
+
+def _scaled(shares: tuple[float, ...]) -> tuple[float, ...]:
+    """Rounded, so that 3 and 7 are stored as exactly what 0.3 and 0.7 are."""
+    scaled = tuple(float(f"{share / math.fsum(shares):.12g}") for share in shares)
+    if min(scaled, default=1) < _LEAST_SHARE:
+        raise ValueError(f"must each be at least {_LEAST_SHARE:g} of their sum")
+    return scaled
+
+
+_Shares = tuple[Annotated[float, Field(gt=0, le=1e18)], ...]
+
+
+class ReadSettings(Keys):
+    """Which documents there are, which of them are held out, and how the sources are mixed."""
+
+    text_field: str | None = None
+    encoding: str | None = None
+    documents: Annotated[Literal["auto", "paragraph", "line", "file"], ANY_CASE] = "auto"
+    filters: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
+    max_record_bytes: int = Field(ReadOptions().max_record_bytes, gt=0)
+    skip_damaged: bool = False
+    val_fraction: float = Field(0.01, ge=0, lt=1)
+    deduplicate: bool = False
+    share: Annotated[_Shares, ONE_OR_MANY, AfterValidator(_scaled)] = ()  # They add up to one.
+
+    @property
+    def read_options(self) -> ReadOptions:
+        names = {field.name for field in dataclasses.fields(ReadOptions)}
+        return ReadOptions(**self.model_dump(include=names))
+
+
+class VocabularySettings(Keys):
+    """Which tokenizer to build."""
+
+    kind: Annotated[Literal["morph", "word", "bpe"], ANY_CASE] = "morph"
+    vocab_size: int | Literal["all"] = DEFAULT_SIZE
+    target_coverage: float | None = Field(None, gt=0, lt=1)
+    compact: bool = False
+    portable: bool = False
+    index: Url | None = None
+    language: str = DEFAULT_LANGUAGE
+    lexicon: Annotated[tuple[Url, ...], ONE_OR_MANY] = ()
+    dictionary_share: Fraction = 0.1
+    word_share: Fraction = 0.0
+    seed_words: Url | None = None
+    special_tokens: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
+    bpe_model: Annotated[Literal["bpe", "unigram"], ANY_CASE] = "bpe"
+
+    @field_validator("vocab_size", mode="before")
+    @classmethod
+    def _number_or_all(cls, value: Any) -> int | str:
+        text = str(value).strip().lower().replace("_", "")
+        if text != "all" and not (text.isdecimal() and int(text) > 0):
+            raise ValueError("must be a whole number such as 31000, or all")
+        return text if text == "all" else int(text)
+
+    @field_validator("language", mode="before")
+    @classmethod
+    def _one_spelling(cls, value: Any) -> str:
+        """`en,es` and `["es", "en"]` are both `es,en`, so neither counts as a change."""
+        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        try:
+            return ",".join(parse_languages(text)) or NO_LANGUAGE
+        except MorphtokError as error:
+            raise ValueError(str(error).partition(": ")[2].rstrip(".")) from error
+
+
+class ShardSettings(Keys):
+    """What goes into the shards, and in what order."""
+
+    shuffle: Annotated[Literal["global", "split", "none"], ANY_CASE] = "global"
+    seed: int = 0
+    shard_tokens: int = Field(100_000_000, ge=1000)
+    shard_format: Annotated[Literal["datatrove", "megatron"], ANY_CASE] = "datatrove"
+    weights: Annotated[tuple[Annotated[float, Field(gt=0, le=MAX_WEIGHT)], ...], ONE_OR_MANY] = ()
+    token_budget: int | None = Field(None, gt=0, le=10**100)
+
+    @property
+    def needs_one_pass(self) -> bool:
+        """Only a global shuffle or a budget needs to see every task's documents before writing."""
+        return self.shuffle != "global" and self.token_budget is None
+
+
+class RebuildSettings(Keys):
+    """How a new version must relate to the one in use."""
+
+    keep_ids: bool = False
+    max_drift: float = Field(0.05, ge=0)

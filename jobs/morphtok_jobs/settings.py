@@ -4,11 +4,17 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import PrivateAttr, model_validator
 
-from morphtok_jobs.keys import ONE_OR_MANY, Fraction, Keys, Name, Url
-from morphtok_jobs.rebuild.settings import RebuildSettings
-from morphtok_jobs.shards.settings import ShardSettings
-from morphtok_jobs.tasks.corpus import ReadSettings
-from morphtok_jobs.vocab.settings import VocabularySettings
+from morphtok_jobs.keys import (
+    ONE_OR_MANY,
+    Fraction,
+    Keys,
+    Name,
+    ReadSettings,
+    RebuildSettings,
+    ShardSettings,
+    Url,
+    VocabularySettings,
+)
 
 K = TypeVar("K", bound=Keys)
 

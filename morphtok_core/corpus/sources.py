@@ -3,14 +3,13 @@
 import glob
 import os
 import re
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from morphtok_core import storage
 from morphtok_core.corpus.folders import Tree, find_passed_over
-from morphtok_core.corpus.identity import VERSION_KEYS, file_info, remote_fingerprint
+from morphtok_core.corpus.identity import file_info, identify
 from morphtok_core.corpus.splits import InputFile
 from morphtok_core.errors import MorphtokError
 
@@ -44,7 +43,7 @@ def list_source(
     info, pattern = file_info(source), ""
     if info and info["type"] != "directory":
         name = storage.redact(source).partition("::")[0].rstrip("/").rpartition("/")[2]
-        return [_input_file(number, name, storage.absolute(source), info)], []
+        return [identify(number, name, storage.absolute(source), info)], []
     if info:
         found = _walk(source, filesystem, root)
     elif glob.has_magic(root):
@@ -68,7 +67,7 @@ def list_source(
     tree = Tree(source, root, pattern, found)
     reasons |= find_passed_over(tree, (path for path in paths if path not in reasons))
     files = [
-        _input_file(number, relative[path], tree.url(path), found[path])
+        identify(number, relative[path], tree.url(path), found[path])
         for path in paths
         if path not in reasons
     ]
@@ -113,17 +112,3 @@ def _local_files(folder: str, ancestors: tuple[str, ...] = ()) -> Iterator[str]:
             yield from _local_files(entry.path, (*ancestors, real))
         else:
             yield entry.path
-
-
-def _input_file(number: int, path: str, url: str, info: dict[str, Any]) -> InputFile:
-    if storage.is_local(url):
-        status = storage.retrying(url, lambda: os.stat(url))  # noqa: PTH116
-        if not stat.S_ISREG(status.st_mode):
-            raise MorphtokError(f"{url}: is a pipe or a device. Save its content to a file first.")
-        return InputFile(number, path, url, status.st_size, str(status.st_mtime_ns))
-    if info.get("size") is None:  # A web server's index page has names only.
-        info = file_info(url) or {}
-    if info.get("size") is None:
-        raise MorphtokError(f"{storage.redact(url)}: the server gives no size. Download it first.")
-    stamp = next((str(info[key]) for key in VERSION_KEYS if info.get(key)), "").strip('"')
-    return InputFile(number, path, url, info["size"], stamp, fingerprint=remote_fingerprint(info))

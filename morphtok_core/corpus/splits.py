@@ -1,5 +1,6 @@
 """Input files, and the splits of them that tasks read."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
@@ -84,6 +85,15 @@ class InputFile:
         return replace(self, layout=replace(self.layout, **changes))
 
 
+class Duplicates(NamedTuple):
+    """The bytes of a file that list a split's duplicates, by their places among its records."""
+
+    url: str
+    start: int
+    end: int
+    checksum: str
+
+
 @dataclass(frozen=True)
 class Split:
     """Row groups of a Parquet file, or the records that begin in a range of bytes."""
@@ -95,6 +105,11 @@ class Split:
     """An estimate of the bytes of text."""
     first_record: int | None = 0
     first_line: int = 1
+    file_number: int = 0
+    """The file's place among those of the corpus."""
+    stored: int = 0
+    """Its share of the file's bytes, in which progress is shown."""
+    duplicates: Duplicates | None = None
 
     @property
     def key(self) -> str:
@@ -110,6 +125,21 @@ class Split:
         """The file's name, and the offset that line numbers count from until they are known."""
         late = self.needs_numbering and self.start
         return f"{self.file.name} (after byte {self.start:,})" if late else self.file.name
+
+
+def locate_splits(splits: Sequence[Split], files: Sequence[InputFile]) -> list[Split]:
+    """Give all the splits of `files` their `file_number` and `stored`."""
+    numbers, sizes = {file.url: number for number, file in enumerate(files)}, Counter[str]()
+    for split in splits:
+        sizes[split.file.url] += split.size
+    return [
+        replace(
+            split,
+            file_number=numbers[split.file.url],
+            stored=split.file.size * split.size // max(sizes[split.file.url], 1),
+        )
+        for split in splits
+    ]
 
 
 def number_splits(splits: Iterable[Split], counts: Mapping[str, Sequence[int]]) -> list[Split]:

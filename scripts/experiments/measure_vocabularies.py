@@ -24,12 +24,12 @@ from morphtok_core.textio.layout import format_table
 from morphtok_core.tokenizer.counts import word_pieces
 from morphtok_core.tokenizer.sources import open_tokenizer
 from morphtok_jobs.cli.flags import VOCABULARY, with_settings
-from morphtok_jobs.output.guard import Guard
-from morphtok_jobs.pipeline.vocabulary import vocab_pipeline
+from morphtok_jobs.keys import VocabularySettings
+from morphtok_jobs.pipeline.guard import Guard
+from morphtok_jobs.pipeline.vocab import vocab_pipeline
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.vocab.plan import VocabularyPlan
-from morphtok_jobs.vocab.settings import VocabularySettings
 
 REFERENCE = "byte-level BPE"
 VARIANTS: dict[str, dict[str, Any]] = {

@@ -14,7 +14,7 @@ import pytest
 from morphtok_core.shards.sampling import is_validation
 from morphtok_jobs.count import frequencies, shuffling, tables
 from morphtok_jobs.count.counts import Counts
-from morphtok_jobs.tasks import inputs
+from morphtok_jobs.tasks import task
 
 
 @pytest.fixture
@@ -122,7 +122,7 @@ def test_damaged_and_missing_counts_are_made_again(count, pages, tmp_path):
 def test_small_files_share_their_counts_and_a_new_one_disturbs_few(
     count, write_pages, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(inputs, "_FILES_A_BUNDLE", 8)
+    monkeypatch.setattr(task, "_FILES_A_TASK", 8)
     pages = write_pages(tmp_path / "in", files=80, each=2)
     count("--val-fraction", 0)
     assert 2 < len(list((tmp_path / "out/counts/splits").iterdir())) < 20

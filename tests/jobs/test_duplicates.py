@@ -15,8 +15,7 @@ from morphtok_core.corpus import plan_corpus
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import read_documents
 from morphtok_jobs.duplicates import sorting
-from morphtok_jobs.tasks import corpus as inputs
-from morphtok_jobs.tasks import inputs as portions
+from morphtok_jobs.tasks import task
 
 
 def lines(texts):
@@ -39,7 +38,9 @@ def corpus(write_pages, tmp_path):
 
 @pytest.mark.parametrize("shuffle", ["global", "split", "none"])
 def test_the_first_copy_stays(shards, corpus, tmp_path, monkeypatch, shuffle):
-    monkeypatch.setattr(inputs, "plan_corpus", partial(plan_corpus, split_bytes=5000))
+    monkeypatch.setattr(
+        "morphtok_jobs.tasks.corpus.plan_corpus", partial(plan_corpus, split_bytes=5000)
+    )
     monkeypatch.setattr(sorting, "_ROWS_PER_PARTITION", 250)
     shards("--input", tmp_path / "more", "--deduplicate", "--shuffle", shuffle, "--val-fraction=.1")
 
@@ -110,8 +111,8 @@ def test_a_rebuild_reads_only_what_a_new_file_changes(morphtok, write_pages, tmp
     assert set((store / "counts/hashes").iterdir()) == set(hashes)
 
 
-def test_bundles_of_small_files_are_deduplicated(shards, decoded, tmp_path, monkeypatch):
-    monkeypatch.setattr(portions, "_FILES_A_BUNDLE", 4)
+def test_small_files_that_share_a_task_are_deduplicated(shards, decoded, tmp_path, monkeypatch):
+    monkeypatch.setattr(task, "_FILES_A_TASK", 4)
     (tmp_path / "in").mkdir()
     for number in range(30):
         (tmp_path / f"in/{number:02}.jsonl").write_text(lines([f"{number % 7}", f"own {number}"]))

@@ -11,7 +11,6 @@ from morphtok_core import Tokenizer, storage
 from morphtok_core.storage.lease import Fence
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import JOURNAL
-from morphtok_jobs.pipeline import run as sharding
 from morphtok_jobs.pipeline import run_pipeline
 from morphtok_jobs.settings import Settings
 
@@ -118,7 +117,7 @@ def test_the_old_output_verifies_until_the_new_one_is_staged(
         return job("run", folder, *OTHER, "--overwrite")
 
     with monkeypatch.context() as patch:
-        patch.setattr(sharding, "write_manifest", interrupt)
+        patch.setattr("morphtok_jobs.pipeline.run.write_manifest", interrupt)
         assert run().code == 1
     assert morphtok("verify", folder).code == 0
     found = {name for name in storage.list_files(folder) if fnmatch(name, "*.ds*")}
@@ -202,6 +201,10 @@ def test_a_learnt_vocabulary_is_replaced_only_when_asked(
         assert refusal.code == 0 and f"replaces morphtok-{learnt}" in refusal.stderr
         return
     assert refusal.code == 1 and f"`--tokenizer {tmp_path}/tokenizer`" in refusal.stderr
+    foretold = job(name, tmp_path, *flags, "--dry-run")
+    assert foretold.code == 1 and foretold.stderr.endswith(refusal.stderr.splitlines(True)[-1])
+    assert job(name, tmp_path, *flags, "--dry-run", "--overwrite").code == 0
+    assert job(name, tmp_path, "--dry-run").code == 0  # It would keep this vocabulary.
     assert published(tmp_path) == before
     assert job(name, tmp_path, *flags, "--overwrite").code == 0
     assert Tokenizer.load(tmp_path).hash != learnt

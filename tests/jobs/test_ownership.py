@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from morphtok_core import MorphtokError, storage
-from morphtok_jobs.output.guard import Guard, hold_output
+from morphtok_jobs.output.folder import hold_output
 from morphtok_jobs.output.ownership import Inventory
+from morphtok_jobs.pipeline.guard import Guard
 from morphtok_jobs.settings import Settings
 
 RELEASED = Path(__file__).parents[1] / "released"

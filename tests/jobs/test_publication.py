@@ -11,7 +11,7 @@ import pytest
 from morphtok_core import MorphtokError, storage
 from morphtok_core.storage.lease import BusyError, Fence
 from morphtok_jobs.output import publication
-from morphtok_jobs.output.guard import hold_output
+from morphtok_jobs.output.folder import hold_output
 from morphtok_jobs.output.names import JOURNAL
 from morphtok_jobs.output.publication import Move
 

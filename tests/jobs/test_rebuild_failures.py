@@ -11,7 +11,7 @@ import pytest
 from morphtok_core import Tokenizer, sample, storage
 from morphtok_core.storage import lease
 from morphtok_core.storage.lease import BusyError, Fence
-from morphtok_jobs.pipeline.vocabulary import rebuild_pipeline
+from morphtok_jobs.pipeline.rebuild import rebuild_pipeline
 from morphtok_jobs.rebuild.job import Outcome
 from morphtok_jobs.rebuild.store import Store, StoreWriter
 from morphtok_jobs.settings import Settings

@@ -9,13 +9,11 @@ from pathlib import Path
 import pytest
 
 from morphtok_core import MorphtokError
+from morphtok_core.corpus import plan_corpus
 from morphtok_core.sample import write_sample
 from morphtok_core.shards.manifest import read_manifest, write_manifest
-from morphtok_jobs.shards.settings import ShardSettings
-from morphtok_jobs.tasks import corpus as inputs
-from morphtok_jobs.tasks.corpus import ReadSettings
-from morphtok_jobs.vocab import plan as blueprint
-from morphtok_jobs.vocab.settings import VocabularySettings
+from morphtok_jobs.keys import ReadSettings, ShardSettings, VocabularySettings
+from morphtok_jobs.pipeline import finished
 
 RELEASED = Path(__file__).parents[1] / "released" / "0.1.0"
 FLAGS = ("--vocab-size", 700, "--val-fraction", 0.15)
@@ -66,13 +64,11 @@ def test_unused_new_keys_are_not_stored():
 
 
 def test_a_file_that_is_now_passed_over_only_warns(repeat, corpus, monkeypatch):
-    plan_corpus = inputs.plan_corpus
-
     def fewer(*arguments, **options):
         plan = plan_corpus(*arguments, **options)
-        return dataclasses.replace(plan, files=plan.files[:1])
+        return dataclasses.replace(plan, files=plan.files[:1], splits=plan.splits[:1])
 
-    monkeypatch.setattr(inputs, "plan_corpus", fewer)
+    monkeypatch.setattr("morphtok_jobs.tasks.corpus.plan_corpus", fewer)
     code, stderr = repeat()
     assert code == 0 and "Warning: this release" in stderr and "part_2" in stderr
     touch_later(corpus / "es_meta_part_2.jsonl.zst")
@@ -96,7 +92,7 @@ def test_a_layout_that_is_now_refused_only_warns(repeat, corpus, monkeypatch):
     def refuse(*_, **__):
         raise MorphtokError("It is a Delta table.")
 
-    monkeypatch.setattr(inputs, "plan_corpus", refuse)
+    monkeypatch.setattr("morphtok_jobs.tasks.corpus.plan_corpus", refuse)
     code, stderr = repeat()
     assert code == 0 and "Delta" in stderr
     assert repeat("--seed", 1)[0] == 1
@@ -110,7 +106,7 @@ def test_a_word_list_that_is_read_otherwise_only_warns(repeat, tmp_path, monkeyp
     manifest = read_manifest(tmp_path / "out")
     manifest.settings |= {"seed_words": str(seeds)}
     write_manifest(tmp_path / "out", manifest)
-    monkeypatch.setattr(blueprint, "digest_files", lambda _: "other words")
+    monkeypatch.setattr(finished, "digest_files", lambda _: "other words")
     assert repeat("--seed-words", seeds)[0] == 0
     os.utime(tmp_path / "out" / "manifest.json", (1, 1))
     assert "vocabulary_files" in repeat("--seed-words", seeds)[1]

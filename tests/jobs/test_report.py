@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from morphtok_core import Tokenizer, sample
-from morphtok_jobs.output.guard import hold_output
+from morphtok_jobs.output.folder import hold_output
 from morphtok_jobs.pipeline.report import open_baselines, read_verdicts, update_report
 from morphtok_jobs.vocab.built import read_built
 

@@ -4,13 +4,14 @@ import shutil
 
 import pytest
 
+from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.spills import Spill
 from morphtok_core.storage.lease import Lease
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.output.guard import Guard
-from morphtok_jobs.pipeline import run as sharding
-from morphtok_jobs.shards.work import Receipt, Work
+from morphtok_jobs.pipeline.guard import Guard
+from morphtok_jobs.shards.receipts import Receipt, resume_work
+from morphtok_jobs.tasks.once import Work, moves_into
 
 SMALL = ("--shard-tokens", 3000)
 
@@ -34,7 +35,7 @@ def interrupted(shards, monkeypatch):
 
     def run(*flags):
         with monkeypatch.context() as patch:
-            patch.setattr(sharding, "write_manifest", fail)
+            patch.setattr("morphtok_jobs.pipeline.run.write_manifest", fail)
             shards(*SMALL, *flags, code=1)
 
     return run
@@ -137,15 +138,37 @@ def test_an_output_finished_during_the_wait_is_not_replaced(
 def test_a_receipt_without_its_files_is_not_trusted(tmp_path):
     receipt = Receipt(spills={"train": [Spill("_work/absent.spill", "0", 1, 1, 2, 0, 1)]})
     with Lease(tmp_path) as lease:
-        work = Work(Output(lease.fence), "_work")
-        work.once("task", lambda: receipt)
-        assert not work.once("task", Receipt).reused
-        assert work.once("task", Receipt).reused
+        work = resume_work(Output(lease.fence), {})
+        work.once("task", receipt.save)
+        assert not work.once("task", Receipt().save).reused
+        assert work.once("task", Receipt().save).reused
+
+
+def test_work_is_taken_up_where_it_is_whole_and_otherwise_done_again(tmp_path):
+    for path, data in {"kept/a": b"1", "new/a": b"cut", "new/b": b"2", "kept/c": b"cut"}.items():
+        storage.write_bytes(tmp_path / path, data)
+
+    def do(url):
+        storage.write_bytes(url, b"9")
+        return 9
+
+    with Lease(tmp_path) as lease:
+        work = Work(
+            Output(lease.fence), "new", ["new", "kept"], lambda url: int(storage.read_bytes(url))
+        )
+        pieces = [work.once(key, do) for key in "abcd"]
+    assert [(done.path, done.receipt, done.reused) for done in pieces] == [
+        ("kept/a", 1, True),
+        ("new/b", 2, True),
+        ("new/c", 9, False),
+        ("new/d", 9, False),
+    ]
+    assert [move.name for move in moves_into("kept", pieces)] == ["kept/b", "kept/c", "kept/d"]
 
 
 def test_a_task_that_cannot_see_the_folder_says_so(tmp_path):
     with pytest.raises(MorphtokError, match="a disk that all machines share"):
-        Work(Output(Lease(tmp_path).fence), "_work").once("task", Receipt)
+        Work(Output(Lease(tmp_path).fence), "_work", [], str).once("task", str)
 
 
 def test_shards_finds_the_tokenizer_that_vocab_left(morphtok, english_tokenizer, tmp_path, out):

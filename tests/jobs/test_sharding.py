@@ -11,7 +11,7 @@ from morphtok_core import Tokenizer
 from morphtok_core.corpus import plan_corpus
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.shards.reader import ShardReader
-from morphtok_jobs.shards import merge as merging
+from morphtok_jobs.shards import merge
 from morphtok_jobs.tasks import corpus
 
 SMALL = ("--shard-tokens", 4000)
@@ -74,7 +74,7 @@ def test_regrouping_spills_changes_nothing(
     pages, shards, shard_bytes, tmp_path, monkeypatch, budget
 ):
     shards(*SMALL, *budget, out="plain")
-    monkeypatch.setattr(merging, "MAX_SLICES", 4)
+    monkeypatch.setattr(merge, "MAX_SLICES", 4)
     assert "Sorting" in shards(*SMALL, *budget, out="regrouped").stderr
     assert shard_bytes(tmp_path / "regrouped") == shard_bytes(tmp_path / "plain")
 

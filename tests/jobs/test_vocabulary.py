@@ -11,14 +11,13 @@ import tokenizers
 from morphtok_core import Tokenizer, sample
 from morphtok_core.shards.sampling import is_validation
 from morphtok_jobs.cli.config import load_settings
-from morphtok_jobs.count.job import count_corpus
-from morphtok_jobs.count.settings import CountSettings
-from morphtok_jobs.output.guard import Guard
+from morphtok_jobs.count.job import CountSettings, count_corpus
+from morphtok_jobs.keys import VocabularySettings
+from morphtok_jobs.pipeline.guard import Guard
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.vocab import sample as sampling
 from morphtok_jobs.vocab.built import read_built
 from morphtok_jobs.vocab.plan import digest_files
-from morphtok_jobs.vocab.settings import VocabularySettings
 
 RECIPES = sorted((Path(__file__).parents[2] / "conf").glob("*.toml"))
 

@@ -43,7 +43,7 @@ def rebuild(settings: "Settings", unchanged_ok: bool, listing: bool, roll_back: 
       morphtok rebuild --out s3://vocabularies/es --roll-back
     """
     from morphtok_core.storage.lease import BusyError
-    from morphtok_jobs.pipeline.vocabulary import rebuild_pipeline
+    from morphtok_jobs.pipeline.rebuild import rebuild_pipeline
     from morphtok_jobs.rebuild import history
     from morphtok_jobs.rebuild.job import Outcome, Unchanged
 

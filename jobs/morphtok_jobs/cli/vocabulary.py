@@ -22,7 +22,7 @@ def count(settings: "Settings") -> None:
       morphtok count --input oscar/es_meta --portable --out out
     """
     from morphtok_core import storage
-    from morphtok_jobs.pipeline.vocabulary import count_pipeline
+    from morphtok_jobs.pipeline.count import count_pipeline
 
     counts = count_pipeline(settings)
     total = counts.total
@@ -47,7 +47,7 @@ def vocab(settings: "Settings") -> None:
       morphtok vocab --input fineweb-edu --kind word --target-coverage 0.95 --out out
     """
     from morphtok_core import storage
-    from morphtok_jobs.pipeline.vocabulary import vocab_pipeline
+    from morphtok_jobs.pipeline.vocab import vocab_pipeline
 
     tokenizer, built = vocab_pipeline(settings)
     print(

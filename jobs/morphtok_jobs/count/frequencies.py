@@ -1,4 +1,4 @@
-"""The corpus's frequency tables: summed by Spark from the splits' counts.
+"""The corpus's frequency tables: summed by Spark from the tasks' counts.
 
 Two shuffles make them all. The first sums chunks, so that each distinct one is segmented once; the
 second sums what they were cut into.
@@ -15,23 +15,20 @@ from pyspark import SparkContext
 
 from morphtok_core import storage
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counts import (
-    derive_tables,
-)
+from morphtok_core.tokenizer.counts import derive_tables
 from morphtok_jobs.count.shuffling import ROW_BYTES, Parcel, gather, scatter
 from morphtok_jobs.count.tables import Tables, read_batches, slices, sort_order, write_table
 from morphtok_jobs.spark.broadcast import new_list, share_index
 from morphtok_jobs.spark.progress import progress
 from morphtok_jobs.spark.shuffle import PARTITION_BYTES
 
-SPLIT_SCHEMA = pa.schema({"chunk": pa.string(), "count": pa.int64(), "held_out": pa.bool_()})
 _SEGMENTED_BYTES = 1 << 20  # An unknown word has a piece for each letter, of about 60 bytes.
 _UNIT = 256  # Scaled counts are summed as whole 256ths, since floats would depend on the order.
 
 _Batches = Iterator[tuple[str, pa.RecordBatch]]  # each with the name of its table
 
 
-class SplitFile(NamedTuple):
+class ChunkFile(NamedTuple):
     url: str
     source: int
     rows: int
@@ -41,13 +38,13 @@ class SplitFile(NamedTuple):
 
 
 def sum_tables(
-    context: SparkContext, folder: str, splits: Sequence[SplitFile], index: Index | None
+    context: SparkContext, folder: str, files: Sequence[ChunkFile], index: Index | None
 ) -> Tables:
     """Write every table below `folder`."""
     # From the input alone, so that memory is bounded and the files do not depend on the cluster.
-    size = sum(split.text_bytes + ROW_BYTES * split.rows for split in splits)
+    size = sum(file.text_bytes + ROW_BYTES * file.rows for file in files)
     partitions = math.ceil(size / PARTITION_BYTES)
-    readers = min(len(splits), max(partitions, context.defaultParallelism))
+    readers = min(len(files), max(partitions, context.defaultParallelism))
     shared_index = share_index(context, index)
     written = new_list(context, tuple[str, int])
 
@@ -71,7 +68,7 @@ def sum_tables(
 
     with progress(context, "Summing and segmenting"):
         (
-            context.parallelize([splits[n::readers] for n in range(readers)], readers)
+            context.parallelize([files[n::readers] for n in range(readers)], readers)
             .flatMap(lambda own: scatter(_read(own), partitions))
             .partitionBy(partitions, int)
             # A word is often spelt as its chunk. With the first seed, a task would send all such
@@ -84,14 +81,14 @@ def sum_tables(
     return Tables(rows=dict(sorted(written.value)))
 
 
-def _read(splits: Iterable[SplitFile]) -> _Batches:
-    for split in splits:
-        for batch in read_batches(split.url):
+def _read(files: Iterable[ChunkFile]) -> _Batches:
+    for file in files:
+        for batch in read_batches(file.url):
             train = batch.filter(pc.invert(batch["held_out"]))
-            scaled = pc.multiply_checked(train["count"], round(split.scale * _UNIT))
+            scaled = pc.multiply_checked(train["count"], round(file.scale * _UNIT))
             yield "chunks", train.set_column(1, "count", scaled)
-            measured = batch.filter(batch["held_out"]) if split.validated else batch
-            source = pa.repeat(pa.scalar(split.source, pa.int32()), len(measured))
+            measured = batch.filter(batch["held_out"]) if file.validated else batch
+            source = pa.repeat(pa.scalar(file.source, pa.int32()), len(measured))
             yield "held_out", measured.append_column("source", source)
 
 

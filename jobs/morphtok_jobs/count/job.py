@@ -1,52 +1,49 @@
-"""The count job: the chunks of every split, then the frequency tables summed from them."""
+"""The count job: the chunks of every task, then the frequency tables summed from them."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from pyspark import SparkContext
 
 from morphtok_core import storage
 from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
-from morphtok_core.tokenizer.counts import ChunkCounter
+from morphtok_core.morphology.index import Index
+from morphtok_jobs.count.chunks import CountReceipt, TaskCounter
 from morphtok_jobs.count.counts import FILE, CountedFile, Counts, Totals, mix_scales, read_counts
-from morphtok_jobs.count.frequencies import SplitFile, sum_tables
-from morphtok_jobs.count.settings import CountSettings
-from morphtok_jobs.count.splits import (
-    SplitSummary,
-    count_bundle,
-    counts_path,
-    read_footer,
-    split_names,
-)
+from morphtok_jobs.count.frequencies import ChunkFile, sum_tables
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import COUNTS, COVERAGE, HASHES, STAGED_COUNTS
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.tasks.corpus import Corpus
-from morphtok_jobs.tasks.identity import digest
-from morphtok_jobs.tasks.inputs import Bundle
-from morphtok_jobs.tasks.once import Item, map_bundles
+from morphtok_jobs.tasks.identity import counts_name, digest, split_digests
+from morphtok_jobs.tasks.once import Done, Work, moves_into
+from morphtok_jobs.tasks.task import Task, run_tasks, stable_tasks
 
 _log = logging.getLogger(__name__)
 
 
-class _Counted(NamedTuple):
-    folder: str  # where the split's file is: published, or staged
-    summary: SplitSummary
+@dataclass(frozen=True)
+class CountSettings:
+    """What the job needs to know beyond the corpus. It follows from the vocabulary's keys."""
+
+    index: Index | None = None  # what cuts words into morphemes
+    verbatim: bool = False  # Count chunks as they are written, not as they would stand mid-line.
 
 
 def counts_fingerprint(corpus: Corpus, settings: CountSettings) -> str:
-    names, reading = _names(corpus, settings), corpus.reading
-    splits = [(s.file.source, f"splits/{names[s.key]}.parquet") for s in corpus.plan.splits]
+    reading = corpus.reading
+    named = zip(
+        corpus.splits, split_digests(corpus.splits, reading, settings.verbatim), strict=True
+    )
+    splits = [(split.file.source, f"splits/{name}.parquet") for split, name in named]
     index = None if settings.index is None else settings.index.hash
     mixing = [(reading.deduplicate, reading.share)] * bool(reading.deduplicate or reading.share)
     return digest(splits, len(corpus.sources), index, *mixing)
-
-
-def _names(corpus: Corpus, settings: CountSettings) -> dict[str, str]:
-    return split_names(corpus, verbatim=True) if settings.verbatim else split_names(corpus)
 
 
 def count_corpus(
@@ -59,23 +56,23 @@ def count_corpus(
         _check(counts.records, counts.total, corpus)
         return counts
 
-    names = _names(corpus, settings)
-    bundles = {counts_path(bundle, names): bundle for bundle in corpus.bundles}
-    counted = _count_bundles(context, output, corpus, settings.verbatim, bundles, present)
+    reading, verbatim = corpus.reading, settings.verbatim
+    tasks = stable_tasks(corpus.splits, lambda splits: counts_name(splits, reading, verbatim))
+    counted = _count_tasks(context, output, corpus, verbatim, tasks, present)
     tally, sources = Tally(), [Totals() for _ in corpus.sources]
     files: dict[tuple[int, str], list[str]] = defaultdict(list)
-    for path, bundle in bundles.items():
-        tally.merge(Tally.from_json(counted[path].summary.records))
-        sources[bundle[0].split.file.source] += counted[path].summary.totals
-        for portion in bundle:
-            files[portion.split.file.source, portion.split.file.name].append(path)
+    for task, done in zip(tasks, counted, strict=True):
+        tally.merge(Tally.from_json(done.receipt.records))
+        sources[task.splits[0].file.source] += done.receipt.totals
+        for split in task.splits:
+            files[split.file.source, split.file.name].append(task.name)
     _check(tally.to_json(), sum(sources, Totals()), corpus)
 
-    scales, parts = mix_scales(corpus.reading.share, sources), []
-    for path, bundle in bundles.items():
-        (folder, summary), source = counted[path], bundle[0].split.file.source
-        sizes, validated = (summary.rows, summary.chunk_bytes), bool(sources[source].val_documents)
-        parts.append(SplitFile(url(f"{folder}/{path}"), source, *sizes, scales[source], validated))
+    scales, parts = mix_scales(reading.share, sources), []
+    for task, done in zip(tasks, counted, strict=True):
+        source, sizes = task.splits[0].file.source, (done.receipt.rows, done.receipt.chunk_bytes)
+        validated = bool(sources[source].val_documents)
+        parts.append(ChunkFile(url(done.path), source, *sizes, scales[source], validated))
     summed = f"{STAGED_COUNTS}/{fingerprint}"
     counts = Counts(
         fingerprint=fingerprint,
@@ -84,10 +81,9 @@ def count_corpus(
         files=[CountedFile(source=n, url=name, splits=own) for (n, name), own in files.items()],
         records=tally.to_json(),
     )
-    folders = {path: folder for path, (folder, _) in counted.items()}
-    if corpus.reading.deduplicate:  # Its hashes are up to date.
+    if reading.deduplicate:  # Its hashes are up to date.
         present -= {path for path in present if f"{COUNTS}/{path}".startswith(f"{HASHES}/")}
-    _publish(output, counts, folders | dict.fromkeys(counts.tables.rows, summed), present)
+    _publish(output, counts, counted, summed, present)
     return counts
 
 
@@ -97,45 +93,47 @@ def warn_of_skipped(counts: Counts) -> None:
         _log.warning(warning)
 
 
-def _count_bundles(
+def _count_tasks(
     context: SparkContext,
     output: Output,
     corpus: Corpus,
     verbatim: bool,
-    bundles: Mapping[str, Bundle],
+    tasks: Sequence[Task],
     published: Collection[str],
-) -> dict[str, _Counted]:
-    url, reading = output.fence.url, corpus.reading
-    found = dict.fromkeys(published, COUNTS)
-    found |= dict.fromkeys(storage.list_files(url(STAGED_COUNTS)), STAGED_COUNTS)
-    if found.keys() & bundles.keys():
-        new = {own.split.file for path in bundles.keys() - found.keys() for own in bundles[path]}
-        _log.info("Reading %d of %d files: the rest are counted.", len(new), len(corpus.plan.files))
+) -> list[Done[CountReceipt]]:
+    found = {STAGED_COUNTS: storage.list_files(output.fence.url(STAGED_COUNTS)), COUNTS: published}
+    new = [task for task in tasks if not any(task.name in names for names in found.values())]
+    if len(new) < len(tasks):
+        files = {split.file for task in new for split in task.splits}
+        _log.info(
+            "Reading %d of %d files: the rest are counted.", len(files), len(corpus.plan.files)
+        )
+    earlier = [folder for folder, names in found.items() if names]
+    work = Work(output, STAGED_COUNTS, earlier, CountReceipt.read)
+    counter = TaskCounter(corpus.reading, verbatim)
 
-    def work(items: Sequence[Item]) -> Iterator[_Counted]:
-        counters = {part: ChunkCounter(verbatim=verbatim) for part in ("train", "val")}
-        for path, bundle, folder in items:
-            if folder and (footer := read_footer(url(f"{folder}/{path}"))):
-                yield _Counted(folder, SplitSummary.model_validate_json(footer))
-            else:
-                summary = count_bundle(reading, bundle, counters, url(f"{STAGED_COUNTS}/{path}"))
-                yield _Counted(STAGED_COUNTS, summary)
+    def count(task: Task) -> Done[CountReceipt]:
+        return work.once(task.name, partial(counter.count, task))
 
-    return map_bundles(context, output, work, bundles, found, "Counting")
+    return run_tasks(context, output, count, tasks, "Counting")
 
 
 def _publish(
-    output: Output, counts: Counts, folders: Mapping[str, str], present: Collection[str]
+    output: Output,
+    counts: Counts,
+    counted: Sequence[Done[CountReceipt]],
+    summed: str,
+    present: set[str],
 ) -> None:
-    """`folders` says where each file of the new counts is now."""
+    """`summed` is the folder of the new tables, and `present` the files that they may replace."""
     listing, data = f"{COUNTS}/{FILE}", counts.model_dump_json().encode()
-    moves = [
-        Move(staged=f"{folder}/{path}", name=f"{COUNTS}/{path}")
-        for path, folder in folders.items()
-        if folder != COUNTS
+    moves = moves_into(COUNTS, counted)
+    moves += [
+        Move(staged=f"{summed}/{path}", name=f"{COUNTS}/{path}") for path in counts.tables.rows
     ]
     moves += output.stage(lambda url: storage.write_bytes(storage.join(url, listing), data))
-    stale = {f"{COUNTS}/{path}" for path in present if path not in folders} - {listing, COVERAGE}
+    unused = present - counts.tables.paths - {done.key for done in counted}
+    stale = {f"{COUNTS}/{path}" for path in unused} - {listing, COVERAGE}
     output.publish([listing, *sorted(stale)], moves, spent=STAGED_COUNTS)
 
 

@@ -104,6 +104,16 @@ def parquet_writer(file: BinaryIO, schema: pa.Schema) -> pq.ParquetWriter:
     )
 
 
+def write_receipt(writer: pq.ParquetWriter, receipt: str) -> None:
+    """The counts and the hashes of a task carry its receipt in their footer."""
+    writer.add_key_value_metadata({"morphtok": receipt})
+
+
+def read_receipt(url: str) -> bytes:
+    with storage.open_reader(url) as file:
+        return bytes(pq.read_metadata(file).metadata[b"morphtok"])
+
+
 def write_table(url: str, table: pa.Table) -> None:
     with storage.open_writer(url) as file, parquet_writer(file, table.schema) as writer:
         writer.write_table(table, _ROWS_PER_GROUP)

@@ -1,89 +1,97 @@
-"""Deduplication: from a corpus to the same corpus, with each portion's duplicates listed."""
+"""Deduplication: hash every document, and list the copies of each split for the chain to drop."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 from pyspark import SparkContext
 
 from morphtok_core import storage
-from morphtok_jobs.count.splits import split_names
-from morphtok_jobs.duplicates.hashing import count_hashes, hash_bundle, hashes_name
+from morphtok_core.corpus import Tally
+from morphtok_core.shards.sampling import text_hashes
+from morphtok_jobs.count.tables import parquet_writer, read_receipt, write_receipt
 from morphtok_jobs.duplicates.sorting import HashFile, list_duplicates
+from morphtok_jobs.keys import ReadSettings
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import DUPLICATES, HASHES, STAGED_HASHES
-from morphtok_jobs.output.publication import Move
-from morphtok_jobs.spark.session import spark_context
+from morphtok_jobs.tasks.chain import read_task
 from morphtok_jobs.tasks.corpus import Corpus
-from morphtok_jobs.tasks.identity import digest
-from morphtok_jobs.tasks.inputs import Bundle
-from morphtok_jobs.tasks.once import Item, map_bundles
+from morphtok_jobs.tasks.identity import digest, hashes_name
+from morphtok_jobs.tasks.once import Done, Work, moves_into
+from morphtok_jobs.tasks.task import Task, run_tasks, stable_tasks
 
-
-class _Hashed(NamedTuple):
-    folder: str  # where the file is: published, or staged
-    documents: int
+# A hash of 128 bits, the place of the split in its task, and that of the record in the split.
+_SCHEMA = pa.schema(dict.fromkeys(("high", "low", "portion", "record"), pa.uint64()))
+_ROWS_PER_GROUP = 50_000
 
 
 @contextlib.contextmanager
-def working_on(
-    master: str | None, output: Output, corpus: Corpus, *, keep_hashes: bool = True
-) -> Iterator[tuple[SparkContext, Corpus]]:
-    """Give the block Spark, and the corpus without its duplicates if its settings ask for that.
+def deduplicated(
+    context: SparkContext, output: Output, corpus: Corpus, *, keep_hashes: bool = True
+) -> Iterator[Corpus]:
+    """Give the block the corpus without its duplicates, if its settings ask for that.
 
     With `keep_hashes` they are published beside the counts, so that a later command hashes only
     the files that have changed.
     """
-    with spark_context(master) as context:
-        if corpus.reading.deduplicate:
-            yield context, _deduplicate(context, output, corpus, keep_hashes)
-            output.remove(DUPLICATES)
-        else:
-            yield context, corpus
-
-
-def _deduplicate(
-    context: SparkContext, output: Output, corpus: Corpus, keep_hashes: bool
-) -> Corpus:
-    bundles, by_key = corpus.bundles, split_names(corpus)
-    names = [hashes_name(bundle, by_key) for bundle in bundles]
-    hashed = _hash(context, output, corpus, dict(zip(names, bundles, strict=True)))
-    firsts = accumulate(map(len, bundles), initial=0)
+    if not corpus.reading.deduplicate:
+        yield corpus
+        return
+    url = output.fence.url
+    tasks = stable_tasks(corpus.splits, partial(hashes_name, reading=corpus.reading))
+    hashed = _hash_tasks(context, output, corpus.reading, tasks)
+    firsts = accumulate((len(task.splits) for task in tasks), initial=0)
     files = [
-        HashFile(output.fence.url(f"{hashed[name].folder}/{name}"), first, hashed[name].documents)
-        for name, first in zip(names, firsts, strict=False)
+        HashFile(url(done.path), first, documents=done.receipt)
+        for done, first in zip(hashed, firsts, strict=False)
     ]
-    lists = list_duplicates(context, files, output.fence.url(f"{DUPLICATES}/{digest(names)}"))
+    names = [task.name for task in tasks]
+    lists = list_duplicates(context, files, url(f"{DUPLICATES}/{digest(names)}"))
     if keep_hashes:
-        _publish(output, hashed)
-    portions = [own._replace(duplicates=lists.get(n)) for n, own in enumerate(corpus.portions)]
-    return dataclasses.replace(corpus, portions=portions)
+        stale = [f"{HASHES}/{name}" for name in storage.list_files(url(HASHES)).keys() - names]
+        output.publish(sorted(stale), moves_into(HASHES, hashed), spent=STAGED_HASHES)
+    splits = [replace(split, duplicates=lists.get(n)) for n, split in enumerate(corpus.splits)]
+    yield replace(corpus, splits=splits)
+    output.remove(DUPLICATES)
 
 
-def _hash(
-    context: SparkContext, output: Output, corpus: Corpus, bundles: dict[str, Bundle]
-) -> dict[str, _Hashed]:
-    url, options = output.fence.url, corpus.reading.read_options
-    found = {name: at for at in (HASHES, STAGED_HASHES) for name in storage.list_files(url(at))}
+def _hash_tasks(
+    context: SparkContext, output: Output, reading: ReadSettings, tasks: Sequence[Task]
+) -> list[Done[int]]:
+    earlier = [at for at in (STAGED_HASHES, HASHES) if storage.list_files(output.fence.url(at))]
+    work = Work(output, STAGED_HASHES, earlier, lambda url: int(read_receipt(url)))
 
-    def work(items: Sequence[Item]) -> Iterator[_Hashed]:
-        for name, bundle, folder in items:
-            if folder and (documents := count_hashes(url(f"{folder}/{name}"))) is not None:
-                yield _Hashed(folder, documents)
-            else:
-                documents = hash_bundle(bundle, options, url(f"{STAGED_HASHES}/{name}"))
-                yield _Hashed(STAGED_HASHES, documents)
+    def hash_once(task: Task) -> Done[int]:
+        return work.once(task.name, partial(_hash_task, task, reading))
 
-    return map_bundles(context, output, work, bundles, found, "Hashing")
+    return run_tasks(context, output, hash_once, tasks, "Hashing")
 
 
-def _publish(output: Output, hashed: dict[str, _Hashed]) -> None:
-    stale = storage.list_files(output.fence.url(HASHES)).keys() - hashed.keys()
-    moves = [
-        Move(staged=f"{folder}/{name}", name=f"{HASHES}/{name}")
-        for name, (folder, _) in hashed.items()
-        if folder != HASHES
-    ]
-    output.publish([f"{HASHES}/{name}" for name in sorted(stale)], moves, spent=STAGED_HASHES)
+def _hash_task(task: Task, reading: ReadSettings, url: str) -> int:
+    """Write the hashes, and return how many there are."""
+    places = {split.key: place for place, split in enumerate(task.splits)}
+    waiting: list[NDArray[np.uint64]] = []
+    documents = written = 0
+
+    def write() -> None:
+        rows = np.concatenate([np.empty((0, 4), np.uint64), *waiting])
+        writer.write_table(pa.table(list(rows.T), schema=_SCHEMA))
+        waiting.clear()
+
+    with storage.open_writer(url) as file, parquet_writer(file, _SCHEMA) as writer:
+        for batch in read_task(task, reading, Tally()):
+            place = np.full(len(batch.records), places[batch.split.key], np.uint64)
+            records = batch.records - np.uint64(batch.split.first_record or 0)
+            waiting.append(np.column_stack([text_hashes(batch.texts), place, records]))
+            documents += len(records)
+            if documents >= written + _ROWS_PER_GROUP:
+                write()
+                written = documents
+        write()
+        write_receipt(writer, str(documents))
+    return documents

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from pyspark import SparkContext
 
 from morphtok_core import storage
+from morphtok_core.corpus.splits import Duplicates
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_jobs.count.tables import read_batches
 from morphtok_jobs.spark.progress import progress
 from morphtok_jobs.spark.shuffle import address, worth_sending
-from morphtok_jobs.tasks.inputs import Duplicates
 
-_HIGH, _LOW, _PORTION, _RECORD = range(4)  # A row's columns. Portions count through the corpus.
+_HIGH, _LOW, _SPLIT, _RECORD = range(4)  # A row's columns. Splits count through the corpus.
 _ROWS_PER_PARTITION = 500_000
 
 Rows = NDArray[np.uint64]
@@ -27,35 +27,35 @@ Parcels = Iterable[tuple[int, bytes]]
 
 class HashFile(NamedTuple):
     url: str
-    first_portion: int
+    first_split: int
     documents: int
 
 
 def list_duplicates(
     context: SparkContext, files: Sequence[HashFile], folder: str
 ) -> dict[int, Duplicates]:
-    """Write the lists below `folder`. Return each by the number of its portion, if it has one."""
+    """Write the lists below `folder`. Return each by the number of its split, if it has one."""
     documents = np.array([file.documents for file in files])
     partitions = max(1, math.ceil(documents.sum() / _ROWS_PER_PARTITION))
     readers = min(len(files), max(partitions, context.defaultParallelism))
-    firsts = np.array([file.first_portion for file in files], np.uint64)
+    firsts = np.array([file.first_split for file in files], np.uint64)
     homes = np.minimum((documents.cumsum() - documents) // _ROWS_PER_PARTITION, partitions - 1)
 
     def by_hash(own: Sequence[HashFile]) -> Parcels:
         for rows in _collect(_read(own), worth_sending(partitions)):
             yield from _parcels(rows, rows[:, _HIGH] % np.uint64(partitions), partitions)
 
-    def by_portion(parcels: Parcels) -> Parcels:
+    def by_split(parcels: Parcels) -> Parcels:
         for copies in find_copies(np.frombuffer(data, np.uint64) for _, data in parcels):
-            places = homes[np.searchsorted(firsts, copies[:, _PORTION], "right") - 1]
-            yield from _parcels(copies[:, _PORTION:], places, partitions)
+            places = homes[np.searchsorted(firsts, copies[:, _SPLIT], "right") - 1]
+            yield from _parcels(copies[:, _SPLIT:], places, partitions)
 
     with progress(context, "Finding duplicates"):
         return dict(
             context.parallelize([files[n::readers] for n in range(readers)], readers)
             .flatMap(by_hash)
             .partitionBy(partitions, int)
-            .mapPartitions(by_portion)
+            .mapPartitions(by_split)
             .partitionBy(partitions, int)
             .mapPartitionsWithIndex(lambda n, parcels: _write(f"{folder}/{n:05}", parcels))
             .collect()
@@ -72,7 +72,7 @@ def find_copies(parts: Iterable[Rows]) -> Iterator[Rows]:
         alike = rows[sizes[group] > 1]
         alike = alike[np.lexsort(alike.T[::-1])]
         is_copy = np.zeros(len(alike), np.bool_)
-        is_copy[1:] = (alike[1:, :_PORTION] == alike[:-1, :_PORTION]).all(axis=1)
+        is_copy[1:] = (alike[1:, :_SPLIT] == alike[:-1, :_SPLIT]).all(axis=1)
         firsts = np.concatenate([rows[sizes[group] == 1], alike[~is_copy]])
         yield alike[is_copy]
 
@@ -81,7 +81,7 @@ def _read(files: Sequence[HashFile]) -> Iterator[Rows]:
     for file in files:
         for batch in read_batches(file.url):
             rows = np.column_stack(batch.columns)
-            rows[:, _PORTION] += np.uint64(file.first_portion)
+            rows[:, _SPLIT] += np.uint64(file.first_split)
             yield rows
 
 
@@ -108,10 +108,10 @@ def _write(url: str, parcels: Parcels) -> Iterator[tuple[int, Duplicates]]:
     copies = np.frombuffer(b"".join(data for _, data in parcels), np.uint64).reshape(-1, 2)
     if not len(copies):
         return
-    portions, records = copies[np.lexsort(copies.T[::-1])].T
+    splits, records = copies[np.lexsort(copies.T[::-1])].T
     data = records.astype("<u8").tobytes()
     storage.write_bytes(url, data)
-    numbers, starts = np.unique(portions, return_index=True)
+    numbers, starts = np.unique(splits, return_index=True)
     bounds = [*(8 * starts).tolist(), len(data)]
     for number, start, end in zip(numbers.tolist(), bounds, bounds[1:], strict=False):
         yield number, Duplicates(url, start, end, checksum_bytes(data[start:end]))

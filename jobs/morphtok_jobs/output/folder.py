@@ -1,16 +1,27 @@
 """An output folder whose lease is held: what a job stages its files in and publishes to."""
 
+import contextlib
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.checksums import checksum_file
+from morphtok_core.storage import lease
 from morphtok_core.storage.lease import BusyError, Fence
 from morphtok_jobs import stopwatch
-from morphtok_jobs.output.names import DRAFTS, MANIFEST, PROGRESS
-from morphtok_jobs.output.publication import Move, Publication, publish, remove_own
+from morphtok_jobs.output.names import DRAFTS, FINISHED, MANIFEST, PROGRESS, SHARDS, WORK
+from morphtok_jobs.output.ownership import Inventory
+from morphtok_jobs.output.publication import (
+    Move,
+    Publication,
+    publish,
+    read_journal,
+    remove_own,
+    resume,
+)
 from morphtok_jobs.spark.progress import Load
 
 
@@ -61,5 +72,32 @@ class Output:
             ) from error
 
 
+@contextlib.contextmanager
+def hold_output(out: str) -> Iterator[Output]:
+    """Hold the lease for the block, having finished what its last holder was publishing."""
+    inventory = Inventory(out)
+    inventory.refuse_foreign([lease.FOLDER])  # Taking the lease empties it.
+    try:
+        with lease.Lease(out) as held:
+            try:
+                if inventory.is_unfinished_in_place:  # Only its recipe shows whose they are.
+                    remove_own(held.fence, SHARDS)
+                if interrupted := read_journal(out):
+                    resume(held.fence, interrupted)
+                yield Output(held.fence)
+            except MorphtokError:
+                held.fence.check()  # A successor removes our work, which shows in many ways.
+                raise
+    finally:
+        if storage.is_local(out):
+            with contextlib.suppress(OSError):  # It goes only if it is empty.
+                Path(storage.absolute(out), WORK).rmdir()
+
+
 def is_finished(out: str) -> bool:
     return storage.exists(storage.join(out, MANIFEST))
+
+
+def outdated_by_counts(out: str) -> tuple[str, ...]:
+    """Return what new counts, or a new tokenizer, would leave behind in `out`."""
+    return FINISHED if is_finished(out) else ()

@@ -12,17 +12,22 @@ from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
 from morphtok_core.textio.layout import format_count, format_size
 from morphtok_core.tokenizer.in_memory import learn_in_memory
+from morphtok_jobs.keys import DEFAULT_SIZE, ReadSettings, ShardSettings
 from morphtok_jobs.output.folder import is_finished
-from morphtok_jobs.pipeline.run import guard_output, open_given_baselines, open_given_tokenizer
-from morphtok_jobs.pipeline.vocabulary import refuse_store
+from morphtok_jobs.output.publication import read_journal
+from morphtok_jobs.pipeline.run import (
+    guard_output,
+    open_given_baselines,
+    open_given_tokenizer,
+    plan_vocabulary,
+    replaces_vocabulary,
+)
 from morphtok_jobs.preview.estimates import Estimate, estimate_job, estimate_source
 from morphtok_jobs.preview.sampling import SourceSample, sample_sources
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.shards.settings import ShardSettings
 from morphtok_jobs.spark.masters import check_master, local_cores
-from morphtok_jobs.tasks.corpus import Corpus, ReadSettings
+from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.vocab.plan import VocabularyPlan
-from morphtok_jobs.vocab.settings import DEFAULT_SIZE, VocabularySettings
 
 _CLUSTER_CORES = 32  # assumed
 _WORTH_A_CORE = 16 << 20  # of text
@@ -42,7 +47,7 @@ def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Previe
     guard.check()
     check_master(settings.master)
     if learns:
-        refuse_store(settings.out)
+        guard.refuse_store()
     given = None if learns else open_given_tokenizer(settings, guard)
     if not shards_only:
         open_given_baselines(settings, guard)
@@ -50,10 +55,14 @@ def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Previe
         out = storage.redact(settings.out)
         _log.warning("%s is already finished, so the job would write no shards.", out)
     corpus = guard.plan()
+    vocabulary = plan_vocabulary(settings) if given is None else given
+    # The job would first finish an interrupted publication, which may bring another tokenizer.
+    if not read_journal(settings.out) and replaces_vocabulary(settings.out, vocabulary, corpus):
+        guard.refuse_new_vocabulary()
     _warn_of_idle_cores(corpus, settings.master)
     samples = sample_sources(corpus)
     _check_sample(samples, settings)
-    tokenizer = given or _stand_in(settings, samples)
+    tokenizer = vocabulary if isinstance(vocabulary, Tokenizer) else _stand_in(vocabulary, samples)
     sources = [estimate_source(sample, tokenizer, counts=learns) for sample in samples]
     width = np.dtype(tokenizer.dtype).itemsize
     reading, sharding = settings.only(ReadSettings), settings.only(ShardSettings)
@@ -87,15 +96,14 @@ def _check_sample(samples: list[SourceSample], settings: Settings) -> None:
             )
 
 
-def _stand_in(settings: Settings, samples: list[SourceSample]) -> Tokenizer:
+def _stand_in(plan: VocabularyPlan, samples: list[SourceSample]) -> Tokenizer:
     """Learn from every other document: a vocabulary suits the text that it was learnt from."""
-    blueprint = VocabularyPlan.of(settings.only(VocabularySettings))
-    spec = blueprint.spec
-    if settings.target_coverage:  # Only the whole corpus can say what size that takes.
+    spec = plan.spec
+    if plan.settings.target_coverage:  # Only the whole corpus can say what size that takes.
         spec = dataclasses.replace(spec, size=DEFAULT_SIZE)
     _log.info("Learning a vocabulary from the sample...")
     texts = pa.concat_arrays([head.texts for sample in samples for head in sample.heads])
-    return learn_in_memory(spec, blueprint.index, texts[::2])
+    return learn_in_memory(spec, plan.index, texts[::2])
 
 
 def _warn_of_idle_cores(corpus: Corpus, master: str | None) -> None:

@@ -12,12 +12,12 @@ from morphtok_core.shards.manifest import Manifest, read_manifest
 from morphtok_core.storage import lease
 from morphtok_core.storage.overlap import refuse_overlap
 from morphtok_core.tokenizer.tokenizer import Tokenizer
-from morphtok_jobs.output.folder import Output
-from morphtok_jobs.output.guard import hold_output
+from morphtok_jobs.output.folder import Output, hold_output
 from morphtok_jobs.output.names import DRAFTS, REPORTS, TOKENIZER, WORK
 from morphtok_jobs.output.ownership import Inventory
 from morphtok_jobs.output.publication import Move, place_all, read_journal
-from morphtok_jobs.vocab.built import Built, corpus_digest, read_built
+from morphtok_jobs.tasks.identity import corpus_digest
+from morphtok_jobs.vocab.built import Built, read_built
 
 _log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""Verification spread over local threads or, for a large output, over a cluster."""
+"""`verify`, spread over local threads or, for a large output, over a cluster."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -11,10 +11,9 @@ from morphtok_core import Tokenizer
 from morphtok_core.corpus.formats.rows import text_size
 from morphtok_core.shards.documents import ROW
 from morphtok_core.tokenizer.counts import ChunkCounter
+from morphtok_jobs.keys import ReadSettings, ShardSettings
 from morphtok_jobs.preview.sampling import SourceSample
 from morphtok_jobs.shards.mixing import plan_epochs
-from morphtok_jobs.shards.settings import ShardSettings
-from morphtok_jobs.tasks.corpus import ReadSettings
 
 _SIDECAR_BYTES = 24  # for each document: its end and its origin
 # Spark, the shuffle, checksums and writing, as a multiple of the passes that are timed here.

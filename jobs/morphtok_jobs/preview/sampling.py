@@ -13,11 +13,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from morphtok_core.corpus import ReadOptions, Tally, read_split
+from morphtok_core.corpus import Tally
 from morphtok_core.corpus.faults import DamagedFileError
 from morphtok_core.corpus.formats.rows import text_lengths, text_size
+from morphtok_core.corpus.splits import Split, locate_splits
+from morphtok_jobs.keys import ReadSettings
+from morphtok_jobs.tasks.chain import read_chain
 from morphtok_jobs.tasks.corpus import Corpus
-from morphtok_jobs.tasks.inputs import Portion, portions_of
 
 _SAMPLE_BYTES = 32 << 20  # of text, for all the sources
 _HEAD_BYTES = 2 << 20  # Reading a split stops at the batch that passes this.
@@ -50,54 +52,54 @@ class SourceSample:
 
 
 def sample_sources(corpus: Corpus) -> list[SourceSample]:
-    options, splits = corpus.reading.read_options, corpus.plan.splits
+    reading, options, splits = corpus.reading, corpus.reading.read_options, corpus.plan.splits
     size, sources = sum(split.size for split in splits), len(corpus.sources)
     if any(file.layout.filters for file in corpus.plan.files):
         splits = corpus.plan.divided(max(_HEAD_BYTES, size // _MOST_FILTERED_SPLITS), options)
     elif len(splits) < _WORTH_DIVIDING:
         splits = corpus.plan.divided(max(_HEAD_BYTES // 4, size // _MOST_SPLITS), options)
-    portions, samples = portions_of(splits), []
+    splits, samples = locate_splits(splits, corpus.plan.files), []
     for source in range(sources):
-        own = [portion for portion in portions if portion.split.file.source == source]
-        if any(portion.split.file.layout.filters for portion in own):
+        own = [split for split in splits if split.file.source == source]
+        if any(split.file.layout.filters for split in own):
             chosen = _choose(own, _FILTERED_BYTES // sources, filtered=True)
             held, read = (n // sources // len(chosen) for n in (_SAMPLE_BYTES, _FILTERED_BYTES))
-            heads = [_read_head(*each, options, min(held, _HEAD_BYTES), read) for each in chosen]
+            heads = [_read_head(*each, reading, min(held, _HEAD_BYTES), read) for each in chosen]
         else:
             chosen = _choose(own, _SAMPLE_BYTES // sources, filtered=False) if own else []
-            heads = [_read_head(*each, options, _HEAD_BYTES) for each in chosen]
+            heads = [_read_head(*each, reading, _HEAD_BYTES) for each in chosen]
         samples.append(SourceSample(heads))
     return samples
 
 
-def _choose(
-    portions: Sequence[Portion], budget: int, filtered: bool
-) -> list[tuple[Portion, float]]:
-    """Return portions, each with how many like it the source is taken to hold."""
+def _choose(splits: Sequence[Split], budget: int, filtered: bool) -> list[tuple[Split, float]]:
+    """Return splits, each with how many like it the source is taken to hold."""
     most = budget if filtered else _HEAD_BYTES
-    read = statistics.fmean([min(portion.split.size, most) for portion in portions])
+    read = statistics.fmean([min(split.size, most) for split in splits])
     wanted = int(np.clip(budget // max(read, 1), _FEWEST_SPLITS, _MOST_SPLITS))
-    if len(portions) <= wanted:
-        return [(portion, 1) for portion in portions]
-    sizes = np.array([max(portion.stored, 1) for portion in portions])
+    if len(splits) <= wanted:
+        return [(split, 1) for split in splits]
+    sizes = np.array([max(split.stored, 1) for split in splits])
     step = sizes.sum() / wanted
     # Even steps could meet each of many sorted files at the same place.
     offsets = (0.5 + filtered * _GOLDEN_RATIO * np.arange(wanted)) % 1
     hits = Counter(np.searchsorted(sizes.cumsum(), (np.arange(wanted) + offsets) * step).tolist())
-    chosen = [(portions[number], times * step / sizes[number]) for number, times in hits.items()]
-    return chosen if 0 in hits else [(portions[0], 0), *chosen]  # Its documents are shown.
+    chosen = [(splits[number], times * step / sizes[number]) for number, times in hits.items()]
+    return chosen if 0 in hits else [(splits[0], 0), *chosen]  # Its documents are shown.
 
 
 def _read_head(
-    portion: Portion, like_it: float, options: ReadOptions, held: int, read: int = 0
+    split: Split, like_it: float, reading: ReadSettings, held: int, read: int = 0
 ) -> Head:
     """Hold about `held` bytes of text. With `read`, count on through that much of the split."""
     tally, started, size, done = Tally(), time.process_time(), 0, 1.0
     parts = [pa.array([], pa.large_string())]
-    is_parquet = portion.split.file.layout.format == "parquet"
+    is_parquet = split.file.layout.format == "parquet"
     # Hashing a file, or skipping a damaged one, takes a pass over it, which a sample must not cost.
-    split = replace(portion.split, file=replace(portion.split.file, fingerprint=None))
-    batches = read_split(split, replace(options, skip_damaged=False), tally, sampling=True)
+    split = replace(split, file=replace(split.file, fingerprint=None))
+    batches = read_chain(
+        split, reading.model_copy(update={"skip_damaged": False}), tally, sampling=True
+    )
     try:
         for batch in batches:
             if size < held:
@@ -105,17 +107,17 @@ def _read_head(
                 parts.append(batch.texts[: fitting + 1] if read else batch.texts)
             size += text_size(batch.texts)
             if read:  # Parquet is quick to read, and a whole file is often one row group.
-                is_enough = not is_parquet and batch.done * portion.split.size >= read
+                is_enough = not is_parquet and batch.done * split.size >= read
             else:
-                is_enough = size >= held or batch.done * portion.stored >= _UNKEPT_BYTES
+                is_enough = size >= held or batch.done * split.stored >= _UNKEPT_BYTES
             if is_enough:
                 done = batch.done
                 break
     except DamagedFileError as error:
-        if not options.skip_damaged:
+        if not reading.skip_damaged:
             raise
         tally, parts, size = Tally(), parts[:1], 0
-        tally.damaged[portion.split.file.name] = error.why
+        tally.damaged[split.file.name] = error.why
     finally:
         batches.close()
     seconds = time.process_time() - started

@@ -2,7 +2,7 @@
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_jobs.output.guard import hold_output
+from morphtok_jobs.output.folder import hold_output
 from morphtok_jobs.rebuild.store import Pointer, Record, Store, StoreWriter
 
 

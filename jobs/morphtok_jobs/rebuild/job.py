@@ -12,15 +12,11 @@ from morphtok_core.evaluation.assessment import Assessment
 from morphtok_core.evaluation.drift import Drift, measure_drift
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts
-from morphtok_jobs.count.job import count_corpus, warn_of_skipped
-from morphtok_jobs.duplicates.job import working_on
-from morphtok_jobs.output.folder import Output
+from morphtok_jobs.keys import RebuildSettings
 from morphtok_jobs.output.names import COUNTS
-from morphtok_jobs.rebuild.settings import RebuildSettings
 from morphtok_jobs.rebuild.store import Pointer, Record, Store, StoreWriter
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import digest
-from morphtok_jobs.vocab.job import learn
 from morphtok_jobs.vocab.plan import VocabularyPlan
 
 _COMPARED_CHUNKS = 1_000_000
@@ -53,28 +49,30 @@ class NewVersion:
         return Outcome.REFUSED if self.record.refused else Outcome.PROMOTED
 
 
-def rebuild_store(
-    master: str | None,
-    output: Output,
-    corpus: Corpus,
-    blueprint: VocabularyPlan,
-    settings: RebuildSettings,
-) -> Unchanged | NewVersion:
-    """Bring the store up to date with the corpus. Spark starts only if something has changed."""
-    store = StoreWriter(output)
-    fingerprint = digest(blueprint.fingerprint(corpus), settings.keep_ids)
-    pointer = store.pointer()
-    settled = [pointer.version, *pointer.rolled_back] if pointer else []
-    before = store.load(pointer.version) if pointer else None
+def rebuild_fingerprint(corpus: Corpus, plan: VocabularyPlan, settings: RebuildSettings) -> str:
+    return digest(plan.fingerprint(corpus), settings.keep_ids)
+
+
+def find_unchanged(store: Store, fingerprint: str) -> Unchanged | None:
+    """Return the version that this input and these settings have already given, if any."""
+    settled = store.settled()
     for record in filter(None, map(store.record, settled)):
         if record.fingerprint == fingerprint:
             return Unchanged(record.version, settled[0])
+    return None
 
-    with working_on(master, output, corpus) as (context, corpus):
-        counts = count_corpus(context, output, corpus, blueprint.counting)
-        kept = before if settings.keep_ids else None
-        tokenizer, assessment = learn(context, output, corpus, blueprint, counts, kept)
-    warn_of_skipped(counts)
+
+def add_version(
+    store: StoreWriter,
+    before: Tokenizer | None,
+    tokenizer: Tokenizer,
+    assessment: Assessment,
+    counts: Counts,
+    fingerprint: str,
+    max_drift: float,
+) -> Unchanged | NewVersion:
+    """Store a new tokenizer, and make it `latest` unless it has drifted too far from `before`."""
+    settled = store.settled()
     if tokenizer.hash in settled:
         if known := store.record(tokenizer.hash):  # so that the next rebuild need not look
             store.write_record(known.model_copy(update={"fingerprint": fingerprint}))
@@ -92,7 +90,7 @@ def rebuild_store(
         usage=assessment.overall,
         previous=before.hash if before else None,
         drift=drift,
-        refused=drift is not None and drift.loss > settings.max_drift,
+        refused=drift is not None and drift.loss > max_drift,
     )
     store.add(tokenizer, record, chunks if assessment.held_out else None)
     if not record.refused:

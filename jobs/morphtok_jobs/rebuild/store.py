@@ -60,6 +60,11 @@ class Store:
     def pointer(self) -> Pointer | None:
         return self._read(Pointer, LATEST)
 
+    def settled(self) -> list[str]:
+        """Return `latest`, if there is one, and then the versions that were rolled back."""
+        pointer = self.pointer()
+        return [pointer.version, *pointer.rolled_back] if pointer else []
+
     def record(self, version: str) -> Record | None:
         return self._read(Record, f"{HISTORY}/{version}.json")
 

@@ -1,23 +1,23 @@
 """The first stage of the shard job: a task reads its splits and encodes them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
 
-from morphtok_core.corpus import Batch, Split, Tally
+from morphtok_core.corpus import Tally
 from morphtok_core.shards.documents import ROW, Documents, Pile, cut
-from morphtok_core.shards.sampling import KEY_SPACE, Sampler, is_validation
+from morphtok_core.shards.sampling import KEY_SPACE, Sampler
 from morphtok_core.shards.spills import Spill, write_spill
 from morphtok_core.shards.writer import ShardWriter
-from morphtok_jobs.shards.settings import ShardSettings
+from morphtok_jobs.keys import ReadSettings, ShardSettings
+from morphtok_jobs.shards.receipts import Receipt
 from morphtok_jobs.shards.tokens import encode_documents
-from morphtok_jobs.shards.work import Receipt, Work
-from morphtok_jobs.tasks.corpus import ReadSettings
-from morphtok_jobs.tasks.inputs import Portion, read_portions, select
+from morphtok_jobs.tasks.chain import DocumentBatch, read_task
+from morphtok_jobs.tasks.once import Work
+from morphtok_jobs.tasks.task import Task
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
@@ -25,36 +25,21 @@ if TYPE_CHECKING:
 _KEYS_A_TASK = 1 << 40
 
 
-@dataclass(frozen=True)
-class Group:
-    """The portions of one task, and the number of each one's file."""
-
-    number: int
-    portions: list[Portion]
-    files: list[int]
-
-    @property
-    def stored(self) -> int:
-        return sum(portion.stored for portion in self.portions)
-
-
-def encode_group(
-    group: Group,
+def encode_task(
+    task: Task,
     reading: ReadSettings,
     settings: ShardSettings,
     tokenizer: "Tokenizer",
-    work: Work,
+    work: Work[Receipt],
     writer: ShardWriter,
 ) -> Receipt:
     encoder = _Encoder(settings, reading, tokenizer)
     # Held-out documents are few, so they always go through spills, and fill few shards.
-    train, val = (_SpillWriter(work, part, group, settings, tokenizer) for part in ("train", "val"))
+    train, val = (_SpillWriter(work, part, task, settings, tokenizer) for part in ("train", "val"))
 
     def training_documents() -> Iterator[Documents]:
-        for number, batch in read_portions(group.portions, reading.read_options, encoder.tally):
-            kept, held_out = encoder.encode(
-                batch, group.files[number], group.portions[number].split
-            )
+        for batch in read_task(task, reading, encoder.tally):
+            kept, held_out = encoder.encode(batch)
             val.add(held_out)
             yield from kept
 
@@ -63,7 +48,7 @@ def encode_group(
         pieces = _shuffled(pieces, Pile(tokenizer.dtype))
     if settings.needs_one_pass:
         for number, shard in groupby(cut(pieces, settings.shard_tokens), lambda pair: pair[0]):
-            name = f"train/{group.number:06}-{number:04}"
+            name = f"train/{task.name}-{number:04}"
             shards += writer.write(name, (piece for _, piece in shard))
     else:
         train.add(pieces)
@@ -84,36 +69,31 @@ class _Encoder:
         self, settings: ShardSettings, reading: ReadSettings, tokenizer: "Tokenizer"
     ) -> None:
         self._settings, self._tokenizer = settings, tokenizer
-        self._val_fraction, self._unsampled = (
-            reading.val_fraction,
-            "share" if reading.share else "weight",
-        )
+        self._unsampled = "share" if reading.share else "weight"
         self.tally, self.repeated, self.lossy, self.first_lossy = Tally(), 0, 0, ""
 
-    def encode(
-        self, batch: Batch, file: int, split: Split
-    ) -> tuple[Iterator[Documents], Iterator[Documents]]:
+    def encode(self, batch: DocumentBatch) -> tuple[Iterator[Documents], Iterator[Documents]]:
         """Return the batch's training documents, weighted, and its validation documents."""
-        settings, source = self._settings, split.file.source
+        settings, split = self._settings, batch.split
+        source = split.file.source
         sampler = Sampler(settings.seed, source, split.file.path)
         weight = settings.weights[source] if settings.weights else 1
         if not (sampled := sampler.copies(batch.records, weight) > 0).all():
             self.tally.filtered[self._unsampled] += int((~sampled).sum())
-            batch = select(batch, sampled)
-        batch, ids, lengths, lossy = encode_documents(self._tokenizer, batch, split, self.tally)
+            batch = batch.select(sampled)
+        batch, ids, lengths, lossy = encode_documents(self._tokenizer, batch, self.tally)
         if lossy:
             self.lossy += len(lossy)
             self.first_lossy = self.first_lossy or f"{split.place}, line {lossy[0]}"
-        texts, records = batch.texts, batch.records
+        texts, records, held_out = batch.texts, batch.records, batch.held_out
         copies = sampler.copies(records, weight)
-        held_out = is_validation(texts, self._val_fraction)
         copies[held_out] = 0
         self.repeated += int(np.maximum(copies - 1, 0).sum())
 
         rows = np.empty(len(texts), ROW)
         rows["key"], rows["tokens"] = sampler.keys(records, 0), lengths
         rows["text_bytes"] = np.from_dlpack(pc.binary_length(texts))
-        rows["file"], rows["record"] = file, records
+        rows["file"], rows["record"] = split.file_number, records
         encoded = Documents(rows, ids)
 
         def training() -> Iterator[Documents]:
@@ -130,12 +110,17 @@ class _SpillWriter:
     """Turns one task's training or validation documents into spills of bounded size."""
 
     def __init__(
-        self, work: Work, part: str, group: Group, settings: ShardSettings, tokenizer: "Tokenizer"
+        self,
+        work: Work[Receipt],
+        part: str,
+        task: Task,
+        settings: ShardSettings,
+        tokenizer: "Tokenizer",
     ) -> None:
-        self._out, self._stem = work.out, f"{work.folder}/{part}-{group.number:06}"
+        self._out, self._stem = work.output.url, f"{work.folder}/{part}-{task.name}"
         self._pile = Pile(tokenizer.dtype)
         self._shuffle = settings.shuffle == "global"
-        self._next_key = group.number * _KEYS_A_TASK
+        self._next_key = int(task.name) * _KEYS_A_TASK
         self._spills: list[Spill] = []
 
     def add(self, pieces: Iterable[Documents]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from pyspark import SparkContext
 
 from morphtok_core.corpus import Plan, Tally
+from morphtok_core.corpus.identity import stamps
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards import manifest
 from morphtok_core.shards.checksums import checksum_bytes
@@ -17,18 +18,19 @@ from morphtok_core.shards.manifest import Manifest, Part, Shard
 from morphtok_core.shards.writer import ShardWriter
 from morphtok_core.storage import redact
 from morphtok_core.textio.layout import format_count
+from morphtok_jobs.keys import ReadSettings, ShardSettings
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.publication import Move
-from morphtok_jobs.shards.encode import Group, encode_group
-from morphtok_jobs.shards.grouping import plan_groups
+from morphtok_jobs.shards.encode import encode_task
 from morphtok_jobs.shards.merge import Merger
-from morphtok_jobs.shards.mixing import measure_group, plan_mix
-from morphtok_jobs.shards.settings import ShardSettings
-from morphtok_jobs.shards.work import Receipt, Work
+from morphtok_jobs.shards.mixing import measure_task, plan_mix
+from morphtok_jobs.shards.plan import plan_tasks
+from morphtok_jobs.shards.receipts import Receipt, resume_work, shard_moves
 from morphtok_jobs.spark.broadcast import share_tokenizer
-from morphtok_jobs.spark.tasks import map_tasks
-from morphtok_jobs.tasks.corpus import Corpus, ReadSettings, stamps
+from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import digest
+from morphtok_jobs.tasks.once import Done
+from morphtok_jobs.tasks.task import Task, run_tasks
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
@@ -52,28 +54,37 @@ def stage_shards(
     """Write the shards under `_work/`, keeping finished work. Nothing is published."""
     inputs, values = corpus.entries, corpus.reading.stored() | settings.stored()
     terms = {"morphtok": version("morphtok"), "tokenizer": tokenizer.hash, "input": stamps(inputs)}
-    if lists := [own.duplicates.checksum for own in corpus.portions if own.duplicates]:
+    if lists := [split.duplicates.checksum for split in corpus.splits if split.duplicates]:
         terms["duplicates"] = digest(lists)
-    work = Work.resume(output, terms | values)
+    work = resume_work(output, terms | values)
     width = np.dtype(tokenizer.dtype).itemsize
     first_files = np.searchsorted([file.source for file in inputs], range(len(corpus.sources)))
     shard_format = find_format(settings.shard_format, tokenizer.name, width)
     writer = ShardWriter(output.url, work.folder, shard_format, first_files)
 
-    passes, reading, mix = _Passes(context, corpus, settings, tokenizer, work), corpus.reading, None
+    shared, reading, mix = share_tokenizer(context, tokenizer), corpus.reading, None
+    tasks = plan_tasks(context, corpus, settings, work)
+
+    def run_pass(name: str, label: str, do: Callable[[Task], Receipt]) -> list[Done[Receipt]]:
+        def do_once(task: Task) -> Done[Receipt]:
+            return work.once(f"{name}-{task.name}.json", lambda url: do(task).save(url))
+
+        return run_tasks(context, output, do_once, tasks, label, packed=False)
+
+    def measure(task: Task) -> Receipt:
+        return measure_task(task, reading, settings.seed, shared.get())
+
+    def encode(task: Task) -> Receipt:
+        return encode_task(task, reading, settings, shared.get(), work, writer)
+
     if reading.share:
-        seed = settings.seed
-        measured, _ = passes.make(
-            "measure", "Measuring shares", lambda group, t: measure_group(group, reading, seed, t)
-        )
-        mix = plan_mix(measured, reading.share, settings.token_budget)
+        measured = run_pass("measure", "Measuring shares", measure)
+        _account(measured, corpus)
+        mix = plan_mix([done.receipt for done in measured], reading.share, settings.token_budget)
         settings = settings.model_copy(update={"weights": mix.weights})
-    receipts, tally = passes.make(
-        "encode",
-        "Encoding",
-        lambda group, t: encode_group(group, reading, settings, t, work, writer),
-    )
-    _announce(receipts)
+    encoded = run_pass("encode", "Encoding", encode)
+    tally, receipts = _account(encoded, corpus), [done.receipt for done in encoded]
+    _announce(encoded)
 
     merger, ranges = Merger(context, work, writer, settings.shard_tokens), []
     for part, budget in (("train", settings.token_budget), ("val", None)):
@@ -86,13 +97,7 @@ def stage_shards(
         tally.filtered["token budget"] = unused
     for warning in tally.warnings():
         _log.warning(warning)
-    if lossy := sum(receipt.facts.get("lossy", 0) for receipt in receipts):
-        first = next(filter(None, (receipt.facts.get("first_lossy") for receipt in receipts)))
-        _log.warning(
-            f"the tokenizer dropped text, or made unknown tokens of it, in "
-            f"{format_count(lossy, 'document')}, first at {first}. The shards hold only what it "
-            "kept. To keep all of the text, use a tokenizer that has a token for every byte."
-        )
+    lossy = _warn_of_lost_text(receipts)
     train, val = (_part(shards, name) for name in ("train", "val"))
     _check_yield(settings, reading, tally, train, val)
     described = Manifest(
@@ -107,49 +112,35 @@ def stage_shards(
         val=val,
         shares=mix.describe(train) if mix else None,
     )
-    return StagedShards(described, work.moves(shards))
+    return StagedShards(described, shard_moves(work.folder, shards))
 
 
-class _Passes:
-    """Passes over the corpus with the tokenizer: a task, and a receipt, for each group."""
-
-    def __init__(
-        self,
-        context: SparkContext,
-        corpus: Corpus,
-        settings: ShardSettings,
-        tokenizer: "Tokenizer",
-        work: Work,
-    ) -> None:
-        self._context, self._work, self._max_bad = context, work, corpus.max_bad_fraction
-        self._shared = share_tokenizer(context, tokenizer)
-        # The largest first, so that a huge compressed file is not left to be read alone at the end.
-        groups = plan_groups(context, corpus, settings, work)
-        self._groups = sorted(groups, key=lambda group: -group.stored)
-
-    def make(
-        self, name: str, label: str, do: Callable[[Group, "Tokenizer"], Receipt]
-    ) -> tuple[list[Receipt], Tally]:
-        work, shared, groups = self._work, self._shared, self._groups
-
-        def task(group: Group) -> Receipt:
-            return work.once(f"{name}-{group.number:06}", lambda: do(group, shared.get()))
-
-        load = work.output.load([group.stored for group in groups])
-        done = zip(groups, map_tasks(self._context, task, groups, label, load), strict=True)
-        receipts = [receipt for _, receipt in sorted(done, key=lambda pair: pair[0].number)]
-        tally = Tally()
-        for receipt in receipts:
-            tally.merge(Tally.from_json(receipt.facts["tally"]))
-        tally.check_thresholds(self._max_bad)
-        return receipts, tally
+def _account(done: Sequence[Done[Receipt]], corpus: Corpus) -> Tally:
+    """Sum what a pass over the corpus made of its records, and refuse too many bad ones."""
+    tally = Tally()
+    for task in done:
+        tally.merge(Tally.from_json(task.receipt.facts["tally"]))
+    tally.check_thresholds(corpus.max_bad_fraction)
+    return tally
 
 
-def _announce(receipts: Sequence[Receipt]) -> None:
-    if reused := sum(receipt.reused for receipt in receipts):
-        _log.info("Resumed: %d of %d tasks were already encoded.", reused, len(receipts))
-    if engines := sorted({receipt.facts["engine"] for receipt in receipts} - {""}):
+def _announce(encoded: Sequence[Done[Receipt]]) -> None:
+    if reused := sum(done.reused for done in encoded):
+        _log.info("Resumed: %d of %d tasks were already encoded.", reused, len(encoded))
+    if engines := sorted({done.receipt.facts["engine"] for done in encoded} - {""}):
         _log.info("Encoded with %s.", " and ".join(engines))
+
+
+def _warn_of_lost_text(receipts: Sequence[Receipt]) -> int:
+    """Return in how many documents the tokenizer lost some."""
+    if lossy := sum(receipt.facts.get("lossy", 0) for receipt in receipts):
+        first = next(filter(None, (receipt.facts.get("first_lossy") for receipt in receipts)))
+        _log.warning(
+            f"the tokenizer dropped text, or made unknown tokens of it, in "
+            f"{format_count(lossy, 'document')}, first at {first}. The shards hold only what it "
+            "kept. To keep all of the text, use a tokenizer that has a token for every byte."
+        )
+    return lossy
 
 
 def _part(shards: Sequence[Shard], name: str) -> Part:
@@ -197,6 +188,7 @@ def describe_tokenizer(tokenizer: "Tokenizer") -> manifest.TokenizerEntry:
         name=tokenizer.name,
         hash=tokenizer.hash,
         kind=tokenizer.kind,
+        type=tokenizer.encoding.type,
         vocab_size=tokenizer.vocab_size,
         eos_id=tokenizer.eos_id,
         eos_token=tokenizer.token_names[tokenizer.eos_id],

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from pyspark import SparkContext
@@ -11,9 +12,10 @@ from morphtok_core.shards.documents import PILE_BYTES, Documents, within
 from morphtok_core.shards.manifest import Shard
 from morphtok_core.shards.spills import Spill, even_edges, merge, tokens_between, write_spill
 from morphtok_core.shards.writer import ShardWriter
-from morphtok_jobs.shards.work import Receipt, Work
+from morphtok_jobs.shards.receipts import Receipt
 from morphtok_jobs.spark.progress import advance
 from morphtok_jobs.spark.tasks import map_tasks
+from morphtok_jobs.tasks.once import Work
 
 # Above this many slices of spills, one more pass over the data is cheaper than the requests.
 MAX_SLICES = 100_000
@@ -21,7 +23,7 @@ MAX_SLICES = 100_000
 
 @dataclass(frozen=True)
 class Range:
-    """What one task reads."""
+    """The keys that go into one shard, or one spill."""
 
     name: str
     spills: Sequence[Spill]
@@ -46,7 +48,7 @@ class Range:
 @dataclass(frozen=True)
 class Merger:
     context: SparkContext
-    work: Work
+    work: Work[Receipt]
     writer: ShardWriter
     shard_tokens: int
 
@@ -77,21 +79,23 @@ class Merger:
     def write(self, ranges: Sequence[Range]) -> list[Shard]:
         work, writer = self.work, self.writer
 
-        def task(keys: Range) -> Receipt:
+        def write_once(keys: Range) -> Receipt:
             return work.once(
-                f"merge-{keys.name.replace('/', '-')}",
-                lambda: Receipt(shards=writer.write(keys.name, keys.documents(writer))),
-            )
+                f"merge-{keys.name.replace('/', '-')}.json",
+                lambda url: Receipt(shards=writer.write(keys.name, keys.documents(writer))).save(
+                    url
+                ),
+            ).receipt
 
         load = work.output.load([keys.id_bytes for keys in ranges])
-        receipts = map_tasks(self.context, task, ranges, "Writing shards", load)
+        receipts = map_tasks(self.context, write_once, ranges, "Writing shards", load)
         return [shard for receipt in receipts for shard in receipt.shards]
 
     def _spend(
         self, spills: Sequence[Spill], edges: Sequence[int], budget: int
     ) -> list[int | None]:
         """Return what is left of the budget at each range, as far as it reaches."""
-        out, limits = self.work.out, list[int | None]()
+        out, limits = self.work.output.url, list[int | None]()
         batches = [spills[start : start + 16] for start in range(0, len(spills), 16)]
         sizes = map_tasks(
             self.context,
@@ -119,14 +123,15 @@ class Merger:
                 ranges.append(Range(name, group, end * n // count, end * (n + 1) // count))
         work, writer = self.work, self.writer
 
-        def write(keys: Range) -> Receipt:
+        def write(keys: Range, url: str) -> Receipt:
             path = f"{work.folder}/{keys.name}.spill"
-            spill = write_spill(work.out, path, keys.documents(writer), keys.low, keys.high)
-            return Receipt(spills={part: [spill]})
+            spill = write_spill(work.output.url, path, keys.documents(writer), keys.low, keys.high)
+            return Receipt(spills={part: [spill]}).save(url)
 
-        receipts = map_tasks(
-            self.context, lambda keys: work.once(keys.name, lambda: write(keys)), ranges, "Sorting"
-        )
+        def write_once(keys: Range) -> Receipt:
+            return work.once(f"{keys.name}.json", partial(write, keys)).receipt
+
+        receipts = map_tasks(self.context, write_once, ranges, "Sorting")
         return [spill for receipt in receipts for spill in receipt.spills[part] if spill.documents]
 
 

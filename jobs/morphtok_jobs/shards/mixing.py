@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import Part, Share
-from morphtok_core.shards.sampling import KEY_SPACE, MAX_WEIGHT, Sampler, is_validation
-from morphtok_jobs.shards.encode import Group
+from morphtok_core.shards.sampling import KEY_SPACE, MAX_WEIGHT, Sampler
+from morphtok_jobs.keys import ReadSettings
+from morphtok_jobs.shards.receipts import Receipt
 from morphtok_jobs.shards.tokens import encode_documents
-from morphtok_jobs.shards.work import Receipt
-from morphtok_jobs.tasks.corpus import ReadSettings, relative_needs
-from morphtok_jobs.tasks.inputs import read_portions
+from morphtok_jobs.tasks.chain import read_task
+from morphtok_jobs.tasks.corpus import relative_needs
+from morphtok_jobs.tasks.task import Task
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
@@ -53,16 +54,12 @@ class Mix(NamedTuple):
         return shares
 
 
-def measure_group(
-    group: Group, reading: ReadSettings, seed: int, tokenizer: "Tokenizer"
-) -> Receipt:
+def measure_task(task: Task, reading: ReadSettings, seed: int, tokenizer: "Tokenizer") -> Receipt:
     bins: dict[int, NDArray[np.int64]] = defaultdict(lambda: np.zeros(_BINS, np.int64))
     tally = Tally()
-    for number, batch in read_portions(group.portions, reading.read_options, tally):
-        split = group.portions[number].split
-        batch, _, lengths, _ = encode_documents(tokenizer, batch, split, tally)
-        file = split.file
-        train = ~is_validation(batch.texts, reading.val_fraction)
+    for read in read_task(task, reading, tally):
+        batch, _, lengths, _ = encode_documents(tokenizer, read, tally)
+        file, train = batch.split.file, ~batch.held_out
         draws = Sampler(seed, file.source, file.path).draws(batch.records)
         np.add.at(bins[file.source], draws[train] // (KEY_SPACE // _BINS), lengths[train])
     listed = [(source, tokens.tolist()) for source, tokens in bins.items()]

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from morphtok_core.corpus import Batch, Split, Tally
+from morphtok_core.corpus import Tally
 from morphtok_core.corpus.tally import SkippedRecord
 from morphtok_core.errors import MorphtokError
-from morphtok_jobs.tasks.inputs import select
+from morphtok_jobs.tasks.chain import DocumentBatch
 
 if TYPE_CHECKING:
     from morphtok_core import Tokenizer
@@ -18,30 +18,30 @@ _LONGEST = 2 << 20  # bytes for `tokenizers` at once, which keeps a worker withi
 
 
 class Tokens(NamedTuple):
-    batch: Batch  # less the documents that could not be encoded
+    batch: DocumentBatch  # less the documents that could not be encoded
     ids: NDArray[Any]
     lengths: NDArray[np.int64]  # end-of-text included
     lossy: list[int]  # the lines of documents with text that was dropped or became unknown
 
 
-def encode_documents(tokenizer: "Tokenizer", batch: Batch, split: Split, tally: Tally) -> Tokens:
+def encode_documents(tokenizer: "Tokenizer", batch: DocumentBatch, tally: Tally) -> Tokens:
     """A document that cannot be encoded is a bad record."""
     account_for = getattr(tokenizer.encoding, "account_for", None)
     if account_for is None:  # Ours encode any text, and lose none.
         ids, offsets = tokenizer.encode_batch(batch.texts, add_eos=True)
         return Tokens(batch, ids, np.diff(offsets), [])
     ids, offsets, lossy, failed, too_long = account_for(batch.texts, True, _LONGEST)
-    lines, lengths = batch.lines.tolist(), np.diff(offsets)
+    place, lines, lengths = batch.split.place, batch.lines.tolist(), np.diff(offsets)
     if too_long:  # Skipping it would make the shards depend on whether gigatoken is installed.
         raise MorphtokError(
-            f"{split.place}, line {lines[too_long[0]]}: has over {_LONGEST >> 20} MiB of text that "
+            f"{place}, line {lines[too_long[0]]}: has over {_LONGEST >> 20} MiB of text that "
             "this tokenizer must take at once, which needs too much memory. Split or remove it."
         )
     kept = np.ones(len(lengths), np.bool_)
     for row in failed:
-        tally.skip(SkippedRecord(split.place, lines[row], UNENCODABLE))
+        tally.skip(SkippedRecord(place, lines[row], UNENCODABLE))
         kept[row] = False
     if failed:
-        batch, ids, lengths = select(batch, kept), ids[kept.repeat(lengths)], lengths[kept]
+        batch, ids, lengths = batch.select(kept), ids[kept.repeat(lengths)], lengths[kept]
     ids = ids.astype(tokenizer.dtype, copy=False)
     return Tokens(batch, ids, lengths, [lines[row] for row in sorted(lossy)])

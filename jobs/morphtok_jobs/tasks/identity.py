@@ -1,13 +1,54 @@
-"""Telling whether stored work still applies, and saying what has changed if it does not."""
+"""The names of stored work, and saying what has changed when it no longer applies.
+
+A name is a digest of all that decides the work. Users keep these files, so no name may change.
+What identifies a file or a split is in `morphtok_core.corpus.identity`.
+"""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from morphtok_core.corpus import Split
+from morphtok_core.corpus.identity import Stamped, content_identity, split_identity, stamps
+from morphtok_jobs.keys import ReadSettings
+
+_SPLIT_VERSION = 1  # of the files that hold a split's counts or hashes
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def corpus_digest(files: Sequence[Stamped], settings: Mapping[str, Any]) -> str:
+    return digest(stamps(files), [settings[k] for k in ReadSettings.model_fields if k in settings])
+
+
+def split_digests(splits: Sequence[Split], reading: ReadSettings, verbatim: bool) -> list[str]:
+    """`verbatim` says how their chunks are counted."""
+    settings = reading.stored() | ({"verbatim": True} if verbatim else {})
+    for key in ("share", "deduplicate"):  # They act on what has been read.
+        settings.pop(key, None)
+    digests = []
+    for split in splits:
+        layout = split.file.layout
+        # Release 0.1.0 misread some of these files, so its counts of them are made again.
+        reader = ["second reader"] * bool(layout.format == "csv" or layout.filters)
+        digests.append(digest(_SPLIT_VERSION, split_identity(split), settings, *reader))
+    return digests
+
+
+def counts_name(splits: Sequence[Split], reading: ReadSettings, verbatim: bool) -> str:
+    """Return the path within `counts/` of the file that has these splits' chunks."""
+    parts: list[object] = [*split_digests(splits, reading, verbatim)]
+    parts += [(split.key, split.duplicates.checksum) for split in splits if split.duplicates]
+    return f"splits/{digest(parts) if parts[1:] else parts[0]}.parquet"
+
+
+def hashes_name(splits: Sequence[Split], reading: ReadSettings) -> str:
+    """Stale hashes would lose documents, so a file's content is asked as well as its stamp."""
+    contents = [content_identity(split.file) for split in splits]
+    return f"{digest(split_digests(splits, reading, verbatim=False), contents)}.parquet"
 
 
 def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

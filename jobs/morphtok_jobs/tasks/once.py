@@ -1,38 +1,55 @@
-"""Running a job that keeps one file for each bundle, and takes up the files of earlier runs."""
+"""Doing a piece of work once, however often Spark retries it or its command is repeated.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+A piece of work ends by writing one file, whole, that holds its receipt: what it wrote and found.
+The file is named after all that decides the result, so one that is there applies.
+"""
 
-from pyspark import SparkContext
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.spark.tasks import map_tasks
-from morphtok_jobs.tasks.inputs import Bundle, deal
+from morphtok_jobs.output.publication import Move
 
 R = TypeVar("R")
 
 
-class Item(NamedTuple):
-    name: str  # of its file
-    bundle: Bundle
-    folder: str | None  # where a file of that name already is, if anywhere
+class Done(NamedTuple, Generic[R]):
+    key: str
+    folder: str  # where its file is
+    receipt: R
+    reused: bool
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.key}"
 
 
-def map_bundles(
-    context: SparkContext,
-    output: Output,
-    work: Callable[[Sequence[Item]], Iterator[R]],
-    bundles: Mapping[str, Bundle],
-    found: Mapping[str, str],
-    label: str,
-) -> dict[str, R]:
-    """Return each bundle's result, by name. It must not depend on how they are dealt to tasks."""
+@dataclass(frozen=True)
+class Work(Generic[R]):
+    """The pieces of one job. Folders are named from the top of `output`."""
 
-    def task(own: Sequence[Item]) -> dict[str, R]:
-        output.check_in_task()
-        return {item.name: result for item, result in zip(own, work(own), strict=True)}
+    output: Output
+    folder: str  # where new files are written
+    earlier: Sequence[str]  # where finished ones are looked for
+    # From a file's URL to its receipt. `OSError` or `ValueError` means that it is of no use.
+    read: Callable[[str], R]
 
-    items = [Item(name, bundle, found.get(name)) for name, bundle in bundles.items()]
-    tasks, sizes = deal(items, lambda item: item.bundle, context.defaultParallelism)
-    results = map_tasks(context, task, tasks, label, output.load(sizes))
-    return {name: result for own in results for name, result in own.items()}
+    def once(self, key: str, work: Callable[[str], R]) -> Done[R]:
+        """Take up the file named `key`, or else give `work` the URL at which to write it."""
+        url = self.output.fence.url
+        for folder in self.earlier:
+            with contextlib.suppress(OSError, ValueError):
+                return Done(key, folder, self.read(url(f"{folder}/{key}")), reused=True)
+        self.output.check_in_task()
+        return Done(key, self.folder, work(url(f"{self.folder}/{key}")), reused=False)
+
+
+def moves_into(folder: str, pieces: Iterable[Done[R]]) -> list[Move]:
+    """Return what publishes the files that are not in `folder` yet."""
+    return [
+        Move(staged=done.path, name=f"{folder}/{done.key}")
+        for done in pieces
+        if done.folder != folder
+    ]

@@ -1,16 +1,12 @@
 """`counts/coverage.json`: what `tokenizer/` was built from, and how it does."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
 from morphtok_core import storage
 from morphtok_core.evaluation.assessment import Assessment
-from morphtok_core.shards.manifest import InputEntry
 from morphtok_jobs.output.names import COVERAGE
-from morphtok_jobs.tasks.corpus import ReadSettings, stamps
-from morphtok_jobs.tasks.identity import digest
 
 
 class Built(BaseModel):
@@ -34,7 +30,3 @@ def read_built(out: str) -> Built | None:
     if "sampled" not in assessment.model_fields_set and not assessment.curve:
         assessment.sampled = assessment.commonest.subwords = True
     return built
-
-
-def corpus_digest(inputs: Sequence[InputEntry], settings: Mapping[str, Any]) -> str:
-    return digest(stamps(inputs), [settings[k] for k in ReadSettings.model_fields if k in settings])

@@ -23,7 +23,8 @@ from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import COUNTS, LEARNT, TOKENIZER
 from morphtok_jobs.stopwatch import stage
 from morphtok_jobs.tasks.corpus import Corpus
-from morphtok_jobs.vocab.built import Built, corpus_digest, read_built
+from morphtok_jobs.tasks.identity import corpus_digest
+from morphtok_jobs.vocab.built import Built, read_built
 from morphtok_jobs.vocab.coverage import CURVE_SIZES, CoverageJob
 from morphtok_jobs.vocab.plan import VocabularyPlan
 from morphtok_jobs.vocab.sample import sample_corpus
@@ -42,14 +43,14 @@ class Learnt(NamedTuple):
 
 
 def build_vocabulary(
-    context: SparkContext, output: Output, corpus: Corpus, blueprint: VocabularyPlan, counts: Counts
+    context: SparkContext, output: Output, corpus: Corpus, plan: VocabularyPlan, counts: Counts
 ) -> Learnt:
     """Learn a tokenizer, unless an earlier command has learnt this one. Nothing is published."""
-    fingerprint = blueprint.fingerprint(corpus)
+    fingerprint = plan.fingerprint(corpus)
     kept = output.fence.url(f"{LEARNT}/{fingerprint}")
     if learnt := _load(output.url, fingerprint) or _load(kept, fingerprint):
         return learnt
-    tokenizer, assessment = learn(context, output, corpus, blueprint, counts)
+    tokenizer, assessment = learn(context, output, corpus, plan, counts)
     digest = corpus_digest(corpus.entries, corpus.reading.stored())
     learnt = Learnt(tokenizer, Built(fingerprint=fingerprint, corpus=digest, assessment=assessment))
     output.fence.check()
@@ -71,13 +72,13 @@ def learn(
     context: SparkContext,
     output: Output,
     corpus: Corpus,
-    blueprint: VocabularyPlan,
+    plan: VocabularyPlan,
     counts: Counts,
     previous: Tokenizer | None = None,
 ) -> tuple[Tokenizer, Assessment]:
     """Build and assess a tokenizer. Tokens that `previous` also has keep their IDs."""
-    spec, folder = blueprint.spec, output.fence.url(COUNTS)
-    names, target = corpus.source_names, blueprint.settings.target_coverage
+    spec, folder = plan.spec, output.fence.url(COUNTS)
+    names, target = corpus.source_names, plan.settings.target_coverage
     held_out = [bool(source.val_documents) for source in counts.sources]
     if spec.type is VocabularyType.BPE:
         sample = sample_corpus(context, output, corpus, counts)
@@ -86,12 +87,12 @@ def learn(
         assessment = assess_sample(tokenizer, names, held_out, sample.measured)
     else:
         tables = _read_tables(counts, folder)
-        job = CoverageJob(context, counts, folder, spec, tables, blueprint.index)
+        job = CoverageJob(context, counts, folder, spec, tables, plan.index)
         if target:
             spec = dataclasses.replace(spec, size=job.find_size(target))
             _log.info(f"{spec.size:,} entries reach a word coverage of {target:g}.")
         _log.info("Learning a %s vocabulary...", spec.type)
-        tokenizer = learners.build_tokenizer(spec, tables, blueprint.index, previous)
+        tokenizer = learners.build_tokenizer(spec, tables, plan.index, previous)
         curve, usages = job.assess(tokenizer, () if spec.type.form == "portable" else CURVE_SIZES)
         sources = zip(names, held_out, usages, strict=True)
         assessment = Assessment(

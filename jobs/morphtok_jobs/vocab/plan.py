@@ -12,13 +12,12 @@ from morphtok_core.morphology.index import Index
 from morphtok_core.shards.checksums import checksum_file
 from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType, check_spec
 from morphtok_core.tokenizer.wordlist import read_word_list
-from morphtok_jobs.count.job import counts_fingerprint
-from morphtok_jobs.count.settings import CountSettings
+from morphtok_jobs.count.job import CountSettings, counts_fingerprint
+from morphtok_jobs.keys import VocabularySettings
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import digest
 from morphtok_jobs.vocab.coverage import CURVE_SIZES
 from morphtok_jobs.vocab.rehearsal import compile_in_background
-from morphtok_jobs.vocab.settings import VocabularySettings
 
 _log = logging.getLogger(__name__)
 

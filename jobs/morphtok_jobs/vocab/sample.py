@@ -1,6 +1,6 @@
 """A sample of a corpus, small enough for the driver. SentencePiece learns from it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -8,12 +8,12 @@ from pyspark import SparkContext
 from xxhash import xxh3_64_intdigest
 
 from morphtok_core.corpus import Tally
-from morphtok_core.shards.sampling import is_validation
 from morphtok_jobs.count.counts import Counts, mix_scales
+from morphtok_jobs.keys import ReadSettings
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.spark.tasks import map_tasks
-from morphtok_jobs.tasks.corpus import Corpus, ReadSettings
-from morphtok_jobs.tasks.inputs import Portion, deal, read_portions
+from morphtok_jobs.tasks.chain import read_task
+from morphtok_jobs.tasks.corpus import Corpus
+from morphtok_jobs.tasks.task import Task, run_tasks, stable_tasks
 
 TRAIN_BYTES = 64 << 20  # SentencePiece needs many times its input in memory
 MEASURED_BYTES = 16 << 20
@@ -35,9 +35,9 @@ def sample_corpus(context: SparkContext, output: Output, corpus: Corpus, counts:
     unvalidated = [not source.val_documents for source in counts.sources]
     reading = corpus.reading
 
-    def task(portions: Sequence[Portion]) -> dict[tuple[int, float], str]:
+    def choose(task: Task) -> dict[tuple[int, float], str]:
         chosen = {}
-        for source, passage, held_out in _passages(reading, portions):
+        for source, passage, held_out in _passages(task, reading):
             lot = xxh3_64_intdigest(passage, seed=1) / 2**64  # not the validation split's hash
             if not held_out and lot < train_rates[source]:
                 chosen[_TRAIN, lot] = passage.to_pybytes().decode(errors="ignore")
@@ -45,8 +45,8 @@ def sample_corpus(context: SparkContext, output: Output, corpus: Corpus, counts:
                 chosen[source, lot] = passage.to_pybytes().decode(errors="ignore")
         return chosen
 
-    tasks, sizes = deal(corpus.portions, lambda portion: [portion], context.defaultParallelism)
-    results = map_tasks(context, task, tasks, "Sampling documents", output.load(sizes))
+    tasks = stable_tasks(corpus.splits, lambda splits: splits[0].key)
+    results = run_tasks(context, output, choose, tasks, "Sampling documents")
     chosen = {key: text for result in results for key, text in result.items()}
     sample = Sample([], [[] for _ in counts.sources])
     for (source, _), text in sorted(chosen.items()):
@@ -54,13 +54,10 @@ def sample_corpus(context: SparkContext, output: Output, corpus: Corpus, counts:
     return sample
 
 
-def _passages(
-    reading: ReadSettings, portions: Sequence[Portion]
-) -> Iterator[tuple[int, pa.Buffer, bool]]:
-    for number, batch in read_portions(portions, reading.read_options, Tally()):
-        source = portions[number].split.file.source
-        held_out = is_validation(batch.texts, reading.val_fraction)
-        for text, held in zip(batch.texts, held_out.tolist(), strict=True):
+def _passages(task: Task, reading: ReadSettings) -> Iterator[tuple[int, pa.Buffer, bool]]:
+    for batch in read_task(task, reading, Tally()):
+        source = batch.split.file.source
+        for text, held in zip(batch.texts, batch.held_out.tolist(), strict=True):
             data = text.as_buffer()
             for start in range(0, len(data), _PASSAGE_BYTES):
                 yield source, data[start : start + _PASSAGE_BYTES], held

@@ -9,31 +9,27 @@ from pyspark import SparkContext
 
 from morphtok_core.corpus import Split, count_records, number_splits
 from morphtok_core.shards.checksums import checksum_bytes
-from morphtok_jobs.shards.encode import Group
-from morphtok_jobs.shards.settings import ShardSettings
-from morphtok_jobs.shards.work import Receipt, Work
+from morphtok_jobs.keys import ShardSettings
+from morphtok_jobs.shards.receipts import Receipt
 from morphtok_jobs.spark.tasks import map_tasks
 from morphtok_jobs.tasks.corpus import Corpus
-from morphtok_jobs.tasks.inputs import FILE_COST
+from morphtok_jobs.tasks.once import Work
+from morphtok_jobs.tasks.task import FILE_COST, Task
 
 _BYTES_A_TOKEN = 4  # roughly, for sizing tasks before any text is encoded
 # Tasks that write spills: enough to spread a small corpus, each large enough to repay its start.
 _TASKS, _SMALLEST_TASK, _LARGEST_TASK = 16, 8 << 20, 256 << 20
 
 
-def plan_groups(
-    context: SparkContext, corpus: Corpus, settings: ShardSettings, work: Work
-) -> list[Group]:
-    """Deal consecutive splits into groups of about equal size."""
-    numbered = zip(corpus.portions, _numbered(context, corpus, work), strict=True)
-    portions = [portion._replace(split=split) for portion, split in numbered]
-    numbers = {file.url: number for number, file in enumerate(corpus.plan.files)}
-    slots = _slots(corpus.plan.splits, settings)
-    dealt = groupby(zip(slots, portions, strict=True), lambda pair: pair[0])
-    owns = ([portion for _, portion in pairs] for _, pairs in dealt)
+def plan_tasks(
+    context: SparkContext, corpus: Corpus, settings: ShardSettings, work: Work[Receipt]
+) -> list[Task]:
+    """Deal consecutive splits into tasks of about equal size, which are named by number."""
+    slots, splits = _slots(corpus.splits, settings), _numbered(context, corpus, work)
+    dealt = groupby(zip(slots, splits, strict=True), lambda pair: pair[0])
     return [
-        Group(number, own, [numbers[portion.split.file.url] for portion in own])
-        for number, own in enumerate(owns)
+        Task(f"{number:06}", [split for _, split in pairs])
+        for number, (_, pairs) in enumerate(dealt)
     ]
 
 
@@ -56,17 +52,17 @@ def _task_bytes(total: int, settings: ShardSettings) -> int:
     return min(one_shard, max(_SMALLEST_TASK, total // _TASKS), _LARGEST_TASK)
 
 
-def _numbered(context: SparkContext, corpus: Corpus, work: Work) -> list[Split]:
+def _numbered(context: SparkContext, corpus: Corpus, work: Work[Receipt]) -> list[Split]:
     """A byte range's records are numbered by counting those of the ranges before it."""
-    splits, options = corpus.plan.splits, corpus.reading.read_options
+    splits, options = corpus.splits, corpus.reading.read_options
 
-    def task(split: Split) -> list[int]:
-        receipt = work.once(
-            f"number-{checksum_bytes(ascii(split.key).encode())}",
-            lambda: Receipt(facts={"counts": count_records(split, options)}),
+    def count(split: Split) -> list[int]:
+        done = work.once(
+            f"number-{checksum_bytes(ascii(split.key).encode())}.json",
+            lambda url: Receipt(facts={"counts": count_records(split, options)}).save(url),
         )
-        return list(receipt.facts["counts"])
+        return list(done.receipt.facts["counts"])
 
     ranges = [split for split in splits if split.needs_numbering]
-    counts = map_tasks(context, task, ranges, "Numbering records")
+    counts = map_tasks(context, count, ranges, "Numbering records")
     return number_splits(splits, {split.key: n for split, n in zip(ranges, counts, strict=True)})

@@ -1,26 +1,32 @@
-"""Repeating a command that has finished succeeds and changes nothing. Any other is refused.
+"""A finished output: the command that wrote it succeeds and changes nothing. Any other is refused.
 
 A later release may read the same files otherwise, by passing over an evaluation split, say. The
-output then stands, with a warning, as long as the files themselves are untouched.
+output then stands, with a warning, as long as the files themselves are untouched since
+the manifest was written. When in doubt, a file counts as changed.
 """
 
 import logging
 from typing import Any
 
 from morphtok_core import Tokenizer, storage
+from morphtok_core.corpus.identity import (
+    changed_at,
+    has_its_stamp,
+    modification_times,
+    modified_at,
+    stamps,
+)
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import Manifest, read_manifest
 from morphtok_core.shards.verification import check_listing
-from morphtok_jobs.keys import Keys
+from morphtok_jobs.keys import Keys, ReadSettings, ShardSettings, VocabularySettings
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.output.guard import Guard
 from morphtok_jobs.output.names import MANIFEST, WORK
-from morphtok_jobs.pipeline.untouched import is_only_reread, is_untouched, last_change, modified_at
+from morphtok_jobs.pipeline.guard import Guard
 from morphtok_jobs.settings import Settings
-from morphtok_jobs.shards.settings import ShardSettings
-from morphtok_jobs.tasks.corpus import ReadSettings, stamps
+from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import differences
-from morphtok_jobs.vocab.settings import VocabularySettings
+from morphtok_jobs.vocab.plan import digest_files
 
 _log = logging.getLogger(__name__)
 
@@ -40,14 +46,14 @@ def confirm_finished(
     try:
         corpus = guard.plan()
     except MorphtokError as refusal:
-        if changes or not is_untouched(manifest, settings, finished):
+        if changes or not _is_untouched(manifest, settings, finished):
             raise
         doubts.append(str(refusal))
     else:
         found = differences({"input": stamps(manifest.inputs)}, {"input": stamps(corpus.entries)})
-        (doubts if found and is_only_reread(manifest, corpus, finished) else changes).extend(found)
+        (doubts if found and _is_only_reread(manifest, corpus, finished) else changes).extend(found)
     if tokenizer is None:
-        same_list = settings.seed_words and last_change(settings.seed_words) <= finished
+        same_list = settings.seed_words and changed_at(settings.seed_words) <= finished
         (doubts if same_list else changes).extend(_changed_files(manifest, settings))
 
     if changes:
@@ -81,10 +87,34 @@ def _changed_settings(
 
 
 def _changed_files(manifest: Manifest, settings: Settings) -> list[str]:
-    from morphtok_jobs.vocab.plan import digest_files  # `shards` has no use for it.
-
     try:
         now = digest_files(settings.only(VocabularySettings))
     except MorphtokError as refusal:
         return [str(refusal).rstrip(".")]
     return differences(manifest.settings, {"vocabulary_files": now})
+
+
+def _is_only_reread(manifest: Manifest, corpus: Corpus, finished: float) -> bool:
+    """Whether each file that is read only now, or no longer, is as it was back then."""
+    before, now = ({e.url: e for e in entries} for entries in (manifest.inputs, corpus.entries))
+    dropped = [entry for url, entry in before.items() if now.get(url) != entry]
+    added = now.keys() - before.keys()
+    return (
+        corpus.source_names == manifest.sources
+        and all(map(has_its_stamp, dropped))
+        and added <= manifest.records.passed_over.keys()
+        and all(modified_at(url) <= finished for url in added)
+    )
+
+
+def _is_untouched(manifest: Manifest, settings: Settings, finished: float) -> bool:
+    """Whether nothing in the sources has changed, judged without a plan."""
+    if [storage.redact(source) for source in settings.input] != manifest.sources:
+        return False
+    out = storage.locate(settings.out)[1] + "/"
+    return all(map(has_its_stamp, manifest.inputs)) and all(
+        time <= finished
+        for source in settings.input
+        for path, time in modification_times(source).items()
+        if not f"{path}/".startswith(out)
+    )

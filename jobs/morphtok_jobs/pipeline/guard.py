@@ -15,14 +15,16 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.storage import lease
 from morphtok_core.storage.overlap import is_same, path_within, refuse_overlap
+from morphtok_core.tokenizer.folder import LATEST
 from morphtok_core.tokenizer.header import HEADER
-from morphtok_jobs.output.folder import Output, is_finished
-from morphtok_jobs.output.names import MANIFEST, MARKER, REPORTS, SHARDS, TOKENIZER, WORK
+from morphtok_jobs.keys import ReadSettings
+from morphtok_jobs.output.folder import Output, hold_output, is_finished
+from morphtok_jobs.output.names import MANIFEST, MARKER, REPORTS, TOKENIZER, WORK
 from morphtok_jobs.output.ownership import Inventory
-from morphtok_jobs.output.publication import read_journal, remove_own, resume
+from morphtok_jobs.output.publication import read_journal
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.stopwatch import stage
-from morphtok_jobs.tasks.corpus import Corpus, ReadSettings, plan_input
+from morphtok_jobs.tasks.corpus import Corpus, plan_input
 
 Reads = Mapping[str, Iterable[str | None]]
 OVERWRITE_ADVICE = "Choose another --out, or add --overwrite to replace it."
@@ -96,6 +98,13 @@ class Guard:
             name = storage.redact(self._out)
             raise MorphtokError(f"{name} holds a finished output. {self.advice}")
 
+    def refuse_store(self) -> None:
+        if storage.exists(storage.join(self._out, LATEST)):
+            raise MorphtokError(
+                f"{storage.redact(self._out)} is a rebuild store. Give it as --tokenizer, and "
+                "choose another --out."
+            )
+
     def refuse_new_vocabulary(self) -> None:
         """Call it if the command's vocabulary is not the folder's, which a model may depend on."""
         if not (self._settings.overwrite or is_finished(self._out)) and self._has_vocabulary():
@@ -154,28 +163,6 @@ class Guard:
                 f"{name} holds files that morphtok did not write, such as {foreign[0]}. "
                 "Choose an empty or new --out, or add --overwrite to write there anyway."
             )
-
-
-@contextlib.contextmanager
-def hold_output(out: str) -> Iterator[Output]:
-    """Hold the lease for the block, having finished what its last holder was publishing."""
-    inventory = Inventory(out)
-    inventory.refuse_foreign([lease.FOLDER])  # Taking the lease empties it.
-    try:
-        with lease.Lease(out) as held:
-            try:
-                if inventory.is_unfinished_in_place:  # Only its recipe shows whose they are.
-                    remove_own(held.fence, SHARDS)
-                if interrupted := read_journal(out):
-                    resume(held.fence, interrupted)
-                yield Output(held.fence)
-            except MorphtokError:
-                held.fence.check()  # A successor removes our work, which shows in many ways.
-                raise
-    finally:
-        if storage.is_local(out):
-            with contextlib.suppress(OSError):  # It goes only if it is empty.
-                Path(storage.absolute(out), WORK).rmdir()
 
 
 def _visible_entries(out: str) -> list[str]:
