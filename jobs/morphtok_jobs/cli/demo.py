@@ -1,5 +1,6 @@
 """`demo`: the whole job on the bundled sample."""
 
+import hashlib
 import re
 import shlex
 from pathlib import Path
@@ -9,15 +10,15 @@ import click
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 
-_SETTINGS = """\
-# The sample is tiny, so the vocabulary is small and a large share is held out.
-kind = "morph"
-vocab_size = 8000
-word_share = 0.12  # whole words, for English and names
-dictionary_share = 0.7  # morphemes that the sample is too small to show
+_SETTINGS = b"""\
+portable = true
+language = "es,en"
+vocab_size = 7686  # as many entries as this small sample can fill
 val_fraction = 0.1
 """
-_SENTENCES = ("Me compré una casita en 1999.", "Plants make their own food.")
+# The SHA-256 of the settings that release 0.2.0 wrote. A folder with those is a demo's too.
+_EARLIER_SETTINGS = "366e53647ab613330d73ae0455c409956fbee69bff4eee1f2c197fa62f6a9f14"
+_SENTENCES = ("Los trabajadores cantan canciones nuevas.", "The farmers were working quietly.")
 
 
 @click.command()
@@ -26,7 +27,7 @@ _SENTENCES = ("Me compré una casita en 1999.", "Plants make their own food.")
 def demo(context: click.Context, out: str) -> None:
     """Run the whole job on a small bundled sample, on local Spark.
 
-    It builds one vocabulary for Spanish (morphemes) and English (whole words), writes the shards
+    It builds the recommended tokenizer, a portable one for Spanish and English, writes the shards
     and the report, and verifies them. Running it again replaces its own output.
 
     \b
@@ -36,15 +37,15 @@ def demo(context: click.Context, out: str) -> None:
     from morphtok_core import Tokenizer
     from morphtok_core.sample import write_sample
     from morphtok_core.shards.manifest import read_manifest
+    from morphtok_core.tokenizer.listing import in_a_line
     from morphtok_jobs.cli.run import run
     from morphtok_jobs.pipeline.verify import find_problems
 
     folder = _own_folder(out)
     config = folder / "sample" / "demo.toml"
-    storage.write_bytes(config, _SETTINGS.encode())  # First, since it shows whose the folder is.
+    storage.write_bytes(config, _SETTINGS)  # First, since it shows whose the folder is.
     inputs = [f"--input={source}" for source in write_sample(folder / "sample").values()]
     arguments = [f"--config={config}", *inputs, f"--out={folder}", "--overwrite"]
-    click.echo("The sample is tiny, so expect many held-out words to be new.", err=True)
     click.echo(shlex.join(["morphtok", "run", *arguments]), err=True)
     with run.make_context("run", arguments, context) as run_context:
         run.invoke(run_context)
@@ -54,7 +55,7 @@ def demo(context: click.Context, out: str) -> None:
     click.echo("Verified    complete and intact\n")
     tokenizer = Tokenizer.load(folder)
     for sentence in _SENTENCES:
-        click.echo(f"{sentence}\n  {' '.join(tokenizer.tokenize(sentence))}")
+        click.echo(f"{sentence}\n  {in_a_line(tokenizer.tokenize(sentence))}")
     click.echo(f"\nNext, open the report in a browser, or try: morphtok inspect {shlex.quote(out)}")
 
 
@@ -85,7 +86,8 @@ def _is_demo(folder: Path) -> bool:
                 with pa.input_stream(path) as file:
                     if b"<urn:sample:" not in file.read(1 << 20):
                         return False
-        if (folder / "sample" / "demo.toml").read_bytes() != _SETTINGS.encode():
+        settings = (folder / "sample" / "demo.toml").read_bytes()
+        if settings != _SETTINGS and hashlib.sha256(settings).hexdigest() != _EARLIER_SETTINGS:
             return False
     except OSError:
         return False
