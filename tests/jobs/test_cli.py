@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from morphtok_core.sample import documents
 from morphtok_core.tokenizer.learners import VocabularySpec, train_sentencepiece
 from morphtok_core.tokenizer.spec import VocabularyType
 from morphtok_jobs.cli import _MODULES
+from morphtok_jobs.cli.summary import recommend_portable
 
+RELEASED = Path(__file__).parents[1] / "released"
 HELP_THEN_MODULES = """
 import sys
 from morphtok_jobs.cli import morphtok
@@ -18,7 +21,7 @@ print(*sys.modules)
 """
 
 
-def command(*arguments, stdin=b""):
+def process(*arguments, stdin=b""):
     """Run in a new process, under the ASCII locale of a bare scheduler."""
     return subprocess.run(
         [sys.executable, "-m", "morphtok_jobs", *map(str, arguments)],
@@ -36,8 +39,8 @@ def tokenizer(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", _MODULES)
-def test_every_help_has_an_example(morphtok, name):
-    code, output, _ = morphtok(name, "--help")
+def test_every_help_has_an_example(command, name):
+    code, output, _ = command(name, "--help")
     assert code == 0
     assert name in output.partition("Example")[2]
 
@@ -53,9 +56,9 @@ def test_help_imports_nothing_heavy():
 
 def test_encode_then_decode_gives_the_same_bytes(tokenizer):
     text = "\ufeff¿Qué tal?\r\n\0 Bien ".encode()
-    ids = command("encode", tokenizer, stdin=text).stdout
-    assert command("decode", tokenizer, stdin=ids).stdout == text
-    assert "é".encode() in command("encode", tokenizer, "--tokens", stdin=text).stdout
+    ids = process("encode", tokenizer, stdin=text).stdout
+    assert process("decode", tokenizer, stdin=ids).stdout == text
+    assert "é".encode() in process("encode", tokenizer, "--tokens", stdin=text).stdout
 
 
 @pytest.mark.parametrize(
@@ -67,11 +70,41 @@ def test_encode_then_decode_gives_the_same_bytes(tokenizer):
     ],
 )
 def test_bad_input_gets_one_line(tokenizer, name, stdin, cause):
-    result = command(name, tokenizer, stdin=stdin)
+    result = process(name, tokenizer, stdin=stdin)
     assert (result.returncode, result.stderr.count(b"\n")) == (1, 1)
     assert cause in result.stderr
 
 
-def test_path_finds_the_submit_file_and_the_recipes(morphtok):
-    assert Path(morphtok("path", "submit")[1].strip()).name == "submit.py"
-    assert Path(morphtok("path", "recipes")[1].strip(), "mixed.toml").is_file()
+def test_path_finds_the_submit_file_and_the_recipes(command):
+    assert Path(command("path", "submit")[1].strip()).name == "submit.py"
+    assert Path(command("path", "recipes")[1].strip(), "mixed.toml").is_file()
+
+
+def test_summaries_name_the_type(morphtok, write_pages, tmp_path):
+    write_pages(tmp_path / "in", files=1, each=30)
+    flags = ["--input", tmp_path / "in", "--kind=word", "--compact", "--vocab-size=900", "--out"]
+    assert "(compact word, " in morphtok("vocab", *flags, tmp_path / "out").stdout
+    summary = morphtok("run", *flags, tmp_path / "out").stdout
+    assert "(compact word, " in summary
+    assert f"\nNote        {recommend_portable(VocabularyType.COMPACT_WORD)}\n" in summary
+    assert "(compact word, " in morphtok("verify", tmp_path / "out").stdout
+    assert "(compact word, " in morphtok("rebuild", *flags, tmp_path / "store").stdout
+
+
+def test_a_manifest_with_no_type_shows_its_kind(command):
+    manifests = sorted(RELEASED.rglob("manifest.json"))
+    kind = json.loads(manifests[0].read_bytes())["tokenizer"]["kind"]
+    assert f" ({kind}, " in command("verify", manifests[0].parent)[1]
+
+
+@pytest.mark.parametrize(
+    ("built", "name", "choice"),
+    [
+        ("morph", "plain morph", "--portable"),
+        ("compact word", "compact word", "--portable in place of --compact"),
+        ("bpe", "plain bpe", "--kind morph --portable"),
+    ],
+)
+def test_the_recommendation_can_be_followed(built, name, choice):
+    line = recommend_portable(VocabularyType(built))
+    assert f"a {name} vocabulary" in line and line.endswith(f"choose {choice}.")

@@ -93,7 +93,7 @@ class _Jvm:
         def launch() -> None:
             try:
                 with open(writing, "wb") as output:  # noqa: PTH123
-                    gateway = launch_gateway(conf, {"stdout": output, "stderr": output})
+                    gateway = launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
                 self._launched.set_result(gateway)
             except Exception as error:
                 self._launched.set_exception(error)

@@ -12,6 +12,7 @@ from typing import TypeVar, cast
 
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkContext
+from pyspark.errors import PySparkException
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
@@ -73,7 +74,7 @@ def map_tasks(
     try:
         with progress(context, label, read), polling(cancel_if_mistaken):
             results = context.parallelize(numbered, len(items)).map(task).collect()
-    except Py4JJavaError:
+    except (Py4JJavaError, PySparkException):  # With a SparkSession, PySpark converts some.
         if not mistakes.value:
             raise
     finally:
