@@ -32,6 +32,7 @@ _SEPARATORS = ",;\t|"
 # While a file's way of quoting is open, it is judged on this much text ahead of the reader.
 _LOOKAHEAD_BYTES = 1 << 20
 _GLANCE = 16 << 10  # characters
+_LABEL = re.compile(r"[!-~]{1,12}")
 # A comment, Excel's `sep=;` or an empty row.
 _NO_ROW = re.compile(r'(?i)\s*"?(#|sep=)|[\s",;|]*$')
 
@@ -199,7 +200,8 @@ def _find_header(lines: list[str], separators: str, text_field: str | None) -> H
         return (is_full and line.heads_a_table()) or (is_row and not found.heads_a_table())
 
     if (rival := find_header(lines, is_rival, separators)) is None:
-        return None if looks_like_data and tops_labels else found
+        is_short = not text_field and all(map(_LABEL.fullmatch, columns[place]))
+        return None if looks_like_data and (tops_labels or is_short) else found
     if looks_like_data or tops_labels or found.is_in_a_cell():
         return rival
     tops_numbers = any(cells and all(map(is_number, cells)) for cells in columns)

@@ -129,6 +129,7 @@ def test_a_document_that_names_the_text_is_not_the_header(read, write, content, 
         ("id,message\na,hola; text; adiós\nb,sí\n", "id, message"),
         ("message\nhola\ncontent\nadiós\n", "message"),
         ("1,hola amigo,text\n2,hasta luego,image\n", "no fields"),
+        ("1,hola amigo,text\n2,adiós,text\n3,otro,image\n", "no fields"),
         ("hola amigo,text\nhasta luego,text\n", "no fields"),
     ],
 )
