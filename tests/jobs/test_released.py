@@ -151,7 +151,7 @@ def test_a_mix_is_written_again_and_its_checkpoint_resumes(
 
 
 def test_every_command_flag_key_and_argument_is_still_there(stored):
-    surface = runpy.run_path(str(ROOT / "scripts" / "list_surface.py"))["surface"]()
+    surface = runpy.run_path(str(ROOT / "scripts" / "release" / "list_surface.py"))["surface"]()
     released = (stored / "surface.txt").read_text().splitlines()
     assert "morphtok run --input" in released
     assert [fact for fact in released if fact not in surface] == []
