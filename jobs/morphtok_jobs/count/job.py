@@ -108,7 +108,8 @@ def _count_tasks(
         _log.info(
             "Reading %d of %d files: the rest are counted.", len(files), len(corpus.plan.files)
         )
-    earlier = [folder for folder, names in found.items() if names]
+    # On S3 each place to look costs every task a request.
+    earlier = [at for at, names in found.items() if any(task.name in names for task in tasks)]
     work = Work(output, STAGED_COUNTS, earlier, CountReceipt.read)
     counter = TaskCounter(corpus.reading, verbatim)
 

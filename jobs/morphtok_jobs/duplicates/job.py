@@ -26,6 +26,7 @@ from morphtok_jobs.tasks.once import Done, Work, moves_into
 from morphtok_jobs.tasks.task import Task, run_tasks, stable_tasks
 
 # A hash of 128 bits, the place of the split in its task, and that of the record in the split.
+# Releases have stored the split's place under the name `portion`.
 _SCHEMA = pa.schema(dict.fromkeys(("high", "low", "portion", "record"), pa.uint64()))
 _ROWS_PER_GROUP = 50_000
 

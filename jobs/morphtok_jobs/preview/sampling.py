@@ -97,9 +97,8 @@ def _read_head(
     is_parquet = split.file.layout.format == "parquet"
     # Hashing a file, or skipping a damaged one, takes a pass over it, which a sample must not cost.
     split = replace(split, file=replace(split.file, fingerprint=None))
-    batches = read_chain(
-        split, reading.model_copy(update={"skip_damaged": False}), tally, sampling=True
-    )
+    unrehearsed = reading.model_copy(update={"skip_damaged": False})
+    batches = read_chain(split, unrehearsed, tally, sampling=True)
     try:
         for batch in batches:
             if size < held:

@@ -71,18 +71,20 @@ def stage_shards(
 
         return run_tasks(context, output, do_once, tasks, label, packed=False)
 
-    def measure(task: Task) -> Receipt:
-        return measure_task(task, reading, settings.seed, shared.get())
-
-    def encode(task: Task) -> Receipt:
-        return encode_task(task, reading, settings, shared.get(), work, writer)
-
     if reading.share:
-        measured = run_pass("measure", "Measuring shares", measure)
+        measured = run_pass(
+            "measure",
+            "Measuring shares",
+            lambda task: measure_task(task, reading, settings.seed, shared.get()),
+        )
         _account(measured, corpus)
         mix = plan_mix([done.receipt for done in measured], reading.share, settings.token_budget)
-        settings = settings.model_copy(update={"weights": mix.weights})
-    encoded = run_pass("encode", "Encoding", encode)
+    weighted = settings.model_copy(update={"weights": mix.weights}) if mix else settings
+    encoded = run_pass(
+        "encode",
+        "Encoding",
+        lambda task: encode_task(task, reading, weighted, shared.get(), work, writer),
+    )
     tally, receipts = _account(encoded, corpus), [done.receipt for done in encoded]
     _announce(encoded)
 
@@ -99,7 +101,7 @@ def stage_shards(
         _log.warning(warning)
     lossy = _warn_of_lost_text(receipts)
     train, val = (_part(shards, name) for name in ("train", "val"))
-    _check_yield(settings, reading, tally, train, val)
+    _check_yield(weighted, reading, tally, train, val)
     described = Manifest(
         shard_format=settings.shard_format,
         token_bytes=width,

@@ -1,7 +1,7 @@
 """Doing a piece of work once, however often Spark retries it or its command is repeated.
 
 A piece of work ends by writing one file, whole, that holds its receipt: what it wrote and found.
-The file is named after all that decides the result, so one that is there applies.
+Its path is made of all that decides the result, so a file that is there applies.
 """
 
 import contextlib
