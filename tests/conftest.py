@@ -22,6 +22,7 @@ from morphtok_jobs import cli
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Or torch's idle threads spin on other tests' cores.
 
 # Seeded, and with no deadline: the first example pays for compiling the kernels.
 settings.register_profile(
@@ -42,7 +43,7 @@ ROOT = TESTS.parent
 GROUPS = {
     "bounds": ["native", "jobs/test_pairs.py"],
     "indexes": ["languages", "tokenizer/test_in_memory.py"],
-    "kernels": ["corpus", "morphology", "tokenizer", "evaluation"],
+    "kernels": ["tokenizer", "corpus", "morphology", "evaluation"],
     "s3": ["storage", "jobs/test_publication.py"],
     "cluster": ["jobs/test_cluster.py"],
     "lm": ["lm"],
