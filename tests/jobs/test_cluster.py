@@ -16,6 +16,7 @@ from morphtok_core import storage
 from morphtok_core.storage import lease
 from morphtok_jobs.pipeline import run_pipeline
 from morphtok_jobs.settings import Settings
+from morphtok_jobs.spark import daemon
 
 SUBMIT = Path(__file__).parents[2] / "jobs" / "submit.py"
 SPARK_SUBMIT = Path(pyspark.__file__).parent / "bin" / "spark-submit"
@@ -97,7 +98,9 @@ def start(tmp_path):
 
 @pytest.fixture
 def submit(start, cluster, spark):
-    def submit(arguments, conf=()):
+    def submit(arguments, conf=(), *, preloaded=True):
+        if preloaded:  # Under Spark's own daemon, each new worker imports the library again.
+            conf = [f"spark.python.daemon.module={daemon.__name__}", *conf]
         conf = [f"spark.executor.extraJavaOptions={QUICK}", "spark.ui.enabled=false", *conf]
         options = ["--master", cluster("start"), "--driver-java-options", QUICK]
         options += [word for setting in conf for word in ("--conf", setting)]
@@ -138,7 +141,7 @@ def test_a_cluster_on_s3_gives_the_same_shards_and_leaks_no_credential(
     remote, submit, s3, check, cluster
 ):
     conf = ["spark.log.level=INFO", *event_log(cluster.folder)]
-    log = submit(flags(remote["source"], s3), conf).finish()
+    log = submit(flags(remote["source"], s3), conf, preloaded=False).finish()
     check(s3)
     assert "(executor 0)" in log and "(executor 1)" in log
     written = [storage.read_bytes(f"{s3}/{name}") for name in storage.list_files(s3)]
@@ -300,7 +303,7 @@ def test_the_disk_fills_and_room_is_made(local, small_disk, morphtok, check):
 def test_the_oldest_spark_gives_the_same_shards_on_a_cluster_and_alone(
     local, mixed, spark, submit, start, s3, shard_bytes, check, tmp_path
 ):
-    submit([*flags(local / "in", s3), *mixed], event_log(tmp_path)).finish()
+    submit([*flags(local / "in", s3), *mixed], event_log(tmp_path), preloaded=False).finish()
     assert '"Spark Version":"3.5.' in next(tmp_path.glob("app-*")).read_text()
     assert shard_bytes(s3) == shard_bytes(local / "mixed")
     arguments = flags(local / "in", tmp_path / "out", local / "out" / "tokenizer")
