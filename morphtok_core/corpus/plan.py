@@ -77,9 +77,11 @@ def plan_corpus(
         binding = bind_filters(probes, filters, storage.redact(source))
         plan.passed_over += binding.passed_over
         plan.notes += dict.fromkeys(binding.notes)
+        # Of a file's names, one under `lang=es/` may pass a filter for which it has no field.
+        for file in sorted(binding.files, key=lambda file: len(file.layout.filters)):
+            seen.setdefault(_real_place(file), file)
         for file in binding.files:
-            place = os.path.realpath(file.url) if storage.is_local(file.url) else file.url
-            if (first := seen.setdefault(place, file)) is file:
+            if (first := seen[_real_place(file)]) is file:
                 plan.files.append(file)
             else:
                 is_own = first.source == file.source
@@ -105,6 +107,10 @@ def plan_corpus(
         for reason, count in Counter(why for _, why in plan.passed_over).most_common(_NAMED_FILES):
             plan.notes.append(f"Passing over {count:,} file{'s' * (count > 1)}: {reason}.")
     return plan
+
+
+def _real_place(file: InputFile) -> str:
+    return os.path.realpath(file.url) if storage.is_local(file.url) else file.url
 
 
 def _probe_source(

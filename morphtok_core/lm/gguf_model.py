@@ -17,7 +17,7 @@ from morphtok_core.lm.gguf_tokenizer import GgufTokenizer
 from morphtok_core.lm.models import model_source
 from morphtok_core.storage.overlap import refuse_overlap
 
-_SUFFIX = ".gguf"
+_SUFFIX, _MAGIC = ".gguf", b"GGUF"
 _FILE_TYPES = {
     torch.float32: gguf.LlamaFileType.ALL_F32,
     torch.float16: gguf.LlamaFileType.MOSTLY_F16,
@@ -42,6 +42,10 @@ def export_gguf(name: str, out: storage.Location) -> None:
         raise MorphtokError(
             f"{storage.redact(out)}: with --model, --out is a file whose name ends in {_SUFFIX}."
         )
+    if storage.exists(out):
+        if storage.read_bytes(out, 0, len(_MAGIC)) not in (_MAGIC, b""):
+            raise MorphtokError(f"{storage.redact(out)}: is not a GGUF file. Choose another --out.")
+        logger.warning(f"{storage.redact(out)} exists, and will be replaced.")
     with model_source(name, _MERGE) as source:
         files = (path for path in Path(source).glob("*") if path.suffix.lower() != _SUFFIX)
         refuse_overlap({"--model": [source, *files]}, [out])

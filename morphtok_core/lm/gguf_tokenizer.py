@@ -122,7 +122,13 @@ class GgufTokenizer:
         )
         writer.add_bos_token_id(bos)
         writer.add_pad_token_id(pad)
-        writer.add_add_bos_token(start_ids(self._source, tokenizer) == [bos])
+        start = start_ids(self._source, tokenizer)
+        writer.add_add_bos_token(start == [bos])
+        if start and (self._is_unigram or start != [bos]):  # Its Unigram ignores that setting.
+            logger.warning(
+                f"{self._source}: its tokenizer puts {tokenizer.decode(start)} before a text, and "
+                "llama.cpp will not. Begin each prompt, or the chat template, with it."
+            )
         writer.add_add_eos_token(False)  # A prompt that ends in end-of-text is not continued.
         turn_end = [tokenizer.added_tokens_encoder.get(TURN_END)] if tokenizer.chat_template else []
         stops = dict.fromkeys(n for n in (eos, *turn_end, *stop_ids) if n is not None)

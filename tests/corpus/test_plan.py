@@ -180,3 +180,9 @@ def test_a_web_server_that_ignores_ranges_and_a_signature_that_stays_secret(read
             server.shutdown()
     assert reading.texts == ["hola"] * 30_000
     assert (reading.plan.files[0].path, reading.tally.listed[0].file) == ("a.jsonl", url)
+
+
+def test_a_link_that_gives_a_file_its_partition_is_the_name_that_is_read(read, write, tmp_path):
+    (tmp_path / "lang=es").mkdir()
+    (tmp_path / "lang=es/1.jsonl").symlink_to(write("all/1.jsonl", RECORD))
+    assert read(tmp_path, filters=("lang=es",)).texts == ["hola"]

@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from tokenizers import ByteLevelBPETokenizer, Regex, decoders, models, normalizers, pre_tokenizers
+from tokenizers import (
+    ByteLevelBPETokenizer,
+    Regex,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+)
 from tokenizers import Tokenizer as Backend
 from transformers import LlamaConfig, LlamaForCausalLM, TokenizersBackend
 from transformers.models.llama.modeling_llama import apply_rotary_pos_emb
@@ -201,6 +209,24 @@ def test_no_file_of_the_model_is_replaced(refusal, tmp_path):
         shutil.move(tmp_path / "config.json", tmp_path / "a.gguf")
     )
     assert "would replace" in refusal(out="a.gguf")
+
+
+def test_only_a_gguf_is_replaced_and_never_in_silence(command, refusal, tmp_path):
+    save(tmp_path)
+    (tmp_path / "mine.gguf").write_text("Mine.")
+    assert "is not a GGUF file" in refusal(out="mine.gguf")
+    arguments = ("export", "--model", tmp_path, "--out", tmp_path / "a.gguf")
+    assert ["be replaced" in command(*arguments)[2] for _ in range(2)] == [False, True]
+
+
+def test_a_start_token_that_llama_cpp_would_not_add_is_warned_of(command, tmp_path):
+    backend = unigram()
+    backend.post_processor = processors.TemplateProcessing(
+        f"{SPECIALS[0]} $A", None, [(SPECIALS[0], 0)]
+    )
+    save(tmp_path, backend)
+    warnings = command("export", "--model", tmp_path, "--out", tmp_path / "a.gguf")[2]
+    assert f"puts {SPECIALS[0]} before a text" in warnings
 
 
 def test_a_model_and_a_tokenizer_are_exported_one_at_a_time(command, monkeypatch):
