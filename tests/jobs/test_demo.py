@@ -1,3 +1,4 @@
+import re
 import shlex
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def test_the_demo_replaces_that_of_a_release_and_writes_the_whole_sample(
     code, stdout, stderr = morphtok("demo", "--out", out)
     assert code == 0, stderr
     assert "(portable morph, " in stdout and "--portable" not in stdout
-    assert 'Los " trabaj" ador es " cant" an' in stdout
+    assert 'Los " trabaj" ador es " cant" ab an' in stdout
     assert 'The " farm" er s " were" " work" ing' in stdout
     assert "Warning" not in stderr and "small" not in stderr
     train, val = decoded(out), decoded(out, "val")
@@ -40,9 +41,11 @@ def test_the_demo_replaces_that_of_a_release_and_writes_the_whole_sample(
     assert sorted(train + val) == sorted(sample.documents("es") + sample.documents("en"))
     assert (out / "report.html").is_file()
 
-    command, shown = README.read_text("utf-8").partition("$ morphtok ")[2].splitlines()[:2]
-    arguments = [out if word == "demo-out" else word for word in shlex.split(command)]
-    assert morphtok(*arguments).stdout == f"{shown}\n"
+    examples = re.findall(r"\$ morphtok (encode .*demo-out.*)\n(.*\n)", README.read_text("utf-8"))
+    assert examples
+    for command, shown in examples:
+        arguments = [out if word == "demo-out" else word for word in shlex.split(command)]
+        assert morphtok(*arguments).stdout == shown
 
     before = shard_bytes(out)
     assert morphtok("demo", "--out", out).code == 0

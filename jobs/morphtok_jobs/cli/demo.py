@@ -1,6 +1,7 @@
 """`demo`: the whole job on the bundled sample."""
 
 import hashlib
+import logging
 import re
 import shlex
 from pathlib import Path
@@ -13,12 +14,12 @@ from morphtok_core.errors import MorphtokError
 _SETTINGS = b"""\
 portable = true
 language = "es,en"
-vocab_size = 7686  # as many entries as this small sample can fill
+vocab_size = 8000  # a limit that this sample does not reach, so no morpheme is crowded out
 val_fraction = 0.1
 """
 # The SHA-256 of the settings that release 0.2.0 wrote. A folder with those is a demo's too.
 _EARLIER_SETTINGS = "366e53647ab613330d73ae0455c409956fbee69bff4eee1f2c197fa62f6a9f14"
-_SENTENCES = ("Los trabajadores cantan canciones nuevas.", "The farmers were working quietly.")
+_SENTENCES = ("Los trabajadores cantaban lentamente.", "The farmers were working quietly.")
 
 
 @click.command()
@@ -47,6 +48,9 @@ def demo(context: click.Context, out: str) -> None:
     inputs = [f"--input={source}" for source in write_sample(folder / "sample").values()]
     arguments = [f"--config={config}", *inputs, f"--out={folder}", "--overwrite"]
     click.echo(shlex.join(["morphtok", "run", *arguments]), err=True)
+    log = logging.getLogger("morphtok_jobs.vocab.job")
+    log.addFilter(_is_news)
+    context.call_on_close(lambda: log.removeFilter(_is_news))
     with run.make_context("run", arguments, context) as run_context:
         run.invoke(run_context)
 
@@ -57,6 +61,11 @@ def demo(context: click.Context, out: str) -> None:
     for sentence in _SENTENCES:
         click.echo(f"{sentence}\n  {in_a_line(tokenizer.tokenize(sentence))}")
     click.echo(f"\nNext, open the report in a browser, or try: morphtok inspect {shlex.quote(out)}")
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """The demo leaves room in its vocabulary on purpose, and the summary gives the size."""
+    return "too small to fill" not in record.getMessage()
 
 
 def _own_folder(out: str) -> Path:
