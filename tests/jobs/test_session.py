@@ -105,3 +105,11 @@ def test_another_version_of_spark_is_named(context, monkeypatch):
     with pytest.raises(MorphtokError, match="versions differ"), session.spark_context():
         context._jsc.sc().aMethodOfAnotherVersion()
     assert "runs Spark 3.1.0" in session._explain(Py4JError("No answer"), CLUSTER)
+
+
+def test_a_java_error_whose_jvm_has_gone_is_explained():
+    class Unprintable(Py4JError):
+        def __str__(self):
+            raise ConnectionRefusedError
+
+    assert "JVM has gone" in session._explain(Unprintable(), "local")

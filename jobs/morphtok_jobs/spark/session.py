@@ -168,7 +168,11 @@ def _stop(context: SparkContext) -> None:
 
 def _explain(error: BaseException, master: str | None) -> str | None:
     """Return what to tell the user, or None for a bug of ours, which keeps its trace."""
-    text, version = str(error), pyspark.__version__
+    try:
+        text = str(error)
+    except (Py4JError, ConnectionError) as lost:  # A Java error asks the JVM for its text.
+        error, text = lost, ""
+    version = pyspark.__version__
     # A master of another version does not answer, and the driver then shuts itself down.
     cluster = f"Check that the cluster is up, and runs Spark {version} as this PySpark does. "
     advice = _AGAIN if master and is_local(master) else cluster + _AGAIN
