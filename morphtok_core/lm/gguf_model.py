@@ -42,13 +42,10 @@ def export_gguf(name: str, out: storage.Location) -> None:
         raise MorphtokError(
             f"{storage.redact(out)}: with --model, --out is a file whose name ends in {_SUFFIX}."
         )
-    if storage.exists(out):
-        if storage.read_bytes(out, 0, len(_MAGIC)) not in (_MAGIC, b""):
-            raise MorphtokError(f"{storage.redact(out)}: is not a GGUF file. Choose another --out.")
-        logger.warning(f"{storage.redact(out)} exists, and will be replaced.")
     with model_source(name, _MERGE) as source:
         files = (path for path in Path(source).glob("*") if path.suffix.lower() != _SUFFIX)
         refuse_overlap({"--model": [source, *files]}, [out])
+        _check_replaced(out)
         _check_shape(source, AutoConfig.from_pretrained(source, trust_remote_code=False))
         tokenizer = GgufTokenizer(source)
         model = _load_whole(source)
@@ -71,6 +68,13 @@ def export_gguf(name: str, out: storage.Location) -> None:
         writer.close()
         with draft.open("rb") as written:
             shutil.copyfileobj(written, file)
+
+
+def _check_replaced(out: storage.Location) -> None:
+    if storage.exists(out):
+        if storage.read_bytes(out, 0, len(_MAGIC)) not in (_MAGIC, b""):
+            raise MorphtokError(f"{storage.redact(out)}: is not a GGUF file. Choose another --out.")
+        logger.warning(f"{storage.redact(out)} exists, and will be replaced.")
 
 
 def _check_shape(source: str, config: Any) -> None:
