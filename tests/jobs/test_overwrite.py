@@ -210,6 +210,14 @@ def test_a_learnt_vocabulary_is_replaced_only_when_asked(
     assert Tokenizer.load(tmp_path).hash != learnt
 
 
+def test_a_dry_run_does_not_judge_a_vocabulary_that_is_being_replaced(job, original, tmp_path):
+    shutil.copytree(original / "out/tokenizer", tmp_path / "tokenizer")
+    (tmp_path / ".morphtok").touch()
+    assert "holds a vocabulary" in job("run", tmp_path, "--dry-run").stderr
+    storage.write_bytes(tmp_path / JOURNAL, b'{"format_version": 1, "withdrawn": ["tokenizer"]}')
+    assert job("run", tmp_path, "--dry-run").code == 0
+
+
 def test_the_advice_after_new_input_keeps_the_ids(job, original, write_pages, decoded, tmp_path):
     out = shutil.copytree(original / "out", tmp_path / "my out")
     pages, more = write_pages(tmp_path / "more", 1, 20, seed=1), ("--input", tmp_path / "more")

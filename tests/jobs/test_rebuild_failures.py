@@ -35,15 +35,24 @@ main()
 """
 
 
-@pytest.fixture(params=["disk", "s3"])
-def settings(request, context, tmp_path):
-    """The settings of a rebuild that has a file to count and a version to replace."""
-    url = request.getfixturevalue("s3") if request.param == "s3" else str(tmp_path / "store")
-    corpus = sample.write_sample(tmp_path / "in")["en"]
-    settings = Settings(input=str(corpus), out=url, kind="word", val_fraction=0.2, vocab_size=NEW)
-    assert rebuild_store(resized(settings, OLD)) == Outcome.PROMOTED
+@pytest.fixture(scope="module")
+def first_rebuild(context, tmp_path_factory):
+    """The settings of a store with one version, whose corpus has gained a file since."""
+    root = tmp_path_factory.mktemp("first")
+    corpus, out = sample.write_sample(root / "in")["en"], str(root / "store")
+    settings = Settings(input=str(corpus), out=out, kind="word", val_fraction=0.2, vocab_size=OLD)
+    assert rebuild_store(settings) == Outcome.PROMOTED
     (corpus / "more.jsonl").write_text('{"text": "One more page."}\n')
     return settings
+
+
+@pytest.fixture(params=["disk", "s3"])
+def settings(request, first_rebuild, published, tmp_path):
+    """The settings of a rebuild that has a file to count and a version to replace."""
+    url = request.getfixturevalue("s3") if request.param == "s3" else str(tmp_path / "store")
+    for name, data in published(first_rebuild.out).items():
+        storage.write_bytes(storage.join(url, name), data)
+    return first_rebuild.model_copy(update={"out": url, "vocab_size": NEW})
 
 
 def rebuild_store(settings):
