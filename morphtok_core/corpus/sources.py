@@ -2,6 +2,7 @@
 
 import glob
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ from morphtok_core.corpus.folders import Tree, find_passed_over
 from morphtok_core.corpus.identity import file_info, identify
 from morphtok_core.corpus.splits import InputFile
 from morphtok_core.errors import MorphtokError
+from morphtok_core.storage.overlap import path_within
 
 # Every folder that a job writes holds this file, so an output inside the input is never read.
 _OUTPUT_MARKER = ".morphtok"
@@ -56,15 +58,14 @@ def list_source(
     else:
         raise MorphtokError(f"--input {storage.redact(source)}: no such file or folder.")
 
-    marker = f"/{_OUTPUT_MARKER}"
+    tree, marker = Tree(source, root, pattern, found), f"/{_OUTPUT_MARKER}"
     outputs = tuple(path.removesuffix(_OUTPUT_MARKER) for path in found if path.endswith(marker))
-    if exclude and (inside := storage.locate(exclude)[1].rstrip("/") + "/").startswith(root):
-        outputs += (inside,)
-    others = [out for out in outputs if not exclude or out != inside]
+    within = exclude and path_within(exclude, tree.url(root))  # It may be reached by a link.
+    own = (f"{posixpath.normpath(f'{root}/{within}')}/",) if within else ()
+    others, outputs = [out for out in outputs if out not in own], outputs + own
     paths = [path for path in sorted(found) if not (path.startswith(outputs) or path.endswith("/"))]
     relative = {path: path.removeprefix(root).lstrip("/") for path in paths}
     reasons = {path: reason for path in paths if (reason := why_not_data(relative[path]))}
-    tree = Tree(source, root, pattern, found)
     reasons |= find_passed_over(tree, (path for path in paths if path not in reasons))
     files = [
         identify(number, relative[path], tree.url(path), found[path])

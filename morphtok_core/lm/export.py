@@ -63,12 +63,12 @@ def _refuse_another(tokenizer: Tokenizer, out: storage.Location) -> None:
     headers = (storage.join(out, HEADER), storage.join(out, INNER, HEADER))
     if header := next(filter(storage.exists, headers), None):
         taken = storage.read_bytes(header) != tokenizer.to_files()[HEADER]
+        problem = "holds another tokenizer"
     else:
         taken = any(storage.exists(storage.join(out, name)) for name in (CONFIG, MODEL))
+        problem = "holds a tokenizer that morphtok did not write"
     if taken:
-        raise MorphtokError(
-            f"{storage.redact(out)}: holds another tokenizer. Remove it, or choose another --out."
-        )
+        raise MorphtokError(f"{storage.redact(out)}: {problem}. Choose another --out.")
 
 
 def _write_as_trained(saved: Path, folder: Path) -> None:

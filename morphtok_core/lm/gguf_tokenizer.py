@@ -23,6 +23,7 @@ _BPE_SPLITS = {
 _SCORE_UNIT = 1e-4  # llama.cpp rounds a Unigram's scores to whole numbers of this.
 _MOST_UNITS = 1 << 22  # Survives 32-bit floats, and costs less than an unknown character there.
 _NEVER = -1e4  # A score so low that llama.cpp never matches the token in plain text.
+_MATCHING_FLAGS = ("single_word", "lstrip", "rstrip")
 _RETRAIN = "write the shards with `morphtok run --portable`, and pretrain on those."
 logger = logging.getLogger(__name__)
 
@@ -70,6 +71,12 @@ class GgufTokenizer:
             self._warn_of_ties({known[number]: cost for number, cost in costs.items()})
             writer.add_unk_token_id(self._layout["model"]["unk_id"])
         self._write_special_ids(writer, stop_ids)
+        added = self._layout["added_tokens"]
+        if names := [token["content"] for token in added if any(map(token.get, _MATCHING_FLAGS))]:
+            logger.warning(
+                f"{self._source}: llama.cpp ignores {', '.join(_MATCHING_FLAGS)} on added tokens, "
+                f"so it may give other IDs for text that holds {' '.join(names[:8])}"
+            )
         if tokenizer.chat_template:
             writer.add_chat_template(tokenizer.get_chat_template())
 

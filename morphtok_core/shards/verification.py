@@ -1,10 +1,12 @@
 """Checking an output against its manifest."""
 
+import contextlib
 from collections.abc import Iterable
 
-from morphtok_core import storage
+from morphtok_core import Tokenizer, storage
+from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.checksums import checksum_file
-from morphtok_core.shards.manifest import Manifest
+from morphtok_core.shards.manifest import Manifest, TokenizerEntry
 
 
 def _missing_files(out: storage.Location, manifest: Manifest) -> list[str]:
@@ -43,6 +45,15 @@ def check_files(out: storage.Location, checksums: Iterable[tuple[str, str]]) -> 
                 problems.append(f"{path} is damaged: its checksum is wrong")
         except storage.NotFoundError:
             problems.append(f"{path} is missing")
+    return problems
+
+
+def check_tokenizer(out: storage.Location, entry: TokenizerEntry) -> list[str]:
+    """Files that transformers has saved again will do, if they still give the same tokenizer."""
+    if problems := check_files(out, entry.checksums.items()):
+        with contextlib.suppress(MorphtokError):
+            if Tokenizer.load(storage.join(out, "tokenizer")).hash == entry.hash:
+                return []
     return problems
 
 

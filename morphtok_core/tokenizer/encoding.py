@@ -32,6 +32,16 @@ class Lookup(NamedTuple):
     compact: bool  # Whether it is cut into learnt pieces.
 
 
+class Account(NamedTuple):
+    """Texts' IDs, and the rows that did not come through whole."""
+
+    ids: NDArray[Any]
+    offsets: NDArray[np.int64]
+    lossy: set[int]  # Some of the text was dropped, or became the unknown token.
+    failed: dict[int, Exception]  # These are encoded as empty texts.
+    too_long: list[int]  # So are these.
+
+
 class Encoding(Protocol):
     """A vocabulary and the way to use it. Subclass it to take the defaults."""
 
@@ -78,9 +88,16 @@ class Encoding(Protocol):
         offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
         return np.fromiter(chain.from_iterable(rows), np.uint32, offsets[-1]), offsets
 
+    def account_for(self, texts: Texts, add_eos: bool, longest: float = float("inf")) -> Account:
+        """Encode what can be, giving a library no more than `longest` bytes at once.
+
+        morphtok's own encodings take any text in little memory, and lose none.
+        """
+        return Account(*self.encode_batch(texts, add_eos), set(), {}, [])
+
     def encode_sample(self, texts: Texts) -> Encoded:
         """Encode texts that are only measured. One that cannot be encoded has no IDs."""
-        return self.encode_batch(texts, False)
+        return self.account_for(texts, False)[:2]
 
     def encode_chunks(self, chunks: Texts) -> Encoded:
         """Encode the rows of a count table."""

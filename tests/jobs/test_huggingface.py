@@ -90,6 +90,8 @@ UNIGRAM = tokenizers.models.Unigram([("a", -1.0), ("b", -1.0)])  # It has no unk
 
 def test_dropped_text_is_counted_and_the_separator_is_named(morphtok, places):
     write_letters(tokenizers.models.BPE({"a": 0, "b": 1}, []), ["ab", "маяк", "ba", "a€b"])
+    estimated = morphtok("shards", *places, "--eos-token", END, "--dry-run")
+    assert "loses text of 2 documents in the sample" in estimated.stderr
     outcome = morphtok("shards", *places, "--eos-token", END)
     assert re.search(r"dropped text.* in 2 documents, first at \S*in.jsonl, line 2", outcome.stderr)
     assert "0 skipped, 2 with text that the tokenizer lost" in outcome.stdout

@@ -1,5 +1,6 @@
 """Which files are morphtok's, and the refusals that follow from it. No Spark is needed."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -43,6 +44,7 @@ def test_an_output_is_ours_without_a_sound_listing(tmp_path, name, content):
         "tokenizer/chat_template.jinja",
         "tokenizer/tokenizer_config.json",
         "tokenizer/added_tokens.json",
+        "tokenizer/NOTICE",
         "report.html",
     ],
 )
@@ -109,6 +111,26 @@ def test_input_in_the_output_is_read_or_refused(tmp_path, sources, files):
         else:
             with pytest.raises(MorphtokError, match=r"more\.jsonl is part of --input"):
                 guard.plan()
+
+
+def test_a_link_to_a_folder_of_the_input_is_refused_as_that_folder_is(tmp_path):
+    for name in ("in/a.jsonl", "in/data/b.jsonl"):
+        storage.write_bytes(tmp_path / name, PAGE)
+    (out := tmp_path / "link").symlink_to("in/data")
+    guard = Guard(Settings(input=str(tmp_path / "in"), out=str(out), overwrite=True), [])
+    with pytest.raises(MorphtokError, match=r"b\.jsonl is part of --input"):
+        guard.plan()
+
+
+def test_an_output_whose_tokenizer_transformers_saved_again_is_intact(command, tmp_path):
+    out = shutil.copytree(RELEASED / "0.2.0/portable", tmp_path / "out")
+    model, config = (out / "tokenizer" / f"tokenizer{end}.json" for end in ("", "_config"))
+    model.write_text(json.dumps(layout := json.loads(model.read_bytes()), indent=1))
+    config.write_text(json.dumps(json.loads(config.read_bytes()) | {"model_max_length": 9}))
+    assert command("verify", out)[0] == 0
+    layout["model"]["vocab"][-1][1] -= 1
+    model.write_text(json.dumps(layout))
+    assert "tokenizer.json is damaged" in command("verify", out)[2]
 
 
 def test_an_output_in_the_input_is_not_taken_for_input(folder):

@@ -9,6 +9,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from tokenizers import (
+    AddedToken,
     ByteLevelBPETokenizer,
     Regex,
     decoders,
@@ -227,6 +228,12 @@ def test_a_start_token_that_llama_cpp_would_not_add_is_warned_of(command, tmp_pa
     save(tmp_path, backend)
     warnings = command("export", "--model", tmp_path, "--out", tmp_path / "a.gguf")[2]
     assert f"puts {SPECIALS[0]} before a text" in warnings
+
+
+def test_an_added_token_that_llama_cpp_would_match_otherwise_is_warned_of(command, tmp_path):
+    save(tmp_path, added=[AddedToken("the", single_word=True), "plain"], vocab_size=ROWS + 2)
+    warnings = command("export", "--model", tmp_path, "--out", tmp_path / "a.gguf")[2]
+    assert warnings.rstrip().endswith("text that holds the")
 
 
 def test_a_model_and_a_tokenizer_are_exported_one_at_a_time(command, monkeypatch):

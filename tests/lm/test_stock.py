@@ -85,7 +85,7 @@ def test_a_hugging_face_folder_is_exported_but_never_over_itself(
     hugging_face_folder, outputs, command, tmp_path
 ):
     export = ["export", "--tokenizer", hugging_face_folder, "--out"]
-    assert "holds another tokenizer" in command(*export, hugging_face_folder)[2]
+    assert "did not write" in command(*export, hugging_face_folder)[2]
     assert command(*export, tmp_path)[0] == 0
     assert Tokenizer.load(tmp_path).hash == Tokenizer.load(outputs["huggingface"]).hash
 

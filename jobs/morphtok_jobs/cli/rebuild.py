@@ -72,7 +72,7 @@ def _table(versions: list[tuple["Record", str]]) -> str:
         {
             "version": record.version,
             "built (UTC)": record.built[:19],
-            "kind": record.kind,
+            "kind": record.type or record.kind,
             "entries": str(record.vocab_size),
             "coverage": f"{record.usage.word_coverage:.2%}",
             "tokens/word": f"{record.usage.tokens_per_word:.3f}",

@@ -138,6 +138,9 @@ class Inventory:
         has_lost_list = not self._in_header and self.own([_HEADER])
         if _TOKENIZER_FILE.fullmatch(file) and (has_lost_list or self._is_half_removed(TOKENIZER)):
             return True
+        if name == "NOTICE" and self._tokenizer:  # Its first line is the release's own.
+            credits = self._read(file).partition(b"\n")[2]
+            return credits.strip() == self._tokenizer.encoding.notice.encode().strip()
         if name in ("NOTICE", "vocab.tsv"):
             return bool(self._in_header or self._in_manifest)
         if name not in ("chat_template.jinja", "tokenizer_config.json"):
@@ -145,10 +148,14 @@ class Inventory:
         data = self._read(file)  # Users edit these two, and no header covers them.
         if checksum_bytes(data) in _RELEASED_COMPANIONS:
             return True
-        with contextlib.suppress(MorphtokError, KeyError):
-            tokenizer = Tokenizer.load(storage.join(self._out, TOKENIZER))
-            return data == tokenizer.encoding.companions()[name].encode()
-        return False
+        written = self._tokenizer.encoding.companions() if self._tokenizer else {}
+        return name in written and data == written[name].encode()
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer | None:
+        with contextlib.suppress(MorphtokError):
+            return Tokenizer.load(storage.join(self._out, TOKENIZER))
+        return None
 
     def _is_half_removed(self, folder: str) -> bool:
         """Release 0.2.0 withdrew whole folders, which took one step only on a disk."""

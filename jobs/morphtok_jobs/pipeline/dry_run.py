@@ -64,6 +64,9 @@ def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Previe
     _check_sample(samples, settings)
     tokenizer = vocabulary if isinstance(vocabulary, Tokenizer) else _stand_in(vocabulary, samples)
     sources = [estimate_source(sample, tokenizer, counts=learns) for sample in samples]
+    if lossy := sum(source.lossy for source in sources):
+        documents = format_count(lossy, "document")
+        _log.warning("the tokenizer loses text of %s in the sample.", documents)
     width = np.dtype(tokenizer.dtype).itemsize
     reading, sharding = settings.only(ReadSettings), settings.only(ShardSettings)
     estimate = estimate_job(sources, reading, sharding, width)

@@ -12,7 +12,7 @@ from pyspark import SparkContext
 from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import Manifest, write_manifest
-from morphtok_core.shards.verification import check_files
+from morphtok_core.shards.verification import check_tokenizer
 from morphtok_core.tokenizer.sources import is_hub_name, open_tokenizer
 from morphtok_jobs.count.job import count_corpus
 from morphtok_jobs.duplicates.job import deduplicated
@@ -201,4 +201,4 @@ def _publish(
 
 
 def _holds(out: str, tokenizer: Tokenizer) -> bool:
-    return not check_files(out, describe_tokenizer(tokenizer).checksums.items())
+    return not check_tokenizer(out, describe_tokenizer(tokenizer))

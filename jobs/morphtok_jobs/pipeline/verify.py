@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from morphtok_core.shards.manifest import Manifest
-from morphtok_core.shards.verification import check_files, check_listing
+from morphtok_core.shards.verification import check_files, check_listing, check_tokenizer
 from morphtok_jobs.spark.jvm import is_submitted
 from morphtok_jobs.spark.progress import progress_bar
 from morphtok_jobs.spark.session import spark_context
@@ -15,7 +15,6 @@ _THREADS = 8
 def find_problems(out: str, manifest: Manifest, master: str | None = None) -> list[str]:
     """Return one line for each way in which `out` differs from its manifest."""
     batches = [list(shard.checksums.items()) for shard in manifest.shards]
-    batches.append(list(manifest.tokenizer.checksums.items()))
 
     def check(batch: list[tuple[str, str]]) -> list[str]:
         return check_files(out, batch)
@@ -29,4 +28,5 @@ def find_problems(out: str, manifest: Manifest, master: str | None = None) -> li
             for problems in pool.map(check, batches):
                 found.append(problems)
                 bar.update()
-    return sorted({*check_listing(out, manifest), *(line for lines in found for line in lines)})
+    found += [check_listing(out, manifest), check_tokenizer(out, manifest.tokenizer)]
+    return sorted({line for lines in found for line in lines})

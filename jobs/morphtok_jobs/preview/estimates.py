@@ -28,6 +28,7 @@ class SourceEstimate:
     left_out: dict[str, float]  # by reason
     documents: float
     tokens: float
+    lossy: int  # documents of the sample that the tokenizer cannot carry whole
     read_seconds: float
     count_seconds: float
     encode_seconds: float
@@ -49,10 +50,12 @@ def estimate_source(sample: SourceSample, tokenizer: Tokenizer, counts: bool) ->
     reasons = [{**head.tally.filtered, **head.tally.skipped} for head in heads]
     for reason in sorted({reason for own in reasons for reason in own}):
         left_out[reason] = sample.estimate([own.get(reason, 0) for own in reasons])
-    tokens = []
+    tokens, lossy = [], []
 
     def encode(texts: pa.Array) -> None:
-        tokens.append(len(tokenizer.encoding.encode_sample(texts)[0]) + len(texts))
+        account = tokenizer.encoding.account_for(texts, add_eos=True)
+        tokens.append(len(account.ids))
+        lossy.append(len(account.lossy) + len(account.failed))
 
     tokenizer.encoding.encode_sample(["Loading the encoder is not timed."])
     encode_seconds = _seconds(sample, encode)
@@ -63,6 +66,7 @@ def estimate_source(sample: SourceSample, tokenizer: Tokenizer, counts: bool) ->
         left_out=left_out,
         documents=sample.estimate([head.tally.kept for head in heads]),
         tokens=sample.estimate(np.multiply(tokens, unheld).tolist()),
+        lossy=sum(lossy),
         read_seconds=_rate([head.seconds for head in heads], records) * sample.estimate(records),
         count_seconds=_seconds(sample, ChunkCounter().add) if counts else 0,
         encode_seconds=encode_seconds,

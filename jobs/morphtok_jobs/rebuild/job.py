@@ -85,6 +85,7 @@ def add_version(
         built=datetime.now(UTC).isoformat(timespec="milliseconds"),
         fingerprint=fingerprint,
         kind=tokenizer.kind,
+        type=tokenizer.encoding.type,
         vocab_size=tokenizer.vocab_size,
         held_out=assessment.held_out,
         usage=assessment.overall,

@@ -44,6 +44,7 @@ class Record(BaseModel):
     built: str  # ISO 8601, UTC
     fingerprint: str  # of the input and the settings
     kind: str
+    type: str | None = None  # Release 0.2.0 and earlier did not record it.
     vocab_size: int
     held_out: bool
     usage: Usage

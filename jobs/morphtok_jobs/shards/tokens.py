@@ -26,12 +26,9 @@ class Tokens(NamedTuple):
 
 def encode_documents(tokenizer: "Tokenizer", batch: DocumentBatch, tally: Tally) -> Tokens:
     """A document that cannot be encoded is a bad record."""
-    account_for = getattr(tokenizer.encoding, "account_for", None)
-    if account_for is None:  # Ours encode any text, and lose none.
-        ids, offsets = tokenizer.encode_batch(batch.texts, add_eos=True)
-        return Tokens(batch, ids, np.diff(offsets), [])
-    ids, offsets, lossy, failed, too_long = account_for(batch.texts, True, _LONGEST)
-    place, lines, lengths = batch.split.place, batch.lines.tolist(), np.diff(offsets)
+    account = tokenizer.encoding.account_for(batch.texts, True, _LONGEST)
+    ids, offsets, lossy, failed, too_long = account
+    place, lines, lengths = batch.split.place, batch.lines, np.diff(offsets)
     if too_long:  # Skipping it would make the shards depend on whether gigatoken is installed.
         raise MorphtokError(
             f"{place}, line {lines[too_long[0]]}: has over {_LONGEST >> 20} MiB of text that "
@@ -39,9 +36,9 @@ def encode_documents(tokenizer: "Tokenizer", batch: DocumentBatch, tally: Tally)
         )
     kept = np.ones(len(lengths), np.bool_)
     for row in failed:
-        tally.skip(SkippedRecord(place, lines[row], UNENCODABLE))
+        tally.skip(SkippedRecord(place, int(lines[row]), UNENCODABLE))
         kept[row] = False
     if failed:
         batch, ids, lengths = batch.select(kept), ids[kept.repeat(lengths)], lengths[kept]
     ids = ids.astype(tokenizer.dtype, copy=False)
-    return Tokens(batch, ids, lengths, [lines[row] for row in sorted(lossy)])
+    return Tokens(batch, ids, lengths, lines[sorted(lossy)].tolist())

@@ -43,7 +43,7 @@ def plan_input(
 ) -> Corpus:
     """Check the input, writing nothing and starting no Spark. `out` may lie inside a source."""
     if not sources:
-        raise MorphtokError("--input is missing. Give it as a flag, or as `input` in --config.")
+        raise MorphtokError("--input is missing. Give it, or set `input` in the --config file.")
     plan = plan_corpus(sources, reading.read_options, exclude=out)
     for note in plan.notes:
         _log.info(note)

@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.tokenizer.encoding import Encoded, Encoding, Role, byte_role
+from morphtok_core.tokenizer.encoding import Account, Encoded, Encoding, Role, byte_role
 from morphtok_core.tokenizer.header import MODEL
 from morphtok_core.tokenizer.huggingface.accelerator import Accelerator
 from morphtok_core.tokenizer.huggingface.library import (
@@ -22,16 +22,6 @@ from morphtok_core.tokenizer.strings import Texts, arrow_strings, utf8
 
 CONFIG = "tokenizer_config.json"
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
-
-
-class Account(NamedTuple):
-    """Texts' IDs, and the rows that did not come through whole."""
-
-    ids: NDArray[Any]
-    offsets: NDArray[np.int64]
-    lossy: set[int]  # Some of the text was dropped, or became the unknown token.
-    failed: dict[int, UnencodableError]  # These are encoded as empty texts.
-    too_long: list[int]  # So are these.
 
 
 class HuggingFaceEncoding(Encoding):
@@ -97,15 +87,11 @@ class HuggingFaceEncoding(Encoding):
             raise _refusal(strings[row].as_py(), error) from error
         return account.ids, account.offsets
 
-    def encode_sample(self, texts: Texts) -> Encoded:
-        return self.account_for(texts, False)[:2]
-
     def account_for(self, texts: Texts, add_eos: bool, longest: float = float("inf")) -> Account:
-        """Encode the texts, giving the library no more than `longest` bytes at once."""
         strings = arrow_strings(texts)
         ids, offsets = np.empty(0, np.uint32), np.zeros(len(strings) + 1, np.int64)
         left, lossy = list(range(len(strings))), set[int]()
-        failed, too_long = dict[int, UnencodableError](), list[int]()
+        failed, too_long = dict[int, Exception](), list[int]()
         if left and self._accelerator:
             ids, offsets, left = self._accelerator.encode_batch(strings)
         if left:
