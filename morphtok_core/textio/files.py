@@ -22,7 +22,8 @@ _NOT_WESTERN = re.compile(
 def find_encoding(data: bytes) -> str | None:
     """Return the encoding that a file, or its start, shows itself to be in. ASCII shows none.
 
-    Libraries that guess will not do: they take a short word list for Chinese or Urdu.
+    charset_normalizer will not do, even if limited to these encodings. It reads a Windows-1252
+    `señor` as UTF-16 and a Mac Roman `comió` as `comi—`, and gives up on UTF-8 with one bad byte.
     """
     for encoding in _MARKED:
         if data.startswith("\ufeff".encode(encoding)):
