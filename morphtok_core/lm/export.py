@@ -58,6 +58,18 @@ def export_tokenizer(
         storage.write_bytes(storage.join(out, name), writable[name])
 
 
+def warn_of_edits(tokenizer: Tokenizer, source: str) -> None:
+    """An export is written from the tokenizer itself, and not from the files beside it."""
+    for name, written in tokenizer.encoding.companions().items():
+        urls = (storage.join(source, name), storage.join(source, INNER, name))
+        url = next(filter(storage.exists, urls), None)
+        if url and storage.read_bytes(url) != written.encode():
+            logger.warning(
+                f"{storage.redact(url)} differs from morphtok's own, which is what is exported. "
+                "To keep it, copy it into the exported folder or the checkpoint."
+            )
+
+
 def _refuse_another(tokenizer: Tokenizer, out: storage.Location) -> None:
     """A model's folder is useless without its own tokenizer, so never replace one."""
     headers = (storage.join(out, HEADER), storage.join(out, INNER, HEADER))

@@ -18,6 +18,7 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.lm import checkpoints
 from morphtok_core.lm.checkpoints import TrainingState
 from morphtok_core.lm.dataset import TokenWindows, WindowSampler
+from morphtok_core.lm.export import warn_of_edits
 from morphtok_core.lm.heldout import HeldOutText
 from morphtok_core.lm.ranks import Rank, join_ranks
 from morphtok_core.lm.recipe import Recipe
@@ -44,6 +45,7 @@ def pretrain(recipe: Recipe, config: str | None = None) -> Path | None:
     refuse_overlap({"--data": [recipe.data], "--config": [config]}, replaced)
     # Before the ranks join: a download from S3 may outlast a collective's timeout.
     windows = TokenWindows(recipe.data, recipe.context)
+    warn_of_edits(windows.tokenizer, recipe.data)
     held_out = HeldOutText(recipe.data, windows.tokenizer, recipe.validation_bytes)
     with join_ranks() as rank, _claim(out) if rank.is_first else contextlib.nullcontext():
         try:

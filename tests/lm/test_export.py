@@ -184,6 +184,14 @@ def test_exporting_in_place_keeps_what_the_user_changed(command, load, tmp_path,
         assert code_file.read_bytes() == Path(tokenization_morphtok.__file__).read_bytes()
 
 
+def test_an_edited_template_that_is_not_exported_is_named(command, tmp_path):
+    out = shutil.copytree(RELEASED.parent / "0.2.0/portable", tmp_path / "out")
+    assert command("export", "--tokenizer", out, "--out", tmp_path / "a")[2] == ""
+    (out / "tokenizer/chat_template.jinja").write_text("{{ 'mine' }}")
+    warnings = command("export", "--tokenizer", out, "--out", tmp_path / "b")[2]
+    assert "chat_template.jinja differs from morphtok's own" in warnings
+
+
 def test_edited_code_and_a_template_in_the_configuration_stay(tokenizers, exported, tmp_path):
     folder = shutil.copytree(exported / "word", tmp_path / "word")
     (folder / "tokenization_morphtok.py").write_text("# Mine.")

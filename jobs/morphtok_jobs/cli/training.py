@@ -52,10 +52,13 @@ def export(
         export_gguf(model, out)
     elif tokenizer and not model:
         _require_train_extra()
-        from morphtok_core.lm.export import export_tokenizer
+        from morphtok_core.lm.export import export_tokenizer, warn_of_edits
+        from morphtok_core.storage.overlap import is_same
         from morphtok_core.tokenizer.sources import open_tokenizer
 
-        export_tokenizer(open_tokenizer(tokenizer, eos_token), out, nanotron)
+        export_tokenizer(opened := open_tokenizer(tokenizer, eos_token), out, nanotron)
+        if not is_same(tokenizer, out):
+            warn_of_edits(opened, tokenizer)
     else:
         raise click.UsageError(
             "Give either --model, or --tokenizer. --eos-token and --nanotron go with --tokenizer."
