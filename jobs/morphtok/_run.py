@@ -1,11 +1,13 @@
 """`morphtok.run`. It imports the jobs when it is called, since they load Spark."""
 
+import contextlib
 import os
+import tempfile
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from morphtok_core.errors import MorphtokError
+from morphtok_core import MorphtokError, Tokenizer
 
 if TYPE_CHECKING:
     from morphtok_core.shards.manifest import Manifest
@@ -21,10 +23,11 @@ def run(**settings: Any) -> "Manifest": ...
 def run(**settings: Any) -> "Manifest | str":
     """Build a vocabulary, shards and a report, as `morphtok run` does, and return the manifest.
 
-    The keys and their defaults are those of a settings file, which `config` may name. A running
-    Spark session is used, whatever `master` says, and is left as it was. Otherwise Spark starts
-    and ends within the call. Calls from several threads take turns, and progress goes to
-    `logging`. With `dry_run=True` nothing is written, and the estimates are returned as text.
+    The keys and their defaults are those of a settings file, which `config` may name.
+    `tokenizer` may also be a `Tokenizer`. A running Spark session is used, whatever `master` says,
+    and is left as it was. Otherwise Spark starts and ends within the call. Calls from several
+    threads take turns, and progress goes to `logging`. With `dry_run=True` nothing is written, and
+    the estimates are returned as text.
 
     >>> run(input="corpus", out="out", portable=True, language="es,en").train.tokens
     """
@@ -41,14 +44,27 @@ def run(**settings: Any) -> "Manifest | str":
     if not isinstance(config := given.pop("config", None), str | None):
         raise MorphtokError(f"`config` must be the path or URL of a TOML file, not {config!r}.")
     try:
-        checked = load_settings(Settings, config, given).loaded_from(config)
-        if checked.dry_run:
-            return describe_preview(preview_pipeline(checked))
-        with _one_at_a_time, submitted_context(checked.master):
-            return run_pipeline(checked)
+        with _as_folder(given.get("tokenizer")) as tokenizer:
+            given["tokenizer"] = tokenizer
+            checked = load_settings(Settings, config, given).loaded_from(config)
+            if checked.dry_run:
+                return describe_preview(preview_pipeline(checked))
+            with _one_at_a_time, submitted_context(checked.master):
+                return run_pipeline(checked)
     except MorphtokError as error:
         error.args = (flags_as_keys(keys, str(error)),)
         raise
+
+
+@contextlib.contextmanager
+def _as_folder(tokenizer: Any) -> Iterator[Any]:
+    """Save a `Tokenizer`, such as `learn` returns, for the block. A name stays as it is."""
+    if not isinstance(tokenizer, Tokenizer):
+        yield tokenizer
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer.save(folder)
+        yield folder
 
 
 def _as_in_a_file(value: Any) -> Any:

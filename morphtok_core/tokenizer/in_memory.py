@@ -2,23 +2,23 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from operator import index as whole_number
+from numbers import Integral
 
 import pyarrow as pa
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.languages import NO_LANGUAGE
+from morphtok_core.languages import FOLDERS, NO_LANGUAGE
 from morphtok_core.languages.detection import find_languages
 from morphtok_core.languages.indexes import choose_index, parse_languages
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counts import ChunkCounter, count_words, derive_tables, sum_by
 from morphtok_core.tokenizer.learners import build_tokenizer, train_sentencepiece
+from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS
 from morphtok_core.tokenizer.spec import (
     TOP_CHUNKS,
     CountTables,
     VocabularySpec,
     VocabularyType,
-    check_spec,
 )
 from morphtok_core.tokenizer.strings import Texts
 from morphtok_core.tokenizer.tokenizer import Tokenizer
@@ -35,12 +35,13 @@ def learn(texts: Iterable[str], vocab_size: int = 31_000, language: str = "auto"
 
     >>> learn(open("corpus.txt", encoding="utf-8"), vocab_size=8000).save("tokenizer")
     """
+    if not isinstance(vocab_size, Integral) or vocab_size < FIXED_TOKENS:
+        raise MorphtokError(f"vocab_size must be a whole number from {FIXED_TOKENS} up.")
     try:
-        size = whole_number(vocab_size)
-    except TypeError:
-        raise MorphtokError(f"vocab_size must be a whole number, not {vocab_size!r}.") from None
-    check_spec(VocabularySpec(VocabularyType.PORTABLE_MORPH, size))
-    codes = None if language == "auto" else parse_languages(str(language))
+        codes = None if language == "auto" else parse_languages(str(language))
+    except MorphtokError:
+        choices = f"{', '.join(FOLDERS)}, several as in {','.join(FOLDERS)}, {NO_LANGUAGE} or auto"
+        raise MorphtokError(f"language must be {choices}, not {language!r}.") from None
     chunks = _count(_batches(texts), verbatim=True)
     if not len(chunks):
         raise MorphtokError("There is no text to learn from.")
@@ -49,7 +50,8 @@ def learn(texts: Iterable[str], vocab_size: int = 31_000, language: str = "auto"
         _log.info("Found the languages: %s.", ",".join(codes) or NO_LANGUAGE)
     index = choose_index(",".join(codes), (), None) if codes else None
     vocabulary = VocabularyType.PORTABLE_MORPH if codes else VocabularyType.PORTABLE_WORD
-    return build_tokenizer(VocabularySpec(vocabulary, size), _tables(chunks, None), index)
+    spec = VocabularySpec(vocabulary, int(vocab_size))
+    return build_tokenizer(spec, _tables(chunks, None), index)
 
 
 def learn_in_memory(spec: VocabularySpec, index: Index | None, texts: pa.Array) -> Tokenizer:

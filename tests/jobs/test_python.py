@@ -94,6 +94,14 @@ def test_spark_starts_and_ends_with_each_call(corpus, english_tokenizer, tmp_pat
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, "", "")
 
 
+def test_it_takes_a_tokenizer_in_hand(context, corpus, english_tokenizer, tmp_path):
+    tokenizer = library.Tokenizer.load(english_tokenizer)
+    manifest = library.run(input=corpus, out=tmp_path / "out", tokenizer=tokenizer)
+    assert (
+        manifest.tokenizer.hash == library.Tokenizer.load(tmp_path / "out").hash == tokenizer.hash
+    )
+
+
 def test_a_dry_run_returns_its_estimates(corpus, english_tokenizer, tmp_path):
     out = tmp_path / "out"
     text = library.run(input=corpus, out=out, tokenizer=english_tokenizer, dry_run=True)

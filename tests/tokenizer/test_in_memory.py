@@ -87,9 +87,9 @@ def test_only_the_commonest_chunks_are_kept(monkeypatch):
         ([7], "not int"),
         ([["a", {"text": "b"}]], "item 1 is dict"),
         ([["", ""]], "no text"),
-        ([["a"], 10], "too small"),
+        ([["a"], 10], "vocab_size must be a whole number from 399"),
         ([["a"], "many"], "whole number"),
-        ([["a"], 1000, "xx"], "must be es, en"),
+        ([["a"], 1000, "xx"], "language must be es, en.* or auto"),
     ],
 )
 def test_a_mistake_is_named(arguments, problem):
