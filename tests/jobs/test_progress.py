@@ -64,6 +64,7 @@ def test_the_summary_times_each_stage(shards, write_pages, tmp_path):
     assert all(f"{name} " in stages for name in ("planning", "encoding", "writing shards"))
 
 
+@pytest.mark.spark
 def test_a_mistake_ends_the_jvm_that_was_started_early(tmp_path):
     flags = ["--input", tmp_path / "missing", "--out", tmp_path / "out", "--kind=word"]
     with subprocess.Popen(
@@ -86,6 +87,7 @@ def test_a_mistake_ends_the_jvm_that_was_started_early(tmp_path):
         ("SPARK_HOME", "nowhere", "does not exist. Correct SPARK_HOME"),
     ],
 )
+@pytest.mark.spark
 def test_the_users_own_java_and_spark_settings(write_pages, tmp_path, variable, value, words):
     write_pages(tmp_path / "in", files=1, each=10)
     flags = ["--input", tmp_path / "in", "--out", tmp_path / "out", "--kind=word"]
