@@ -3,7 +3,7 @@
 \b
 python scripts/experiments/split_gold.py GOLD_DIR OUT
 
-writes OUT/development/, to study, and OUT/unread/, to score. A quarter of segmentation.json is
+writes OUT/development/, to study, and OUT/held-out/, to score. A quarter of segmentation.json is
 set aside, and a third of english.tsv and of derivations.tsv where GOLD_DIR has them.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 import click
 
 FAMILY_LETTERS = 4  # Enough to tell roots apart, few enough to keep `lavar` with `lavadora`.
-# Families fall into twelve lots. The third holds the quarter, so that no unread Spanish family is
+# Families fall into twelve lots. The third holds the quarter, so that no held-out Spanish family is
 # studied through its derivations.
 LOTS = 12
 QUARTER = {0, 4, 8}
@@ -43,13 +43,14 @@ def derivation_family(row: str) -> str:
     return family([word.removeprefix(affix) if side == "prefix" else word.removesuffix(affix)], ())
 
 
-def part_of(key: str, unread: set[int]) -> str:
-    return "unread" if hashlib.sha256(key.encode()).digest()[0] % LOTS in unread else "development"
+def part_of(key: str, held_out: set[int]) -> str:
+    lot = hashlib.sha256(key.encode()).digest()[0] % LOTS
+    return "held-out" if lot in held_out else "development"
 
 
 def split_segmentations(gold: Path, out: Path) -> None:
     prefixes = set(json.loads((gold / "relevance.json").read_bytes())["prefixes"])
-    parts: dict[str, list[object]] = {"development": [], "unread": []}
+    parts: dict[str, list[object]] = {"development": [], "held-out": []}
     for word, analyses in json.loads((gold / "segmentation.json").read_bytes()):
         key = family(next(iter(analyses.values())), prefixes)
         parts[part_of(key, QUARTER)].append([word, analyses])
@@ -58,7 +59,7 @@ def split_segmentations(gold: Path, out: Path) -> None:
 
 
 def split_table(table: Path, out: Path, family_of: Callable[[str], str]) -> None:
-    parts: dict[str, list[str]] = {"development": [], "unread": []}
+    parts: dict[str, list[str]] = {"development": [], "held-out": []}
     for row in table.read_text("utf-8").splitlines():
         parts[part_of(family_of(row), THIRD)].append(row + "\n")
     for name, rows in parts.items():

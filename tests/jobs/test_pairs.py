@@ -54,6 +54,9 @@ def is_possible(row):
 
 
 ROWS = list(AllPairs([list(choices) for choices in OPTIONS.values()], is_possible))
+# Nearly every row has a lexicon, and so short word lists. These have the real ones, and all else
+# as by default.
+ROWS += [[*row, *ROWS[0][2:]] for row in (["morph", "en"], ["morph", "es,en"])]
 
 
 def test_the_rows_hold_every_possible_pair():
