@@ -84,7 +84,7 @@ def check_spec(spec: VocabularySpec) -> None:
     seeds = len(set(spec.seed_words))
     if spec.size is not None and spec.size < FIXED_TOKENS + seeds:
         raise MorphtokError(
-            f"--vocab-size {spec.size} is too small for the {FIXED_TOKENS} tokens that every "
-            f"vocabulary starts with{f' and {seeds} seed words' if seeds else ''}. "
+            f"--vocab-size {spec.size} is too small for the {FIXED_TOKENS} fixed tokens (special "
+            f"tokens, markers and bytes){f' and {seeds} seed words' if seeds else ''}. "
             f"Use {FIXED_TOKENS + seeds} or more."
         )
