@@ -7,6 +7,7 @@ from pathlib import Path
 from morphtok_core.errors import MorphtokError
 from morphtok_core.languages import DEFAULT_LANGUAGE, FOLDERS, NO_LANGUAGE, load_language, mixture
 from morphtok_core.languages.cache import cached, fingerprint
+from morphtok_core.languages.catalogue import catalogue
 from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.morphology.index import Index
 from morphtok_core.morphology.options import DEFAULT_OPTIONS, IndexOptions
@@ -81,11 +82,16 @@ def load_dictionary(
 
 
 def parse_languages(language: str | None) -> list[str]:
-    """`parse_languages("en,es")` is `["es", "en"]`: the order given never changes an index."""
+    """`parse_languages("de,en,es")` is `["es", "en", "de"]`: the order given changes nothing."""
     given = {code.strip() for code in (language or DEFAULT_LANGUAGE).lower().split(",")}
-    if given != {NO_LANGUAGE} and not given <= FOLDERS.keys():
+    if given != {NO_LANGUAGE} and not given <= catalogue().keys():
         raise MorphtokError(
-            f"--language {language}: must be {', '.join(FOLDERS)}, several of them as in "
-            f"{','.join(FOLDERS)}, or {NO_LANGUAGE} for only the rows of --lexicon."
+            f"--language {language}: must be a code that `morphtok languages` lists, several of "
+            f"them as in es,en, or {NO_LANGUAGE} for only the rows of --lexicon."
         )
-    return [code for code in FOLDERS if code in given]
+    return [code for code in FOLDERS | catalogue() if code in given]
+
+
+def fits_one_index(codes: Sequence[str]) -> bool:
+    """Whether a plain or compact vocabulary can hold these languages. A portable one holds any."""
+    return len(codes) <= 1 or set(codes) <= FOLDERS.keys()

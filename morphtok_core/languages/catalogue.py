@@ -1,0 +1,21 @@
+"""The built-in languages, and what is known of their cuts."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from morphtok_core.morphology.tables import read_table
+
+
+class Listing(NamedTuple):
+    name: str
+    automatic: bool  # Whether `--language auto` may choose it.
+
+
+@cache
+def catalogue() -> dict[str, Listing]:
+    rows = read_table(Path(__file__).with_suffix(".tsv"), "code", "name", "auto")
+    return {
+        row.text("code"): Listing(row.text("name"), row.choice("auto", ("yes", "no")) == "yes")
+        for row in rows
+    }
