@@ -7,11 +7,18 @@ from numbers import Integral
 import pyarrow as pa
 
 from morphtok_core.errors import MorphtokError
-from morphtok_core.languages import FOLDERS, NO_LANGUAGE
-from morphtok_core.languages.detection import find_languages
+from morphtok_core.languages import NO_LANGUAGE
+from morphtok_core.languages.detection import (
+    AUTO,
+    Excerpts,
+    choosable,
+    describe_shares,
+    main_languages,
+    measure_shares,
+)
 from morphtok_core.languages.indexes import choose_index, parse_languages
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counts import ChunkCounter, count_words, derive_tables, sum_by
+from morphtok_core.tokenizer.counts import ChunkCounter, derive_tables, sum_by
 from morphtok_core.tokenizer.learners import build_tokenizer, train_sentencepiece
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS
 from morphtok_core.tokenizer.spec import (
@@ -20,7 +27,7 @@ from morphtok_core.tokenizer.spec import (
     VocabularySpec,
     VocabularyType,
 )
-from morphtok_core.tokenizer.strings import Texts
+from morphtok_core.tokenizer.strings import Texts, arrow_strings, flatten
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 _BATCH_CHARACTERS = 2 << 20
@@ -31,23 +38,28 @@ _log = logging.getLogger(__name__)
 def learn(texts: Iterable[str], vocab_size: int = 31_000, language: str = "auto") -> Tokenizer:
     """Learn a portable tokenizer from texts, which are read once and not kept.
 
-    `language` is `es`, `en`, `es,en`, `none` for no morphemes, or `auto` for those of the texts.
+    `language` is a code such as `de`, several as in `es,en`, `none` for no morphemes, or `auto` for
+    those of the texts, which are found in a few thousand short excerpts.
 
     >>> learn(open("corpus.txt", encoding="utf-8"), vocab_size=8000).save("tokenizer")
     """
     if not isinstance(vocab_size, Integral) or vocab_size < FIXED_TOKENS:
         raise MorphtokError(f"vocab_size must be a whole number from {FIXED_TOKENS} up.")
     try:
-        codes = None if language == "auto" else parse_languages(str(language))
+        codes = None if language == AUTO else parse_languages(str(language))
     except MorphtokError:
-        choices = f"{', '.join(FOLDERS)}, several as in {','.join(FOLDERS)}, {NO_LANGUAGE} or auto"
-        raise MorphtokError(f"language must be {choices}, not {language!r}.") from None
-    chunks = _count(_batches(texts), verbatim=True)
+        raise MorphtokError(
+            "language must be a code that `morphtok languages` lists, several as in es,en, "
+            f"{NO_LANGUAGE} or {AUTO}, not {language!r}."
+        ) from None
+    batches, excerpts = _batches(texts), Excerpts()
+    chunks = _count(_sampled(batches, excerpts) if codes is None else batches, verbatim=True)
     if not len(chunks):
         raise MorphtokError("There is no text to learn from.")
     if codes is None:
-        codes = find_languages(pa.table(count_words(chunks)))
-        _log.info("Found the languages: %s.", ",".join(codes) or NO_LANGUAGE)
+        found = main_languages(measure_shares(excerpts.texts))
+        _log.info("Found the languages: %s.", describe_shares(found))
+        codes = choosable(found)
     index = choose_index(",".join(codes), (), None) if codes else None
     vocabulary = VocabularyType.PORTABLE_MORPH if codes else VocabularyType.PORTABLE_WORD
     spec = VocabularySpec(vocabulary, int(vocab_size))
@@ -79,6 +91,12 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
             yield batch
             batch, size = [], 0
     yield batch
+
+
+def _sampled(batches: Iterable[Texts], excerpts: Excerpts) -> Iterator[Texts]:
+    for batch in map(arrow_strings, batches):
+        excerpts.add(*flatten(batch))
+        yield batch
 
 
 def _count(batches: Iterable[Texts], verbatim: bool) -> pa.RecordBatch:

@@ -7,10 +7,9 @@ import pyarrow as pa
 import pytest
 
 import morphtok
-from morphtok_core.languages.detection import find_languages
 from morphtok_core.sample import documents
 from morphtok_core.tokenizer import in_memory
-from morphtok_core.tokenizer.counts import ChunkCounter, count_words
+from morphtok_core.tokenizer.counts import ChunkCounter
 
 SPANISH, ENGLISH = documents("es"), documents("en")
 PORTUGUESE = [
@@ -21,20 +20,20 @@ PORTUGUESE = [
 
 
 @pytest.mark.parametrize(
-    ("texts", "codes"),
+    ("text", "said"),
     [
-        (SPANISH, ["es"]),
-        (ENGLISH, ["en"]),
-        (SPANISH + ENGLISH, ["es", "en"]),
-        (SPANISH * 50 + ENGLISH, ["es"]),
-        (PORTUGUESE, []),
-        (["1 + 1"], []),
+        ("水車小屋は川のそばにあり、水は山から流れてきます。", "ja 100% (not chosen"),
+        ("تقع الطاحونة بالقرب من النهر، ويأتي الماء من الجبال.", "Arabic (ar) 100% (not chosen"),
+        ("1 + 1", "none"),
     ],
+    ids=["not built in", "not automatic", "no language"],
 )
-def test_the_languages_of_a_text_are_found(texts, codes):
-    counter = ChunkCounter()
-    counter.add(texts)
-    assert find_languages(pa.table(count_words(counter.drain()))) == codes
+def test_text_in_no_chosen_language_is_learnt_without_morphemes(text, said, caplog):
+    with caplog.at_level("INFO", "morphtok_core"):
+        tokenizer = morphtok.learn([text] * 3, 450)
+    assert f"Found the languages: {said}" in caplog.text
+    assert tokenizer.encoding.type == "portable word"
+    assert tokenizer.decode(tokenizer.encode(text)) == text
 
 
 @pytest.mark.slow
@@ -48,7 +47,7 @@ def test_spanish_is_cut_at_its_morphemes_unasked(tmp_path):
 
 
 def test_any_iterable_of_the_same_texts_gives_the_same_tokenizer(monkeypatch):
-    expected = morphtok.learn(PORTUGUESE * 3, 450)
+    expected = morphtok.learn(PORTUGUESE * 3, 450, "none")
     assert expected.encoding.type == "portable word"
     monkeypatch.setattr(in_memory, "_BATCH_CHARACTERS", 1)
     for holder in (tuple, pa.array, pd.Series):
@@ -89,7 +88,7 @@ def test_only_the_commonest_chunks_are_kept(monkeypatch):
         ([["", ""]], "no text"),
         ([["a"], 10], "vocab_size must be a whole number from 399"),
         ([["a"], "many"], "whole number"),
-        ([["a"], 1000, "xx"], "language must be es, en.* or auto"),
+        ([["a"], 1000, "xx"], "language must be a code .* or auto"),
     ],
 )
 def test_a_mistake_is_named(arguments, problem):
