@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +18,7 @@ from morphtok_core import storage
 from morphtok_core.corpus import ReadOptions
 from morphtok_core.errors import MorphtokError
 from morphtok_core.languages import DEFAULT_LANGUAGE, NO_LANGUAGE
+from morphtok_core.languages.detection import AUTO
 from morphtok_core.languages.indexes import parse_languages
 from morphtok_core.shards.sampling import MAX_WEIGHT
 
@@ -29,6 +30,7 @@ _ALWAYS_STORED = {
     *("dictionary_share", "word_share", "seed_words", "special_tokens", "bpe_model"),
     *("shuffle", "seed", "shard_tokens", "shard_format", "weights", "token_budget"),
 }
+FOUND = "languages_found"  # Beside these keys in a manifest: the shares that `auto` went by.
 DEFAULT_SIZE = 31_000
 _LEAST_SHARE = 1e-100  # Sizes can be divided by it, and it by them, within a float's range.
 
@@ -101,7 +103,7 @@ class VocabularySettings(Keys):
     compact: bool = False
     portable: bool = False
     index: Url | None = None
-    language: str = DEFAULT_LANGUAGE
+    language: str = DEFAULT_LANGUAGE  # Stored files imply it; `finds_languages` may override it.
     lexicon: Annotated[tuple[Url, ...], ONE_OR_MANY] = ()
     dictionary_share: Fraction = 0.1
     word_share: Fraction = 0.0
@@ -122,10 +124,27 @@ class VocabularySettings(Keys):
     def _one_spelling(cls, value: Any) -> str:
         """`en,es` and `["es", "en"]` are both `es,en`, so neither counts as a change."""
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        if text.strip().lower() == AUTO:
+            return AUTO
         try:
             return ",".join(parse_languages(text)) or NO_LANGUAGE
         except MorphtokError as error:
-            raise ValueError(str(error).partition(": ")[2].rstrip(".")) from error
+            raise ValueError(
+                f"must be {AUTO}, a code that `morphtok languages` lists, several as in es,en, or "
+                f"{NO_LANGUAGE} for only the rows of --lexicon"
+            ) from error
+
+    @property
+    def finds_languages(self) -> bool:
+        """Whether the languages are left to `auto`, by name or by default."""
+        if self.kind != "morph" or self.index:
+            return False
+        if "language" in self.model_fields_set:
+            return self.language == AUTO
+        return self.portable and not self.lexicon
+
+    def with_language(self, language: str) -> Self:
+        return self.model_copy(update={"language": self._one_spelling(language)})
 
 
 class ShardSettings(Keys):

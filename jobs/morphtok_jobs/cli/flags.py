@@ -56,7 +56,11 @@ VOCABULARY = (
     _flag("--compact", help="Learn pieces and merges too, for fewer tokens a word."),
     _flag("--portable", help="Build a tokenizer.json that stock libraries run. Recommended."),
     _flag("--seed-words", value="FILE", help="Words that a `word` vocabulary must hold."),
-    _flag("--language", value="es|en|es,en|none", help="Whose morphemes to cut at. [es]"),
+    _flag(
+        "--language",
+        value="CODES|auto|none",
+        help="Whose morphemes to cut at, such as de or es,en. [auto with --portable, else es]",
+    ),
     _flag("--lexicon", value="FILE", multiple=True, help="A table of your own words. Repeatable."),
     _flag("--index", value="DIR", help="A morpheme index made by `morphtok index`."),
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from morphtok_core.corpus.formats.rows import text_size
+from morphtok_core.languages.detection import describe_shares
 from morphtok_core.textio.layout import format_count, format_duration, format_size
 from morphtok_jobs.cli.summary import labelled
 from morphtok_jobs.pipeline.dry_run import Preview
@@ -43,6 +44,8 @@ def describe_preview(preview: Preview) -> str:
         ("Disk", disk),
         ("Compute", _compute(estimate.core_seconds)),
     ]
+    if preview.languages is not None:
+        rows.insert(2, ("Languages", describe_shares(preview.languages)))
     lines += [labelled(label, value) for label, value in rows]
     if corpus.reading.deduplicate:
         lines.append("A sample cannot show duplicates, so these figures still include them.")

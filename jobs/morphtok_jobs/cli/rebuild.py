@@ -90,11 +90,8 @@ def _announce_unchanged(result: "Unchanged") -> None:
 
 
 def _announce(result: "NewVersion", settings: "Settings") -> None:
-    from morphtok_core.tokenizer.spec import VocabularyType
-
     record = result.record
-    vocabulary = VocabularyType.of(settings.kind, settings.compact, settings.portable)
-    print(f"Built {record.version} ({vocabulary}, {record.vocab_size:,} entries).")
+    print(f"Built {record.version} ({record.type}, {record.vocab_size:,} entries).")
     print(result.assessment.summary())
     if record.drift:
         print(f"Drift from {record.previous}:", *record.drift.lines(), sep="\n  ")

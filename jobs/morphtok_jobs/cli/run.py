@@ -20,7 +20,7 @@ def run(settings: "Settings") -> None:
 
     \b
     Examples:
-      morphtok run --input oscar/es_meta --input fineweb-edu --portable --language es,en --out out
+      morphtok run --input oscar/es_meta --input fineweb-edu --portable --out out
       morphtok run --input s3://data/fineweb-edu --kind word --vocab-size 35000 --out s3://data/en
     """
     _run(settings, shards_only=False)
@@ -72,6 +72,7 @@ def _run(settings: "Settings", shards_only: bool) -> None:
         if storage.exists(report := storage.join(settings.out, "report.html")):
             click.echo(labelled("Report", storage.redact(report)))
         if not (settings.tokenizer or settings.portable):
-            built_type = VocabularyType.of(settings.kind, settings.compact)
+            asked = VocabularyType.of(settings.kind, settings.compact)
+            built_type = VocabularyType(manifest.tokenizer.type or asked)
             click.echo(labelled("Note", recommend_portable(built_type)))
     click.echo(summarize_times(stopwatch.current()))

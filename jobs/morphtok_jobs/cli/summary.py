@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from morphtok_core.languages.detection import describe_shares
 from morphtok_core.shards.manifest import Manifest, Part
 from morphtok_core.storage import redact
 from morphtok_core.textio.layout import format_count, format_size
 from morphtok_core.tokenizer.spec import VocabularyType
+from morphtok_jobs.keys import FOUND
 from morphtok_jobs.stopwatch import Stopwatch
 
 
@@ -38,6 +40,8 @@ def summarize(out: str, manifest: Manifest) -> str:
     ]
     if tokenizer.kind == "huggingface" and tokenizer.eos_token:  # With ours there is no choice.
         rows.insert(2, ("Separator", f"{tokenizer.eos_token} (ID {tokenizer.eos_id})"))
+    if FOUND in manifest.settings:
+        rows.insert(2, ("Languages", describe_shares(manifest.settings[FOUND])))
     for number, source in enumerate(manifest.sources if len(manifest.sources) > 1 else []):
         tokens = sum(shard.source_tokens[number] for shard in manifest.train.shards)
         words = f"{tokens / manifest.train.tokens:.1%} of training tokens"

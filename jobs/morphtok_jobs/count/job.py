@@ -17,7 +17,7 @@ from morphtok_jobs.count.chunks import CountReceipt, TaskCounter
 from morphtok_jobs.count.counts import FILE, CountedFile, Counts, Totals, mix_scales, read_counts
 from morphtok_jobs.count.frequencies import ChunkFile, sum_tables
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.output.names import COUNTS, COVERAGE, HASHES, STAGED_COUNTS
+from morphtok_jobs.output.names import COUNTS, COVERAGE, HASHES, LANGUAGES, STAGED_COUNTS
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import counts_name, digest, split_digests
@@ -134,7 +134,7 @@ def _publish(
     ]
     moves += output.stage(lambda url: storage.write_bytes(storage.join(url, listing), data))
     unused = present - counts.tables.paths - {done.key for done in counted}
-    stale = {f"{COUNTS}/{path}" for path in unused} - {listing, COVERAGE}
+    stale = {f"{COUNTS}/{path}" for path in unused} - {listing, COVERAGE, LANGUAGES}
     output.publish([listing, *sorted(stale)], moves, spent=STAGED_COUNTS)
 
 

@@ -9,6 +9,7 @@ TOKENIZER = "tokenizer"
 COUNTS = "counts"
 COVERAGE = f"{COUNTS}/coverage.json"  # It describes the tokenizer, and is published with it.
 HASHES = f"{COUNTS}/hashes"
+LANGUAGES = f"{COUNTS}/languages.json"
 REPORTS = ("report.html", "report.json")
 # What makes an output finished. The manifest is first, because it must be the first to go.
 FINISHED = (MANIFEST, SHARDS, *REPORTS)

@@ -24,6 +24,7 @@ from morphtok_jobs.output.names import (
     COUNTS,
     COVERAGE,
     JOURNAL,
+    LANGUAGES,
     MANIFEST,
     SHARDS,
     TERMS,
@@ -54,6 +55,7 @@ _SIGNS = {
     _HEADER: rb'"format_version"',
     _LISTING: rb'^\{"format_version"',
     COVERAGE: rb'^\{"format_version"',
+    LANGUAGES: rb'^\{"format_version"',
     TERMS: rb'"morphtok": "',
 }
 # The chat template and the settings of a portable tokenizer, as release 0.2.0 wrote them.
@@ -118,7 +120,7 @@ class Inventory:
         """Whether a file that has lost its sign lies among the files that it described."""
         if file == MANIFEST:
             return any(f.endswith(".origin") and _SHARD.fullmatch(f) for f in self._listing(SHARDS))
-        if file in (_LISTING, COVERAGE):
+        if file in (_LISTING, COVERAGE, LANGUAGES):
             return bool(self.own([f"{COUNTS}/splits"]))
         # A loss of power may leave nothing but zeros.
         return file in self._in_manifest or not self._read(file).strip(b"\0")

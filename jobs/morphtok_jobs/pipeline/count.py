@@ -3,23 +3,24 @@
 from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.count.job import count_corpus, warn_of_skipped
 from morphtok_jobs.duplicates.job import deduplicated
-from morphtok_jobs.keys import VocabularySettings
 from morphtok_jobs.output.folder import outdated_by_counts
 from morphtok_jobs.output.names import COUNTS, WORK
 from morphtok_jobs.pipeline.guard import Guard
+from morphtok_jobs.pipeline.languages import plan_vocabulary, recorded_languages
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
-from morphtok_jobs.vocab.plan import VocabularyPlan
 
 
 def count_pipeline(settings: Settings) -> Counts:
     """Bring `OUT/counts/` up to date. Shards that were there go once that has worked."""
     guard = Guard(settings, [COUNTS, *outdated_by_counts(settings.out)])
     guard.prepare()
-    corpus, plan = guard.plan(), VocabularyPlan.of(settings.only(VocabularySettings))
+    corpus = guard.plan()
+    plan = plan_vocabulary(settings, corpus)
     with guard.claim() as output:
         guard.refuse_finished()
         with (
+            recorded_languages(output, settings, corpus, plan),
             spark_context(settings.master) as context,
             deduplicated(context, output, corpus) as corpus,
         ):

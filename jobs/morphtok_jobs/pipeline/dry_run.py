@@ -15,11 +15,11 @@ from morphtok_core.tokenizer.in_memory import learn_in_memory
 from morphtok_jobs.keys import DEFAULT_SIZE, ReadSettings, ShardSettings
 from morphtok_jobs.output.folder import is_finished
 from morphtok_jobs.output.publication import read_journal
+from morphtok_jobs.pipeline.languages import check_languages, plan_vocabulary
 from morphtok_jobs.pipeline.run import (
     guard_output,
     open_given_baselines,
     open_given_tokenizer,
-    plan_vocabulary,
     replaces_vocabulary,
 )
 from morphtok_jobs.preview.estimates import Estimate, estimate_job, estimate_source
@@ -40,6 +40,7 @@ class Preview(NamedTuple):
     tokenizer: Tokenizer
     learnt: bool  # whether the tokenizer is a stand-in, learnt from the sample
     estimate: Estimate
+    languages: dict[str, float] | None  # their shares, if `auto` found them
 
 
 def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Preview:
@@ -55,13 +56,17 @@ def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Previe
         out = storage.redact(settings.out)
         _log.warning("%s is already finished, so the job would write no shards.", out)
     corpus = guard.plan()
-    vocabulary = plan_vocabulary(settings) if given is None else given
+    vocabulary = plan_vocabulary(settings, corpus) if given is None else given
     # The job would first finish an interrupted publication, which may bring another tokenizer.
     if not read_journal(settings.out) and replaces_vocabulary(settings.out, vocabulary, corpus):
         guard.refuse_new_vocabulary()
     _warn_of_idle_cores(corpus, settings.master)
     samples = sample_sources(corpus)
     _check_sample(samples, settings)
+    found = None
+    if isinstance(vocabulary, VocabularyPlan):
+        check_languages(corpus, vocabulary)
+        found = vocabulary.found
     tokenizer = vocabulary if isinstance(vocabulary, Tokenizer) else _stand_in(vocabulary, samples)
     sources = [estimate_source(sample, tokenizer, counts=learns) for sample in samples]
     if lossy := sum(source.lossy for source in sources):
@@ -70,7 +75,7 @@ def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Previe
     width = np.dtype(tokenizer.dtype).itemsize
     reading, sharding = settings.only(ReadSettings), settings.only(ShardSettings)
     estimate = estimate_job(sources, reading, sharding, width)
-    return Preview(corpus, samples, tokenizer, learns, estimate)
+    return Preview(corpus, samples, tokenizer, learns, estimate, found)
 
 
 def _check_sample(samples: list[SourceSample], settings: Settings) -> None:

@@ -23,6 +23,7 @@ from morphtok_jobs.keys import Keys, ReadSettings, ShardSettings, VocabularySett
 from morphtok_jobs.output.folder import Output
 from morphtok_jobs.output.names import MANIFEST, WORK
 from morphtok_jobs.pipeline.guard import Guard
+from morphtok_jobs.pipeline.languages import finished_keys
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import differences
@@ -75,14 +76,14 @@ def confirm_finished(
 def _changed_settings(
     manifest: Manifest, settings: Settings, tokenizer: Tokenizer | None
 ) -> list[str]:
-    groups: list[type[Keys]] = [ReadSettings, ShardSettings]
+    groups: list[Keys] = [settings.only(ReadSettings), settings.only(ShardSettings)]
     if tokenizer is None:
-        groups.append(VocabularySettings)
+        groups.append(finished_keys(settings, manifest))
     before: dict[str, Any] = {"tokenizer": manifest.tokenizer.hash}
     now: dict[str, Any] = {"tokenizer": tokenizer.hash} if tokenizer else {}
     for group in groups:
         before |= group.implied()
-        now |= group.implied() | settings.only(group).stored()
+        now |= group.implied() | group.stored()
     return differences(before | manifest.settings, now)
 
 

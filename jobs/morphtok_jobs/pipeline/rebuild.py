@@ -5,9 +5,10 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.folder import LATEST
 from morphtok_jobs.count.job import count_corpus, warn_of_skipped
 from morphtok_jobs.duplicates.job import deduplicated
-from morphtok_jobs.keys import RebuildSettings, VocabularySettings
+from morphtok_jobs.keys import RebuildSettings
 from morphtok_jobs.output.names import COUNTS, TOKENIZER
 from morphtok_jobs.pipeline.guard import Guard
+from morphtok_jobs.pipeline.languages import plan_vocabulary, recorded_languages
 from morphtok_jobs.rebuild.job import (
     NewVersion,
     Unchanged,
@@ -19,7 +20,6 @@ from morphtok_jobs.rebuild.store import HISTORY, StoreWriter
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.vocab.job import learn
-from morphtok_jobs.vocab.plan import VocabularyPlan
 
 
 def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
@@ -31,14 +31,16 @@ def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
     if storage.exists(storage.join(settings.out, TOKENIZER)):  # It would be loaded before `latest`.
         name = storage.redact(settings.out)
         raise MorphtokError(f"{name} is the output of a run. Give the store its own --out.")
-    corpus, plan = guard.plan(), VocabularyPlan.of(settings.only(VocabularySettings))
+    corpus = guard.plan()
+    plan = plan_vocabulary(settings, corpus)
     with guard.claim() as output:
         store = StoreWriter(output)
         latest = store.load(pointer.version) if (pointer := store.pointer()) else None
         fingerprint = rebuild_fingerprint(corpus, plan, settings.only(RebuildSettings))
-        if unchanged := find_unchanged(store, fingerprint):
+        if unchanged := find_unchanged(store, fingerprint, plan):
             return unchanged
         with (
+            recorded_languages(output, settings, corpus, plan),
             spark_context(settings.master) as context,
             deduplicated(context, output, corpus) as corpus,
         ):
@@ -47,5 +49,5 @@ def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
             tokenizer, assessment = learn(context, output, corpus, plan, counts, kept)
         warn_of_skipped(counts)
         return add_version(
-            store, latest, tokenizer, assessment, counts, fingerprint, settings.max_drift
+            store, latest, tokenizer, assessment, counts, plan, fingerprint, settings.max_drift
         )

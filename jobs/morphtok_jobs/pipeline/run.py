@@ -5,6 +5,7 @@ The report is imported where it is used, since that takes half a second, which `
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from pyspark import SparkContext
@@ -16,12 +17,13 @@ from morphtok_core.shards.verification import check_tokenizer
 from morphtok_core.tokenizer.sources import is_hub_name, open_tokenizer
 from morphtok_jobs.count.job import count_corpus
 from morphtok_jobs.duplicates.job import deduplicated
-from morphtok_jobs.keys import ShardSettings, VocabularySettings
+from morphtok_jobs.keys import FOUND, ShardSettings, VocabularySettings
 from morphtok_jobs.output.folder import Output, is_finished
 from morphtok_jobs.output.names import COUNTS, FINISHED, MANIFEST, SHARDS, TERMS, TOKENIZER, WORK
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.pipeline.finished import DifferentOutputError, confirm_finished
 from morphtok_jobs.pipeline.guard import Guard
+from morphtok_jobs.pipeline.languages import plan_vocabulary, recorded_languages
 from morphtok_jobs.pipeline.vocab import publish_tokenizer, read_learnt
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.shards.job import StagedShards, describe_tokenizer, stage_shards
@@ -55,9 +57,9 @@ def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
 
     if learns:
         guard.refuse_store()
-    vocabulary_keys = _vocabulary_keys(settings) if learns else {}
+    files = digest_files(settings.only(VocabularySettings)) if learns else ""
     corpus = guard.plan()
-    vocabulary = plan_vocabulary(settings) if given is None else given
+    vocabulary = plan_vocabulary(settings, corpus) if given is None else given
 
     with guard.claim() as output:
         if is_finished(output.url) and not settings.overwrite:  # while we waited for the lease
@@ -65,13 +67,16 @@ def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
         if replaces_vocabulary(output.url, vocabulary, corpus):
             guard.refuse_new_vocabulary()
 
+        plan = vocabulary if isinstance(vocabulary, VocabularyPlan) else None
         with (
+            recorded_languages(output, settings, corpus, plan) if plan else nullcontext(),
             spark_context(settings.master) as context,
             deduplicated(context, output, corpus, keep_hashes=learns) as corpus,
         ):
             tokenizer, built = _learn_unless_given(context, output, corpus, vocabulary)
             shards = stage_shards(context, output, corpus, settings.only(ShardSettings), tokenizer)
-        shards.manifest.settings |= vocabulary_keys
+        if plan:
+            shards.manifest.settings |= _vocabulary_keys(plan, files)
 
         report = [] if shards_only else _stage_report(output, shards, tokenizer, built, baselines)
         _publish(output, shards, _stage_tokenizer(output, tokenizer, built), report)
@@ -117,11 +122,6 @@ def open_given_baselines(settings: Settings, guard: Guard) -> "Sequence[Baseline
     return baselines
 
 
-@stage("loading")
-def plan_vocabulary(settings: Settings) -> VocabularyPlan:
-    return VocabularyPlan.of(settings.only(VocabularySettings))
-
-
 def replaces_vocabulary(out: str, vocabulary: Tokenizer | VocabularyPlan, corpus: Corpus) -> bool:
     """Whether any tokenizer in `out` is other than the command's, or an interrupted run's."""
     if isinstance(vocabulary, Tokenizer):
@@ -149,10 +149,10 @@ def _confirm(
     return manifest
 
 
-def _vocabulary_keys(settings: Settings) -> dict[str, Any]:
+def _vocabulary_keys(plan: VocabularyPlan, files: str) -> dict[str, Any]:
     """Return what the manifest says of how its tokenizer was learnt."""
-    vocabulary = settings.only(VocabularySettings)
-    return vocabulary.stored() | {"vocabulary_files": digest_files(vocabulary)}
+    found = {} if plan.found is None else {FOUND: plan.found}
+    return plan.settings.stored() | {"vocabulary_files": files} | found
 
 
 def _learn_unless_given(

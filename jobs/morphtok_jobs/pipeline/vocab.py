@@ -8,15 +8,14 @@ from morphtok_core import storage
 from morphtok_core.tokenizer.header import HEADER
 from morphtok_jobs.count.job import count_corpus, warn_of_skipped
 from morphtok_jobs.duplicates.job import deduplicated
-from morphtok_jobs.keys import VocabularySettings
 from morphtok_jobs.output.folder import Output, outdated_by_counts
 from morphtok_jobs.output.names import COUNTS, LEARNT, TOKENIZER, WORK
 from morphtok_jobs.pipeline.guard import Guard
+from morphtok_jobs.pipeline.languages import plan_vocabulary, recorded_languages
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.vocab.built import Built, read_built
 from morphtok_jobs.vocab.job import Learnt, build_vocabulary
-from morphtok_jobs.vocab.plan import VocabularyPlan
 
 _log = logging.getLogger(__name__)
 
@@ -26,12 +25,14 @@ def vocab_pipeline(settings: Settings) -> Learnt:
     guard = Guard(settings, [COUNTS, TOKENIZER, *outdated_by_counts(settings.out)])
     guard.prepare()
     guard.refuse_store()
-    corpus, plan = guard.plan(), VocabularyPlan.of(settings.only(VocabularySettings))
+    corpus = guard.plan()
+    plan = plan_vocabulary(settings, corpus)
     with guard.claim() as output:
         guard.refuse_finished()
         if not read_learnt(output.url):  # Repeating the command is how its own is replaced.
             guard.refuse_new_vocabulary()
         with (
+            recorded_languages(output, settings, corpus, plan),
             spark_context(settings.master) as context,
             deduplicated(context, output, corpus) as corpus,
         ):

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import IntEnum
+from typing import Any
 
 import pyarrow as pa
 
@@ -53,11 +54,16 @@ def rebuild_fingerprint(corpus: Corpus, plan: VocabularyPlan, settings: RebuildS
     return digest(plan.fingerprint(corpus), settings.keep_ids)
 
 
-def find_unchanged(store: Store, fingerprint: str) -> Unchanged | None:
-    """Return the version that this input and these settings have already given, if any."""
+def find_unchanged(store: StoreWriter, fingerprint: str, plan: VocabularyPlan) -> Unchanged | None:
+    """Return the version that this input and these settings have already given, if any.
+
+    If `auto` has just found the languages that it was built with, its record learns that.
+    """
     settled = store.settled()
     for record in filter(None, map(store.record, settled)):
         if record.fingerprint == fingerprint:
+            if plan.found is not None and record.languages_found is None:
+                store.write_record(record.model_copy(update=_languages(plan)))
             return Unchanged(record.version, settled[0])
     return None
 
@@ -68,6 +74,7 @@ def add_version(
     tokenizer: Tokenizer,
     assessment: Assessment,
     counts: Counts,
+    plan: VocabularyPlan,
     fingerprint: str,
     max_drift: float,
 ) -> Unchanged | NewVersion:
@@ -75,7 +82,8 @@ def add_version(
     settled = store.settled()
     if tokenizer.hash in settled:
         if known := store.record(tokenizer.hash):  # so that the next rebuild need not look
-            store.write_record(known.model_copy(update={"fingerprint": fingerprint}))
+            news = {"fingerprint": fingerprint, **_languages(plan)}
+            store.write_record(known.model_copy(update=news))
         return Unchanged(tokenizer.hash, settled[0])
 
     chunks = _measured_chunks(store, counts, assessment)
@@ -92,11 +100,19 @@ def add_version(
         previous=before.hash if before else None,
         drift=drift,
         refused=drift is not None and drift.loss > max_drift,
+        **_languages(plan),
     )
     store.add(tokenizer, record, chunks if assessment.held_out else None)
     if not record.refused:
         store.point(Pointer(version=tokenizer.hash, rolled_back=settled[1:]))
     return NewVersion(record, assessment)
+
+
+def _languages(plan: VocabularyPlan) -> dict[str, Any]:
+    """Return what a version's record says of its languages."""
+    is_built_in = plan.settings.kind == "morph" and not plan.settings.index
+    language = plan.settings.language if is_built_in else None
+    return {"language": language, "languages_found": plan.found}
 
 
 def _measured_chunks(store: Store, counts: Counts, assessment: Assessment) -> pa.Table:

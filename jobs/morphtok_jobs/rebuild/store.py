@@ -45,6 +45,8 @@ class Record(BaseModel):
     fingerprint: str  # of the input and the settings
     kind: str
     type: str | None = None  # Release 0.2.0 and earlier did not record it.
+    language: str | None = None  # Nor this, which only the built-in languages have.
+    languages_found: dict[str, float] | None = None  # the shares, if `auto` chose the language
     vocab_size: int
     held_out: bool
     usage: Usage

@@ -2,12 +2,14 @@
 
 import functools
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.languages.indexes import choose_index
+from morphtok_core.languages import NO_LANGUAGE
+from morphtok_core.languages.detection import choosable
+from morphtok_core.languages.indexes import choose_index, fits_one_index, parse_languages
 from morphtok_core.morphology.index import Index
 from morphtok_core.shards.checksums import checksum_file
 from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType, check_spec
@@ -27,15 +29,21 @@ class VocabularyPlan:
     settings: VocabularySettings
     spec: VocabularySpec
     index: Index | None
+    found: dict[str, float] | None = None  # the languages' shares, if `auto` chose among them
 
     @classmethod
-    def of(cls, settings: VocabularySettings) -> Self:
+    def of(cls, settings: VocabularySettings, found: dict[str, float] | None = None) -> Self:
         spec = _spec(settings)
         language = settings.language if "language" in settings.model_fields_set else None
+        if found is not None and language == NO_LANGUAGE and not settings.lexicon:
+            _log.info("No language was chosen, so the vocabulary is learnt without morphemes.")
+            uncut = VocabularyType.of("word", settings.compact, settings.portable)
+            return cls(settings, replace(spec, type=uncut), None, found)
         if settings.kind == "morph":
+            _check_mix(settings, spec, found)
             meanwhile = functools.partial(compile_in_background, spec)
             index = choose_index(language, settings.lexicon, settings.index, meanwhile)
-            return cls(settings, spec, index)
+            return cls(settings, spec, index, found)
         if language or settings.lexicon:
             _log.warning("--language and --lexicon do not shape a %s vocabulary.", settings.kind)
         return cls(settings, spec, None)
@@ -59,6 +67,20 @@ def digest_files(settings: VocabularySettings) -> str:
     index = choose_index(None, (), settings.index).hash if settings.index else ""
     lexicons = [checksum_file(url) for url in settings.lexicon]
     return digest(seed_words, index, *lexicons) if seed_words or index or lexicons else ""
+
+
+def _check_mix(
+    settings: VocabularySettings, spec: VocabularySpec, found: dict[str, float] | None
+) -> None:
+    if settings.portable or settings.index:
+        return
+    if not fits_one_index(codes := parse_languages(settings.language)):
+        commonest = (choosable(found or ()) or codes)[0]
+        raise MorphtokError(
+            f"A {spec.type.form} vocabulary cannot hold the languages {settings.language} "
+            f"together. Give --portable{' in place of --compact' * settings.compact}, which holds "
+            f"any mix, or name one language, as in --language {commonest}."
+        )
 
 
 def _spec(settings: VocabularySettings) -> VocabularySpec:
