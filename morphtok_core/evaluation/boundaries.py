@@ -1,7 +1,7 @@
 """How many of a tokenizer's cuts fall between morphemes, and the index that judges them."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
@@ -11,14 +11,17 @@ import pyarrow as pa
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.evaluation.cuts import token_spans
-from morphtok_core.languages import DEFAULT_LANGUAGE, FOLDERS, load_language
-from morphtok_core.languages.indexes import choose_index, parse_languages
+from morphtok_core.languages import FOLDERS, NO_LANGUAGE
+from morphtok_core.languages.detection import Excerpts, choosable, main_languages, measure_shares
+from morphtok_core.languages.indexes import choose_index, name_languages, parse_languages
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counts import word_pieces
 from morphtok_core.tokenizer.encoding import Role
+from morphtok_core.tokenizer.strings import flatten
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
+_EXCERPTS = 1000
 _log = logging.getLogger(__name__)
 
 
@@ -87,26 +90,29 @@ class Judge:
     taught: bool | None  # Whether the output's tokenizer was learnt from it. None: nobody knows.
 
 
-def choose_judge(tokenizer: Tokenizer, settings: Mapping[str, Any]) -> Judge:
-    """The tokenizer's own index, else the one in a manifest's `settings`, else every language's."""
+def choose_judge(tokenizer: Tokenizer, settings: Mapping[str, Any], texts: Sequence[str]) -> Judge:
+    """The tokenizer's own index, else the one in a manifest's `settings`, else the texts'."""
     if (own := tokenizer.encoding.index) is not None:
         return Judge("the index that this tokenizer carries", own, taught=True)
     morphemes = tokenizer.kind == "morph"
     language, lexicons, index = (settings.get(key) for key in ("language", "lexicon", "index"))
-    if settings.get("kind") == "morph" or language or lexicons or index:
+    is_named = language != NO_LANGUAGE and (language or settings.get("kind") == "morph")
+    if is_named or lexicons or index:
         try:
             name = f"the index in {index}" if index else _describe(language, lexicons or [])
-            return Judge(name, choose_index(language, lexicons or [], index), taught=morphemes)
+            found = choose_index(language, lexicons or [], index, portable=morphemes)
+            return Judge(name, found, taught=morphemes)
         except MorphtokError as error:
             _log.warning("the built-in languages judge the cuts, for want of the index: %s", error)
-    every = ",".join(FOLDERS)
-    return Judge(_describe(every, []), choose_index(every, [], None), None if morphemes else False)
+    excerpts = Excerpts(_EXCERPTS)
+    excerpts.add(*flatten(texts))
+    language = ",".join(choosable(main_languages(measure_shares(excerpts.texts))) or FOLDERS)
+    taught = None if morphemes else False
+    return Judge(_describe(language, []), choose_index(language, [], None), taught)
 
 
 def _describe(language: str | None, lexicons: list[str]) -> str:
-    codes = parse_languages(language or DEFAULT_LANGUAGE)
-    names = " and ".join(load_language(code).name for code in codes)
-    tables = ", ".join(lexicons)
+    names, tables = name_languages(parse_languages(language)), ", ".join(lexicons)
     if not names:
         return f"the index of {tables}"
     return f"the built-in {names} index" + (f", with {tables}" if tables else "")

@@ -9,6 +9,7 @@ from morphtok_core.evaluation.baselines import KINDS, Baseline, blaming, find_lo
 from morphtok_core.evaluation.boundaries import Boundaries, Judge, choose_judge
 from morphtok_core.evaluation.coverage import CountedText, count_chunks
 from morphtok_core.evaluation.excerpts import (
+    CrossSection,
     describe_tokens,
     opening_of,
     read_cross_section,
@@ -29,9 +30,13 @@ def compare(
 ) -> dict[str, Any]:
     """Return the report's `comparison`. In each of its lists, the output's tokenizer is first."""
     _log.info("Measuring the baselines...")
-    judge = choose_judge(tokenizer, manifest.settings)
+    numbers = range(len(manifest.sources))
+    most = max(_LEAST_TOKENS, _TOKENS // len(numbers))
+    sections = [read_cross_section(out, manifest, tokenizer, n, most) for n in numbers]
+    texts = [text for section in sections for text in section.texts]
+    judge = choose_judge(tokenizer, manifest.settings, texts)
     rivals = [Baseline(tokenizer.name, tokenizer), *baselines]
-    sources = [_compare_on(out, manifest, n, rivals, judge) for n in range(len(manifest.sources))]
+    sources = [_compare_on(out, manifest, n, sections[n], rivals, judge) for n in numbers]
     columns = zip(*(source["tokenizers"] for source in sources if source["bytes"]), strict=True)
     totals = [_add_up(*pair) for pair in zip(rivals, columns, strict=False)]
     if totals:  # The shards hold only what our tokenizer kept, so they cannot show what it lost.
@@ -45,11 +50,14 @@ def compare(
 
 
 def _compare_on(
-    out: storage.Location, manifest: Manifest, source: int, rivals: Sequence[Baseline], judge: Judge
+    out: storage.Location,
+    manifest: Manifest,
+    source: int,
+    section: CrossSection,
+    rivals: Sequence[Baseline],
+    judge: Judge,
 ) -> dict[str, Any]:
     ours, sources = rivals[0].tokenizer, len(manifest.sources)
-    most = max(_LEAST_TOKENS, _TOKENS // sources)
-    section = read_cross_section(out, manifest, ours, source, most)
     size = sum(len(text.encode()) for text in section.texts)
     chunks = count_chunks(section.texts, verbatim=True)
     analysed = CountedText(judge.index, chunks).analysed

@@ -47,7 +47,7 @@ def relevance(subject: Subject, morphemes: dict[str, list[str]]) -> Scores:
 
 def root_ceiling(index: Index, roots: list[str]) -> float:
     """The share of roots that begin a word of the index: the most that any cuts could find."""
-    words = sorted(index.words())
+    words = sorted(index.words()) or [""]
     following = (words[min(bisect_left(words, root), len(words) - 1)] for root in roots)
     return sum(map(str.startswith, following, roots)) / len(roots)
 

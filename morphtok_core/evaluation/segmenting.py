@@ -27,6 +27,8 @@ def segment_text(index: Index, text: str) -> Iterator[Segmentation]:
                 break
         if found.source != "fallback":
             yield found._replace(pieces=pieces_of(word, cuts_of(found.pieces)))
+        elif parts[start].kind == Kind.SUFFIX and (index.tagger or index.members):
+            yield found._replace(pieces=[word])  # The lists have no endings with an apostrophe.
         else:
             yield found._replace(pieces=list(word))
         start = end

@@ -1,6 +1,6 @@
-"""The languages that have a grammar.
+"""The built-in languages: those of `catalogue.tsv`, whose cuts are `induced`, or have a grammar.
 
-A language is one folder in this package and one line in `FOLDERS`, under the code that `wordfreq`
+A grammar is one folder in this package and one line in `FOLDERS`, under the code that `wordfreq`
 has for it. The folder's `build.py` defines `LANGUAGE`, a `Language` whose `build` does this:
 
 1. It lists a `morphology.readings.Reading` for every analysis of every word, the likelier ones
@@ -36,5 +36,9 @@ class Language:
 
 
 def load_language(code: str) -> Language:
+    if code not in FOLDERS:
+        from morphtok_core.languages.induced.build import induced_language
+
+        return induced_language(code)
     language: Language = import_module(f"{__name__}.{FOLDERS[code]}.build").LANGUAGE
     return language

@@ -11,7 +11,11 @@ from morphtok_core.languages.catalogue import catalogue
 from morphtok_core.morphology.dictionary import Dictionary
 from morphtok_core.morphology.index import Index
 from morphtok_core.morphology.options import DEFAULT_OPTIONS, IndexOptions
-from morphtok_core.morphology.user_index import build_user_dictionary
+from morphtok_core.morphology.user_index import (
+    build_taught_dictionary,
+    build_user_dictionary,
+    read_user_tables,
+)
 from morphtok_core.textio.files import read_text
 
 
@@ -20,9 +24,14 @@ def choose_index(
     lexicons: Sequence[str],
     index: str | None,
     before_building: Callable[[], None] | None = None,
+    *,
+    portable: bool = False,
 ) -> Index:
-    """Read the folder `index`, or else return the index of a language with users' tables."""
-    return choose_dictionary(language, lexicons, index, before_building).index
+    """Read the folder `index`, or else return the index of a language with users' tables.
+
+    For a `portable` vocabulary, the tables teach other words even where there is no language.
+    """
+    return choose_dictionary(language, lexicons, index, before_building, portable=portable).index
 
 
 def choose_dictionary(
@@ -30,9 +39,12 @@ def choose_dictionary(
     lexicons: Sequence[str],
     index: str | None,
     before_building: Callable[[], None] | None = None,
+    *,
+    portable: bool = False,
 ) -> Dictionary:
     if not index:
-        return load_dictionary(language, IndexOptions(lexicons=tuple(lexicons)), before_building)
+        options = IndexOptions(lexicons=tuple(lexicons))
+        return load_dictionary(language, options, before_building, portable=portable)
     if language or lexicons:
         flag = "--language" if language else "--lexicon"
         raise MorphtokError(
@@ -46,39 +58,55 @@ def load_dictionary(
     language: str | None = None,
     options: IndexOptions = DEFAULT_OPTIONS,
     before_building: Callable[[], None] | None = None,
+    *,
+    portable: bool = False,
 ) -> Dictionary:
     """Return an index with its analyses, built on first use and then cached."""
-    codes = parse_languages(language)
-    grammars = {code: load_language(code) for code in codes}
-    obeyed = {name for grammar in grammars.values() for name in grammar.options}
+    codes, lexicons = parse_languages(language), options.lexicons
+    languages = {code: load_language(code) for code in codes}
+    obeyed = {name for each in languages.values() for name in each.options}
     for name in (field.name for field in fields(options) if field.name != "lexicons"):
         if name not in obeyed and getattr(options, name) != getattr(DEFAULT_OPTIONS, name):
             flag = "--" + name.replace("_", "-")
             raise MorphtokError(f"{flag} has no meaning with --language {language}. Drop it.")
-    if not codes and not options.lexicons:
+    if not codes and not lexicons:
         raise MorphtokError(f"--language {NO_LANGUAGE} needs a table of words: give --lexicon.")
 
     def load_member(code: str) -> Dictionary:
-        own = {name: getattr(options, name) for name in grammars[code].options}
+        own = {name: getattr(options, name) for name in languages[code].options}
         return load_dictionary(code, IndexOptions(**own))
 
     def build() -> Dictionary:
         if not codes:
-            return build_user_dictionary(options.lexicons)
-        if before_building:  # A grammar takes long enough for other work to be done meanwhile.
+            tables = read_user_tables(lexicons)
+            return (
+                build_taught_dictionary(tables, None) if portable else build_user_dictionary(tables)
+            )
+        if before_building:  # A language takes long enough for other work to be done meanwhile.
             before_building()
+        if not fits_one_index(codes):
+            return mixture.build_mixture(map(load_member, codes), lexicons)
         if len(codes) > 1:
-            return mixture.build_mixture(codes, load_member, options.lexicons)
-        return grammars[codes[0]].build(options)
+            return mixture.merge_grammars(codes, load_member, lexicons)
+        if lexicons and codes[0] not in FOLDERS:
+            return build_taught_dictionary(read_user_tables(lexicons), load_member(codes[0]))
+        return languages[codes[0]].build(options)
 
-    sources = [Path(__file__).with_name(FOLDERS[code]) for code in codes]
-    word_lists = [name for grammar in grammars.values() for name in grammar.word_lists]
+    sources = [Path(__file__).with_name(FOLDERS.get(code, "induced")) for code in codes]
+    word_lists = [name for each in languages.values() for name in each.word_lists]
     if len(codes) > 1:
         sources.append(Path(mixture.__file__))
         word_lists += mixture.WORD_LISTS
-    settings = repr(replace(options, lexicons=())), *map(read_text, options.lexicons)
-    name = " and ".join(grammar.name for grammar in grammars.values()) or "table's"
-    return cached(name, fingerprint(sources, word_lists, *settings), build)
+    settings = repr((codes or portable, replace(options, lexicons=()))), *map(read_text, lexicons)
+    return cached(
+        name_languages(codes) or "table's", fingerprint(sources, word_lists, *settings), build
+    )
+
+
+def name_languages(codes: Sequence[str]) -> str:
+    """`name_languages(["es", "en", "de"])` is `Spanish, English and German`."""
+    names = [catalogue()[code].name for code in codes]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def parse_languages(language: str | None) -> list[str]:

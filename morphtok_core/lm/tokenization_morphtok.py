@@ -55,6 +55,8 @@ class MorphtokTokenizer(PythonBackend):
         "offsets_file": "index.offsets.npy",
         "cuts_file": "index.cuts.npy",
         "classes_file": "index.classes.npy",
+        "weights_file": "index.weights.npy",
+        "stems_file": "index.stems.npy",
         "sentencepiece_file": "sentencepiece.model",
         "listing_file": "vocab.tsv",
         "notice_file": "NOTICE",

@@ -19,7 +19,8 @@ from morphtok_core.storage.overlap import refuse_overlap
 from morphtok_core.versions import parse_versioned
 
 _MANIFEST = "morphtok-index.json"
-_ANALYSES = "analyses.tsv.gz"
+_ANALYSES, _SAMPLE = "analyses.tsv.gz", "sample.txt.gz"
+_SAMPLED_WORDS = 100_000
 
 
 class Likeness(NamedTuple):
@@ -65,6 +66,13 @@ class Dictionary:
     index: Index
     analyses: bytes  # Gzipped rows of word, analysis, category, lemma and form, likeliest first.
     forms: dict[str, int]  # By category, as in the paper's Table 1.
+    sample: bytes = b""  # Where a tagger stands in for the entries, some of the words it learnt.
+
+    def sample_words(self) -> list[str]:
+        """Words that show how the language is spelt."""
+        if self.sample:
+            return gzip.decompress(self.sample).decode().split()
+        return _thinned(self.index.words())
 
     @classmethod
     def from_readings(
@@ -93,6 +101,7 @@ class Dictionary:
         """The manifest is written last and holds every checksum, so half a folder never loads."""
         files = self.index.to_files()
         files |= {_ANALYSES: self.analyses, "NOTICE": self.index.notice.encode()}
+        files |= {_SAMPLE: self.sample} if self.sample else {}
         for name, content in files.items():
             storage.write_bytes(storage.join(url, name), content)
         manifest = {
@@ -113,7 +122,8 @@ class Dictionary:
                 files[file] = storage.read_bytes(storage.join(url, file))
                 if hashlib.sha256(files[file]).hexdigest() != checksum:
                     raise MorphtokError(f"{name}: {file} is damaged. {fix}")
-            return cls(Index.from_files(files), files[_ANALYSES], manifest["forms"])
+            index = Index.from_files(files)
+            return cls(index, files[_ANALYSES], manifest["forms"], files.get(_SAMPLE, b""))
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             raise MorphtokError(f"{name}: is not a complete index folder. {fix}") from error
 
@@ -126,12 +136,21 @@ def format_analyses(readings: Iterable[Reading]) -> bytes:
     return gzip.compress(text.encode(), compresslevel=1, mtime=0)
 
 
+def format_sample(words: list[str]) -> bytes:
+    return gzip.compress("\n".join(_thinned(words)).encode(), compresslevel=1, mtime=0)
+
+
+def _thinned(words: list[str]) -> list[str]:
+    kept = min(len(words), _SAMPLED_WORDS)
+    return [words[number * len(words) // kept] for number in range(kept)]
+
+
 def check_destination(url: storage.Location, lexicons: Sequence[str]) -> None:
     """Refuse to write an index among other files: it would replace a tokenizer's, or a NOTICE."""
-    written = [*Index.from_entries([], []).to_files(), _ANALYSES, "NOTICE", _MANIFEST]
+    written = [*Index.from_entries([], []).to_files(), _ANALYSES, _SAMPLE, "NOTICE", _MANIFEST]
     refuse_overlap({"--lexicon": lexicons}, [storage.join(url, name) for name in written])
     names = [name for name in storage.list_files(url) if not name.startswith(".")]
-    ours = ("index.", _ANALYSES, "NOTICE")
+    ours = ("index.", _ANALYSES, _SAMPLE, "NOTICE")
     # An interrupted index shows by its arrays: a NOTICE or an index.json may be anyone's.
     is_unfinished = "index.cuts.npy" in names and all(name.startswith(ours) for name in names)
     if names and _MANIFEST not in names and not is_unfinished:

@@ -35,6 +35,8 @@ class Explainer:
         """Return what there is to say of a segmentation, under headings."""
         if found.source == "fallback":
             return {"source": f"fallback: no entry or rule knows `{''.join(found.pieces)}`"}
+        if not found.base:
+            return {"source": "tagger: it cuts by spelling, and knows no lemma or type of piece"}
         analyses = (
             [Analysis(found.base, "", "", "")] if found.guessed else self.analyses(found.base)
         )

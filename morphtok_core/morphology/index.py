@@ -4,8 +4,8 @@ Pieces always join to the word as written, so a segmentation is only a set of cu
 cut mask means "cut before character `i`". Words are in lower case, one byte a character,
 which lets an accent move without moving any cut.
 
-Format version 2 adds a letter table other than Latin-1, and the last three fields of `Rule`. An
-index that uses none of these is written as version 1.
+Format version 2 adds a letter table other than Latin-1, and the last three fields of `Rule`.
+Version 3 adds a tagger, and members. An index is written as the lowest version that holds it.
 """
 
 import hashlib
@@ -16,20 +16,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.morphology.letters import LATIN_1, LetterTable
+from morphtok_core.morphology.profiles import SLOTS
+from morphtok_core.morphology.tagger import Tagger
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_WORD = 48  # Characters: the chunker's cap, and a cut mask fits 64 bits.
 MAX_DEPTH = 6  # Rules stacked on one word.
 MAX_GRAM = 5  # Letters in a run: with 16 class bits they fit a signed 64-bit key.
 _MAX_STATES = 1024
 _ADDED_IN_2 = ("begins", "guesses", "requires")
 _ARRAYS = ("letters", "offsets", "cuts", "classes")
+_TAGGER_ARRAYS = ("weights", "stems")
 
 
 class Entry(NamedTuple):
@@ -127,6 +130,11 @@ class Index:
     table: LetterTable = LATIN_1
     # For each `Rule.gram_set`, the runs of letters that a guessed base may hold.
     grams: Mapping[int, frozenset[str]] = field(default_factory=dict)
+    tagger: Tagger | None = None  # It cuts every other word that the table spells.
+    # In a mixture, every other word goes to the member in whose row of `profiles` it is likeliest.
+    # Only the learner of a portable vocabulary asks them: no encoder does.
+    members: tuple["Index", ...] = ()
+    profiles: NDArray[np.uint8] = field(default_factory=lambda: np.zeros((0, SLOTS), np.uint8))
 
     def __post_init__(self) -> None:
         # The compiled segmenter checks no bounds, and relies on these.
@@ -140,6 +148,8 @@ class Index:
             raise ValueError(f"the index has an empty word, or one of over {MAX_WORD} letters")
         if not all(self.table.spells(rule.letters + rule.restore) for rule in self.rules):
             raise ValueError("a rule has a letter that the index's table lacks")
+        if self.profiles.shape != (len(self.members), SLOTS):
+            raise ValueError("the index needs a profile for each of its languages")
         for key, grams in self.grams.items():
             sizes = set(map(len, grams))
             if not (0 < key < 1 << 16 and len(sizes) <= 1 and sizes <= {*range(2, MAX_GRAM + 1)}):
@@ -155,6 +165,7 @@ class Index:
         morphemes: Iterable[str] = (),
         notice: str = "",
         table: LetterTable = LATIN_1,
+        tagger: Tagger | None = None,
     ) -> Self:
         """Of words that are equal, or differ only in accents, the first is preferred."""
         rows = [(table.encode(word), cuts, classes) for word, cuts, classes in entries]
@@ -168,6 +179,7 @@ class Index:
             tuple(morphemes),
             notice,
             table,
+            tagger=tagger,
         )
 
     def __len__(self) -> int:
@@ -196,6 +208,8 @@ class Index:
     @cached_property
     def format_version(self) -> int:
         """The lowest version that can hold this index."""
+        if self.tagger or self.members:
+            return 3
         new_rules = any(getattr(rule, name) for rule in self.rules for name in _ADDED_IN_2)
         return 2 if new_rules or self.grams or self.table != LATIN_1 else 1
 
@@ -229,27 +243,43 @@ class Index:
             header["format_version"] = self.format_version
             header["table"] = asdict(self.table)
             header["grams"] = {key: sorted(self.grams[key]) for key in sorted(self.grams)}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        if self.format_version > 2:
+            header |= {"tagger": bool(self.tagger), "members": len(self.members)}
+        if self.tagger:
+            arrays |= {name: getattr(self.tagger, name) for name in _TAGGER_ARRAYS}
+        if self.members:
+            arrays["profiles"] = self.profiles
         files = {"index.json": json.dumps(header, ensure_ascii=False).encode()}
-        for name in _ARRAYS:
+        for name, array in arrays.items():
             buffer = io.BytesIO()
-            np.save(buffer, getattr(self, name), allow_pickle=False)
+            np.save(buffer, array, allow_pickle=False)
             files[f"index.{name}.npy"] = buffer.getvalue()
+        for number, member in enumerate(self.members):
+            files |= {f"index.{number}.{name}": data for name, data in member.to_files().items()}
         return files
 
     @classmethod
-    def from_files(cls, files: Mapping[str, bytes]) -> Self:
-        header = json.loads(files["index.json"])
+    def from_files(cls, files: Mapping[str, bytes], prefix: str = "") -> Self:
+        def load(name: str) -> Any:
+            return np.load(io.BytesIO(files[f"{prefix}index.{name}.npy"]), allow_pickle=False)
+
+        header = json.loads(files[f"{prefix}index.json"])
         if header.get("format_version", 1) > FORMAT_VERSION:
             raise ValueError("its index comes from a later release of morphtok")
-        letters, offsets, cuts, classes = (
-            np.load(io.BytesIO(files[f"index.{name}.npy"]), allow_pickle=False) for name in _ARRAYS
-        )
+        letters, offsets, cuts, classes = map(load, _ARRAYS)
         rules = tuple(Rule(**rule) for rule in header["rules"])
         morphemes = tuple(header["morphemes"])
         table = LetterTable(**header["table"]) if "table" in header else LATIN_1
         grams = {int(key): frozenset(runs) for key, runs in header.get("grams", {}).items()}
         notice = header["notice"]
-        return cls(letters, offsets, cuts, classes, rules, morphemes, notice, table, grams)
+        more: dict[str, Any] = {}
+        if header.get("tagger"):
+            more["tagger"] = Tagger(*map(load, _TAGGER_ARRAYS))
+        if numbers := range(header.get("members", 0)):
+            more["members"] = tuple(cls.from_files(files, f"{prefix}index.{n}.") for n in numbers)
+            more["profiles"] = load("profiles")
+        return cls(letters, offsets, cuts, classes, rules, morphemes, notice, table, grams, **more)
 
     @cached_property
     def hash(self) -> str:

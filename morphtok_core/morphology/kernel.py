@@ -17,6 +17,7 @@ from morphtok_core.morphology.kernel_tables import (
     compile_rules,
     gram_slots,
 )
+from morphtok_core.morphology.tagger_kernel import new_scratch, stem_slots, tag_word
 from morphtok_core.native.jit import Array, Word, inline, kernel
 from morphtok_core.native.memory import load, prefetch, store
 
@@ -39,6 +40,8 @@ class Lexicon(NamedTuple):
     next_first: Array  # For each of `Index.first_states`, the one after it, or 0.
     letters: Array  # One record, from `compile_letters`.
     grams: Array  # The hash set of `gram_slots`.
+    weights: Array  # The tagger's, or none.
+    stems: Array  # From `stem_slots`.
 
 
 class Stack(NamedTuple):
@@ -46,10 +49,12 @@ class Stack(NamedTuple):
 
     words: Array
     frames: Array
+    scratch: Array  # The tagger's.
 
 
 def new_stack() -> Stack:
-    return Stack(np.zeros((MAX_DEPTH + 1, MAX_WORD), np.uint8), np.zeros(MAX_DEPTH + 1, _FRAME))
+    words, frames = np.zeros((MAX_DEPTH + 1, MAX_WORD), np.uint8), np.zeros(MAX_DEPTH + 1, _FRAME)
+    return Stack(words, frames, new_scratch())
 
 
 @lru_cache(maxsize=2)
@@ -60,7 +65,9 @@ def compile_lexicon(index: Index | None) -> Lexicon:
     slots = np.zeros(1 << (len(index) * 3 // 2 + 1).bit_length(), np.uint32)
     mask = (1 << len(records).bit_length()) - 1
     tables = *compile_rules(index), compile_letters(index.table), gram_slots(index)
-    lexicon = Lexicon(slots, records, mask, *tables)
+    weights = np.array(index.tagger.weights if index.tagger else [], np.int16)
+    stems = stem_slots(np.array(index.tagger.stems if index.tagger else [], np.int64))
+    lexicon = Lexicon(slots, records, mask, *tables, weights, stems)
     if len(index):
         letters = np.require(index.letters, requirements="W")  # One type, so one compilation.
         _fill(letters, index.offsets, index.cuts, index.classes, lexicon)
@@ -275,4 +282,8 @@ def segment_word(lexicon: Lexicon, stack: Stack, length: int) -> tuple[int, int]
             stack.frames[0]["state"] = lexicon.next_first[stack.frames[0]["state"]]
             entered = stack.frames[0]["state"] != 0
             depth += entered
-    return UNKNOWN, 0
+    if not len(lexicon.weights):
+        return UNKNOWN, 0
+    for letter in range(length):
+        stack.scratch[0]["word"][letter] = lexicon.letters[0]["bare"][stack.words[0, letter]]
+    return BY_RULE, tag_word(lexicon.weights, lexicon.stems, stack.scratch, length)

@@ -1,4 +1,4 @@
-"""An index's rules, letters and runs of letters, as the flat tables that `lexicon.py` reads."""
+"""An index's rules, letters and runs of letters, as the flat tables that `kernel.py` reads."""
 
 import sys
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ _RULE = np.dtype(
 _LETTERS = np.dtype(
     [
         ("plain", np.uint8, 256),  # For each byte, that of the letter without its accent.
+        ("bare", np.int32, 256),  # That letter's code point, which the tagger reads.
         ("hints", np.uint8, HINTS),  # The likely `plain` for the low bits of a code point.
         ("byte_of", np.uint8, sys.maxunicode + 1),  # 0 for a character that the index lacks.
     ]
@@ -39,6 +40,7 @@ def compile_letters(table: LetterTable) -> Array:
     record["plain"][0] = np.frombuffer(table.unaccent, np.uint8)
     for byte, letter in enumerate(table.letters, 1):
         record["byte_of"][0, ord(letter)] = byte
+        record["bare"][0, byte] = ord(table.bare(letter))
         if letter >= "a":
             for case in (letter, letter.upper()) if len(letter.upper()) == 1 else letter:
                 record["hints"][0, ord(case) % HINTS] = table.unaccent[byte]
@@ -94,7 +96,7 @@ def gram_slots(index: Index) -> Array:
     ]
     slots = [0] * (2 << len(keys).bit_length())
     for key in keys:
-        slot = (key * GOLDEN >> 36) % len(slots)  # As `lexicon._home` has it.
+        slot = (key * GOLDEN >> 36) % len(slots)  # As `kernel._home` has it.
         while slots[slot]:
             slot = (slot + 1) % len(slots)
         slots[slot] = key

@@ -1,4 +1,4 @@
-"""The paper's segmenter (§3.1): the index first, then the run-time rules.
+"""The paper's segmenter (§3.1): the index first, then the run-time rules, then any tagger.
 
 This defines the right answer. Saved tokenizers depend on it, so its behaviour never changes: new
 knowledge goes into the index and the rules, which each tokenizer carries with it.
@@ -15,11 +15,12 @@ from morphtok_core.morphology.index import (
     grams_of,
     pieces_of,
 )
+from morphtok_core.morphology.profiles import UNCLAIMED, choose_languages
 
 
 class Segmentation(NamedTuple):
     pieces: list[str]
-    source: Literal["index", "rule", "fallback"]
+    source: Literal["index", "rule", "fallback"]  # A tagger counts as a rule, with no base.
     base: str = ""  # The index entry that answered, or the base that the last rule guessed.
     rules: tuple[Rule, ...] = ()  # Outermost first.
 
@@ -40,16 +41,23 @@ def segment(index: Index, word: str) -> Segmentation:
     >>> segment(index, "casita").pieces
     ['cas', 'it', 'a']
     """
-    unknown = Segmentation(list(word), "fallback")
-    if not word or len(word) > MAX_WORD or not index.table.spells(word):
-        return unknown
+    if 0 < len(word) <= MAX_WORD and index.table.spells(word) and (found := _answer(index, word)):
+        return found
+    if index.members and (member := choose_languages(index.profiles, [word])[0]) != UNCLAIMED:
+        return segment(index.members[member], word)
+    return Segmentation(list(word), "fallback")
+
+
+def _answer(index: Index, word: str) -> Segmentation | None:
     for entry in index.homographs(word):
         if entry.word == word:
             return Segmentation(pieces_of(word, entry.cuts), "index", word)
     for state in index.first_states:
         if found := _analyse(index, word, state, depth=1):
             return Segmentation(pieces_of(word, found.cuts), "rule", found.base, found.rules)
-    return unknown
+    if index.tagger:
+        return Segmentation(pieces_of(word, index.tagger.cuts(index.table.bare(word))), "rule")
+    return None
 
 
 def _analyse(index: Index, word: str, state: int, depth: int) -> _Analysis | None:

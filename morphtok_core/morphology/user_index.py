@@ -1,15 +1,16 @@
-"""An index from users' tables alone, in any alphabet and with no grammar."""
+"""An index from users' tables, in any alphabet and with no grammar."""
 
 import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.dictionary import Dictionary
-from morphtok_core.morphology.index import Rule
+from morphtok_core.morphology.index import Entry, Index, Rule
 from morphtok_core.morphology.letters import LATIN_1, MAX_LETTERS, LetterTable
 from morphtok_core.morphology.readings import Reading, rank_morphemes
 from morphtok_core.morphology.runtime import CLASSES, WordClass
@@ -18,15 +19,13 @@ from morphtok_core.morphology.user_tables import JOINERS, UserRow, read_user_tab
 logger = logging.getLogger(__name__)
 
 NOTICE = "This index holds rows of its maker's own table, whose licence applies to it.\n"
-# `marks.fold` cannot tell which small letter these capitals stand for: it leaves `İ` as it is, and
-# makes `i` of every `I` and `σ` of every `Σ`. So an index takes the difference for an accent.
-_SAME_CAPITAL = {"İ": "i", "ı": "i", "ς": "σ", "ẞ": "ß"}
+FEWEST_EXAMPLES = 50  # With no language to start from, fewer would teach only noise.
 _JOINER = re.compile(f"[{JOINERS}]")
 _TYPED_MARK = re.compile(f"[{re.escape(marks.MARKS.replace('-', '').replace(marks.UNTYPED, ''))}]")
 _ANY_CLASS = int(WordClass.WORD | WordClass.NAME)
 
 
-def build_user_dictionary(urls: Sequence[str]) -> Dictionary:
+def read_user_tables(urls: Sequence[str]) -> list[list[UserRow]]:
     tables = [read_user_table(url, any_alphabet=True) for url in urls]
     for rows in tables:
         if not any(row.analysis for row in rows):  # As when its columns are not what we take.
@@ -34,7 +33,12 @@ def build_user_dictionary(urls: Sequence[str]) -> Dictionary:
                 "%s: gives no cuts. Line %s is read as the word `%s`, of the category `%s`.",
                 *(rows[0].url, rows[0].line, rows[0].word, rows[0].category),
             )
-    table = _letter_table(chain.from_iterable(tables))
+    return tables
+
+
+def build_user_dictionary(tables: Sequence[Sequence[UserRow]], alphabet: str = "") -> Dictionary:
+    """The index spells `alphabet` as well as the rows."""
+    table = _letter_table(chain.from_iterable(tables), alphabet)
     readings = user_readings(tables)
     holders = Counter(
         morpheme
@@ -43,6 +47,34 @@ def build_user_dictionary(urls: Sequence[str]) -> Dictionary:
     )
     morphemes = rank_morphemes((), (), holders)
     return Dictionary.from_readings(readings, _case_rules(table), morphemes, NOTICE, table=table)
+
+
+def build_taught_dictionary(
+    tables: Sequence[Sequence[UserRow]], language: Dictionary | None
+) -> Dictionary:
+    """The rows, and for all other words a tagger that they have taught: the language's, if any."""
+    from morphtok_core.morphology.teaching import correct  # Importing Numba takes a while.
+
+    base = language.index if language else Index.from_entries([], [], table=LetterTable(""))
+    own = build_user_dictionary(tables, base.table.letters)
+    examples = examples_in(own.index, tables)
+    if not language and sum(entry.cuts > 0 for entry in examples) < FEWEST_EXAMPLES:
+        logger.info("Fewer than %s rows have cuts, so other words are not cut.", FEWEST_EXAMPLES)
+        return own
+    index = replace(
+        own.index,
+        tagger=correct(base.tagger, examples, base.table if language else own.index.table),
+        morphemes=tuple(dict.fromkeys(own.index.morphemes + base.morphemes)),
+        notice=base.notice + NOTICE,
+    )
+    return replace(own, index=index, forms=(language.forms if language else {}) | own.forms)
+
+
+def examples_in(index: Index, tables: Sequence[Sequence[UserRow]]) -> list[Entry]:
+    """The entries of the tables' index that teach. A row with only a category does not."""
+    silent = {row.word for rows in tables for row in rows if not row.analysis}
+    entries = map(Entry, index.words(), index.cuts.tolist(), index.classes.tolist())
+    return [entry for entry in entries if entry.cuts or entry.word not in silent]
 
 
 def user_readings(tables: Sequence[Sequence[UserRow]]) -> list[Reading]:
@@ -104,8 +136,8 @@ def _warn_of_rivals(rows: Sequence[UserRow]) -> None:
         )
 
 
-def _letter_table(rows: Iterable[UserRow]) -> LetterTable:
-    seen = set(JOINERS)
+def _letter_table(rows: Iterable[UserRow], alphabet: str) -> LetterTable:
+    seen = set(JOINERS + alphabet)
     for row in rows:
         seen.update(row.word)
         if len(seen) - len(JOINERS) > MAX_LETTERS:
@@ -114,16 +146,9 @@ def _letter_table(rows: Iterable[UserRow]) -> LetterTable:
                 "index holds. Leave out the rows in other scripts."
             )
     letters = seen.difference(JOINERS)
-    if LATIN_1.spells("".join(letters)):
+    if not alphabet and LATIN_1.spells("".join(letters)):
         return LATIN_1
-    alike = {}
-    for letter, plain in _SAME_CAPITAL.items():
-        # Text has `İ` and `ẞ` even where a table in lower case does not.
-        wanted = letter in letters or (letter.isupper() and plain in letters)
-        if wanted and len(letters | {letter, plain}) <= MAX_LETTERS:
-            letters |= {letter, plain}
-            alike[letter] = plain
-    return LetterTable("".join(sorted(letters)), "".join(alike), "".join(alike.values()))
+    return LetterTable.with_capitals(letters)
 
 
 def _case_rules(table: LetterTable) -> list[Rule]:

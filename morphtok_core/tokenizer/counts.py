@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from morphtok_core.morphology import kernel
 from morphtok_core.morphology.index import Index
+from morphtok_core.morphology.profiles import UNCLAIMED, choose_languages
 from morphtok_core.native.jit import Array
 from morphtok_core.tokenizer.alphabet import default_alphabet
 from morphtok_core.tokenizer.chunks import Kind
@@ -17,7 +18,7 @@ from morphtok_core.tokenizer.kernels.count import count_documents, drain_chunks,
 from morphtok_core.tokenizer.kernels.spans import new_block
 from morphtok_core.tokenizer.kernels.spelling import new_speller, spell_all
 from morphtok_core.tokenizer.spelling import MARKERS, OPEN, Edge
-from morphtok_core.tokenizer.strings import Texts, flatten
+from morphtok_core.tokenizer.strings import Texts, arrow_strings, flatten
 
 COUNTER_SLOTS = 1 << 21  # A million distinct spans in about 100 MB.
 
@@ -100,7 +101,23 @@ def spell(index: Index | None, rows: Texts, unknown_edge: Edge, *, words: bool =
     speller = new_speller(default_alphabet().table, kernel.compile_lexicon(index), unknown_edge)
     # A writable copy has the type of the encoder's block, so both share their compiled steps.
     spell_all(speller, text.copy(), offsets, words, spelling, edges, ends[1:], kinds, sources)
-    return Spelt(spelling[: ends[-1]], edges[: ends[-1]], ends, kinds, sources)
+    spelt = Spelt(spelling[: ends[-1]], edges[: ends[-1]], ends, kinds, sources)
+    if index is not None and index.members:
+        _ask_members(index, arrow_strings(rows), spelt, unknown_edge, words)
+    return spelt
+
+
+def _ask_members(index: Index, rows: pa.Array, spelt: Spelt, edge: Edge, words: bool) -> None:
+    """Let each open word's language mark its edges. The spelling is the same in all of them."""
+    unanswered = np.flatnonzero((spelt.kinds == Kind.WORD) & (spelt.sources == Source.FALLBACK))
+    languages = np.full(len(rows), UNCLAIMED)
+    texts = pc.utf8_ltrim(rows.take(unanswered), " ").to_pylist()
+    languages[unanswered] = choose_languages(index.profiles, texts)
+    by_byte = np.repeat(languages, np.diff(spelt.offsets))
+    for number in np.unique(languages[languages != UNCLAIMED]).tolist():
+        theirs = spell(index.members[number], rows.filter(languages == number), edge, words=words)
+        spelt.edges[by_byte == number] = theirs.edges
+        spelt.sources[languages == number] = theirs.sources
 
 
 def count_words(chunks: pa.RecordBatch) -> pa.RecordBatch:

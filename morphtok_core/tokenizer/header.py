@@ -7,7 +7,7 @@ from typing import Any
 
 from morphtok_core.versions import parse_versioned
 
-FORMAT_VERSION = 2  # The newest. A tokenizer that version 1 can describe is saved as version 1.
+FORMAT_VERSION = 3  # The newest. A tokenizer is saved as the lowest version that describes it.
 HEADER = "morphtok.json"
 MODEL = "tokenizer.json"  # What stock libraries read, where they can run the tokenizer.
 

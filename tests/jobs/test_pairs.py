@@ -31,7 +31,9 @@ OPTIONS = {
         "word-portable": ["--kind", "word", "--portable"],
         "bpe": ["--kind", "bpe"],
     },
-    "language": {code: ["--language", code] for code in ("es", "en", "es,en", "none")},
+    "language": {
+        code: ["--language", code] for code in ("es", "en", "es,en", "none", "auto", "hi")
+    },
     "command": {"run": [], "steps": [], "rebuild": []},
     "shuffle": {f"shuffle-{name}": ["--shuffle", name] for name in ("global", "split", "none")},
     "mix": {

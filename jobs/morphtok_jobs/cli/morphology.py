@@ -19,7 +19,7 @@ _index_option = click.option(
 _language_option = click.option(
     "--language",
     metavar="CODES",
-    help="Whose morphemes: es (the default), en, es,en, or none for only the rows of --lexicon.",
+    help="Whose morphemes: codes from `morphtok languages`, as in de or es,en, or none. [es]",
 )
 _lexicon_option = click.option(
     "--lexicon",
@@ -52,6 +52,7 @@ def segment(
     Example:
       morphtok segment casita explicándoselas
       morphtok segment --language en unhappiness
+      morphtok segment --language tr evlerimizden
     """
     from morphtok_core.evaluation.segmenting import segment_text
     from morphtok_core.languages.indexes import choose_dictionary
@@ -126,7 +127,9 @@ def index(
     dictionary = load_dictionary(language, options)
     if out:
         dictionary.save(out)
-    counts = [*dictionary.forms.items(), ("distinct forms", len(set(dictionary.index.words())))]
+    counts = list(dictionary.forms.items())
+    if words := set(dictionary.index.words()):
+        counts.append(("distinct forms", len(words)))
     rows = [{"category": name or "(none)", "forms": f"{count:,}"} for name, count in counts]
     click.echo(format_table(rows))
 

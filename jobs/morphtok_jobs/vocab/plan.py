@@ -42,7 +42,14 @@ class VocabularyPlan:
         if settings.kind == "morph":
             _check_mix(settings, spec, found)
             meanwhile = functools.partial(compile_in_background, spec)
-            index = choose_index(language, settings.lexicon, settings.index, meanwhile)
+            index = choose_index(
+                language, settings.lexicon, settings.index, meanwhile, portable=settings.portable
+            )
+            if index.members and not settings.portable:
+                raise MorphtokError(
+                    f"{storage.redact(settings.index or '')}: holds a mix of languages that only "
+                    "--portable can use. Give that, or an index of one language."
+                )
             return cls(settings, spec, index, found)
         if language or settings.lexicon:
             _log.warning("--language and --lexicon do not shape a %s vocabulary.", settings.kind)

@@ -63,7 +63,7 @@ def _segment_run(speller: Speller, length: int) -> tuple[int, int]:
         byte = byte_of[np.uint32(speller.codes[letter])]
         speller.stack.words[0, letter] = byte
         spelt &= byte != 0
-    if not spelt or len(speller.lexicon.records) == 1:
+    if not spelt or (len(speller.lexicon.records) == 1 and not len(speller.lexicon.weights)):
         return UNKNOWN, 0
     return segment_word(speller.lexicon, speller.stack, length)
 

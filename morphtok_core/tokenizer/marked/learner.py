@@ -18,10 +18,7 @@ from morphtok_core.tokenizer.marked.vocabulary import (
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
 from morphtok_core.tokenizer.stable_ids import keep_places
 
-# A `morph` vocabulary starts with the Spanish letters, so that what falls back becomes characters.
-_LETTERS = [
-    f"{mark}{letter}" for letter in "abcdefghijklmnopqrstuvwxyzáéíñóúü" for mark in ("", "##")
-]
+_SPANISH_LETTERS = "abcdefghijklmnopqrstuvwxyzáéíñóúü"
 
 
 def learn_plain(
@@ -51,7 +48,10 @@ def _plain_entries(spec: VocabularySpec, tables: CountTables, index: Index | Non
     """Return the entries that follow the fixed tokens in one of the papers' vocabularies."""
     if index is None:
         return _extend([], chain(_seed_pieces(spec), _column(tables.pieces, "piece")), _room(spec))
-    corpus = chain(_LETTERS, _column(tables.pieces, "piece"))
+    # The vocabulary starts with letters, so that what falls back becomes characters.
+    letters = index.table.letters if index.tagger else _SPANISH_LETTERS
+    singles = (mark + letter for letter in letters if letter != "'" for mark in ("", "##"))
+    corpus = chain(singles, _column(tables.pieces, "piece"))
     words = (_word_piece(word) for word in _column(tables.unknown_words, "word"))
     if spec.size is None:
         entries = _extend([], chain(corpus, index.morphemes), None)

@@ -26,6 +26,10 @@ class Model:
     whole_words: bool  # Whether a word without an analysis is looked up before it is spelt out.
     compact: bool
 
+    def __post_init__(self) -> None:
+        if self.index is not None and self.index.members:
+            raise ValueError("only a portable vocabulary can hold this mix of languages")
+
     @property
     def kind(self) -> str:
         return "word" if self.index is None else "morph"

@@ -31,7 +31,8 @@ def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: i
     texts = pa.concat_arrays([texts, pa.array(more, texts.type)])
     counts = np.append(counts, list(more.values()))
     prices = counts * (_MARGINAL_PRICE / marginal)
-    if index is not None:
+    # Beside a tagger or members, a few entries are a user's examples, and stand for no others.
+    if index is not None and (len(index) > size or not (index.tagger or index.members)):
         forms, shares = _likely_forms(index, texts, min(_FORMS_PER_ENTRY * size, len(texts)))
         texts = pa.concat_arrays([texts, forms.cast(texts.type)])
         counts = np.append(counts, np.ones(len(forms)))
