@@ -27,6 +27,7 @@ class _Analysis(NamedTuple):
     odds: float
     has_left: bool  # Whether what lies left of the gap is a known base, and so brings its cuts.
     has_right: bool
+    link: int = 0  # The letters before the gap that only join two bases, and are cut off too.
 
 
 class Derivations:
@@ -84,11 +85,13 @@ class Derivations:
             total, found = 1.0, [0.0] * len(lemma)
             for analysis in rivals[lemma, number]:
                 total += analysis.odds
-            for gap, odds, has_left, has_right in rivals[lemma, number]:
+            for gap, odds, has_left, has_right, link in rivals[lemma, number]:
                 if (chance := odds / total) < _NEGLIGIBLE:
                     continue
-                found[gap] += chance
-                for start, base in [(0, lemma[:gap])] * has_left + [(gap, lemma[gap:])] * has_right:
+                for place in {gap - link, gap}:
+                    found[place] += chance
+                left, right = (0, lemma[: gap - link]), (gap, lemma[gap:])
+                for start, base in [left] * has_left + [right] * has_right:
                     self._uses[base] += chance > 0.5
                     for place, inner in enumerate(self._inside(base, lemma), start):
                         found[place] += chance * inner
@@ -123,7 +126,7 @@ class Derivations:
             [[k for k in kinds if kinds[k] != lemma] if kinds else () for lemma, kinds in bases],
         )
         for (lemma, gap), matched, unmatched in _likely(cuts, odds, shares):
-            matched *= _SUFFIX_CREDIT * (_SHORT_CREDIT if gap <= _SHORTEST_BASE else 1)
+            matched *= _SUFFIX_CREDIT * _credit(gap)
             best = max(matched, unmatched * (gap >= _SHORTEST_BASE))
             yield lemma, _Analysis(gap, best, matched > 0, False)
 
@@ -155,13 +158,14 @@ class Derivations:
             if before and before != {lemma[gap - 1]}:
                 matches[number] = ("bound",)
         for (lemma, gap), matched, unmatched in _likely(cuts, *weigh()):
-            best = max(matched * _PREFIX_CREDIT, unmatched * (ends[lemma] - gap >= _SHORTEST_BASE))
+            matched *= _PREFIX_CREDIT * _credit(ends[lemma] - gap)
+            best = max(matched, unmatched * (ends[lemma] - gap >= _SHORTEST_BASE))
             yield lemma, _Analysis(gap, best, False, matched > 0)
 
     def _compounds(self) -> Iterator[tuple[str, _Analysis]]:
         """Both sides are known, at lengths at which that is commoner than either alone suggests."""
         firsts, ends = set(chain(self._bases, self._rows)), self._stem_ends
-        counts, both = Counter[tuple[int, int, bool, bool]](), []
+        counts, both, unjoined = Counter[tuple[int, int, bool, bool]](), [], []
         for lemma, end in ends.items():
             for gap in range(_SHORTEST_BASE, min(end - 2, len(lemma) - _SHORTEST_BASE) + 1):
                 lengths = min(gap, 7), min(len(lemma) - gap, 7)
@@ -169,11 +173,35 @@ class Derivations:
                 counts[*lengths, left, right] += 1
                 if left and right:
                     both.append((lemma, gap, lengths))
+                elif right and len(lemma) - gap > _SHORTEST_BASE:
+                    unjoined.append((lemma, gap))
         for lemma, gap, lengths in both:
             alone = (counts[*lengths, True, False] + 1) * (counts[*lengths, False, True] + 1)
             odds = counts[*lengths, True, True] * (counts[*lengths, False, False] + 1) / alone - 1
             if odds > 0:
-                yield lemma, _Analysis(gap, odds, True, True)
+                yield lemma, _Analysis(gap, odds * _credit(min(lengths)), True, True)
+        yield from self._linked(unjoined)
+
+    def _linked(self, heads: Sequence[tuple[str, int]]) -> Iterator[tuple[str, _Analysis]]:
+        """Compounds with a letter or two between their bases: Beruf-s-gruppe."""
+        cuts = [
+            (lemma, gap, link)
+            for lemma, gap in heads
+            for link in (1, 2)
+            if gap - link >= _SHORTEST_BASE
+        ]
+        odds, _ = weigh_affixes(
+            (lemma[gap - link : gap] for lemma, gap, link in cuts),
+            (min(gap - link, 8) for _, gap, link in cuts),
+            [(_LEMMA,) * (lemma[: gap - link] in self._bases) for lemma, gap, link in cuts],
+        )
+        for (lemma, gap, link), each in zip(cuts, odds.tolist(), strict=True):
+            if each:
+                yield lemma, _Analysis(gap, each * _SUFFIX_CREDIT, True, True, link)
+
+
+def _credit(base_length: int) -> float:
+    return _SHORT_CREDIT if base_length <= _SHORTEST_BASE else 1
 
 
 def _likely(
