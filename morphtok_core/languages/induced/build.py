@@ -21,8 +21,11 @@ _NOTICE = """\
 The {name} cuts are learnt from the word list of simplemma 2.0.0 by Adrien Barbaresi and
 contributors (https://github.com/adbar/simplemma; code under the MIT licence). Its lists draw on the
 lemmatization lists of Michal Měchura (Open Database License), Wiktionary as packaged by the Kaikki
-project (CC BY-SA), FreeLing, spaCy's lookups data, UniMorph, and the Wikinflection corpus of Eleni
-Metheniti (CC BY 4.0). Each keeps its own licence, which applies to this index if you publish it.
+project (CC BY-SA), FreeLing (whose COPYING file gives each dictionary's licence), spaCy's lookups
+data (MIT), UniMorph (CC BY-SA), and the Wikinflection corpus of Eleni Metheniti (CC BY 4.0). Polish
+also draws on PoliMorf and SGJP, by Zygmunt Saloni, Marcin Woliński and others (2-clause BSD), and
+Turkish on O. Bilgin's resources at Zargan (CC BY 4.0). The `licenses` folder of simplemma's source
+has the texts. Each list keeps its own licence, which applies to this index if you publish it.
 """
 _LEAST_USES = 10  # Of a letter. Rarer ones are strays from other alphabets.
 _ROOM = 32  # Letters that are left for users' rows.
