@@ -44,7 +44,7 @@ def chosen(monkeypatch):
     """Stand in for the built-in indexes, which are slow to build, and list what was asked for."""
     asked, choose = [], judge.choose_index
 
-    def choose_index(language, lexicons, index):
+    def choose_index(language, lexicons, index, portable=False):
         asked.append(language)
         return choose(language, lexicons, index) if index or lexicons else INDEX
 
@@ -261,10 +261,11 @@ def test_a_sample_is_bounded_and_weighs_documents_by_length(ours, write, tmp_pat
 
 
 def test_the_judge_of_a_tokenizer_that_carries_no_index(bytewise, chosen, tmp_path, caplog):
-    def choose(kind, **settings):
+    def choose(kind, texts=(), **settings):
         tokenizer = Tokenizer(bytewise().tokenizer.encoding)
         tokenizer.kind = kind
-        found = judge.choose_judge(tokenizer, settings | ({"kind": kind} if settings else {}))
+        keys = settings | ({"kind": kind} if settings else {})
+        found = judge.choose_judge(tokenizer, keys, list(texts))
         return found.name, found.taught, chosen[-1]
 
     both = "the built-in Spanish and English index"
@@ -275,6 +276,8 @@ def test_the_judge_of_a_tokenizer_that_carries_no_index(bytewise, chosen, tmp_pa
     assert choose("morph") == (both, None, "es,en")  # from --tokenizer
     assert choose("morph", index=str(tmp_path / "gone")) == (both, None, "es,en")
     assert "gone" in caplog.text
+    german = ["Die Mühle steht am Fluss, und das Wasser kommt aus den Bergen. Sie ist sehr alt."]
+    assert choose("word", german, index=None) == ("the built-in German index", False, "de")
 
 
 def test_no_token_passes_for_a_missing_end_of_text(bytewise):

@@ -10,6 +10,7 @@ from numba.extending import is_jitted
 ROOT = Path(__file__).parents[2]
 TESTS = [
     "corpus/formats/test_fast_paths.py",
+    "morphology/test_tagger.py",
     "tokenizer/test_portable.py",
     "tokenizer/test_properties.py",
     "tokenizer/test_weighing.py",

@@ -4,11 +4,13 @@ from dataclasses import replace
 from itertools import islice, product
 from string import ascii_lowercase
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 from morphtok_core import Tokenizer
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
+from morphtok_core.morphology.tagger import Tagger, digest
 from morphtok_core.tokenizer.counts import (
     ChunkCounter,
     Source,
@@ -117,11 +119,14 @@ def padded():
 
 
 @pytest.fixture(scope="session")
-def tokenizers(build, padded):
+def tokenizers(build, padded, index):
     morph, word = build("morph"), build("word")
+    weights = np.random.RandomState(0).randint(-99, 90, 256, np.int16)
+    tagged = replace(index, tagger=Tagger(weights, np.array([digest(*b"cas") << 8 | 1])))
     return {
         "morph": morph,
         "word": word,
+        "tagged": Tokenizer(MarkedEncoding(replace(morph.encoding.model, index=tagged))),
         "mixed": build("morph", word_share=0.2),
         "morph-compact": build("morph", 520, compact=True),
         "word-compact": build("word", 500, compact=True),

@@ -18,6 +18,7 @@ from morphtok_core.tokenizer.standalone import StandaloneTokenizer
 
 pytestmark = pytest.mark.slow
 OURS = ["morph", "word", "mixed", "morph-compact", "word-compact", "morph-65537", "word-65537"]
+OURS += ["tagged"]
 ALL = [*OURS, "bpe", "unigram"]
 
 MORPHEMES = "requete anti rrob cas guap poqu luc camion explicándo pap it cit a o á s es se las"

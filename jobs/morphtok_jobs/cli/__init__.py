@@ -19,6 +19,7 @@ _MODULES = {
     "rebuild": "rebuild",
     "verify": "outputs",
     "inspect": "outputs",
+    "languages": "morphology",
     "segment": "morphology",
     "index": "morphology",
     "evaluate": "morphology",

@@ -1,4 +1,4 @@
-"""`segment`, `index` and `evaluate`: morphology on its own, without Spark."""
+"""`languages`, `segment`, `index` and `evaluate`: morphology on its own, without Spark."""
 
 import json
 import sys
@@ -27,6 +27,46 @@ _lexicon_option = click.option(
     metavar="TSV",
     help="Your own rows of word, category and segmentation. Repeatable.",
 )
+_portable_option = click.option(
+    "--portable",
+    is_flag=True,
+    help="With --language none, let the rows teach other words, as for a portable vocabulary.",
+)
+
+
+@click.command()
+def languages() -> None:
+    """List the codes that --language takes, and what is known of each language's cuts.
+
+    \b
+    Example:
+      morphtok languages
+    """
+    from morphtok_core.languages import FOLDERS
+    from morphtok_core.languages.catalogue import MEASURES, catalogue
+    from morphtok_core.languages.detection import is_recognised
+    from morphtok_core.textio.layout import format_table
+
+    def automatic(code: str) -> str:
+        if not catalogue()[code].automatic:
+            return "no: cuts may not help"
+        return "yes" if is_recognised(code) else "no: not detected"
+
+    rows = [
+        {
+            "code": code,
+            "language": listing.name,
+            "cuts": "grammar" if code in FOLDERS else "induced",
+            "chosen by auto": automatic(code),
+            "measured": ", ".join(MEASURES[name] for name in listing.measured) or "not measured",
+        }
+        for code, listing in catalogue().items()
+    ]
+    click.echo(format_table(rows))
+    click.echo(
+        "\nInduced cuts are learnt from lists of word forms, and are rougher than a grammar's. "
+        "Rows of --lexicon improve them."
+    )
 
 
 @click.command()
@@ -34,6 +74,7 @@ _lexicon_option = click.option(
 @click.option("--explain", is_flag=True, help="Add the pieces' types, the lemma and the source.")
 @_language_option
 @_lexicon_option
+@_portable_option
 @_index_option
 @click.option("--tokenizer", metavar="DIR", help="Use the index that this tokenizer carries.")
 def segment(
@@ -41,6 +82,7 @@ def segment(
     explain: bool,
     language: str | None,
     lexicon: tuple[str, ...],
+    portable: bool,
     index_url: str | None,
     tokenizer: str | None,
 ) -> None:
@@ -68,7 +110,7 @@ def segment(
     if tokenizer:
         chosen = _index_of(tokenizer)
     else:
-        dictionary = choose_dictionary(language, lexicon, index_url)
+        dictionary = choose_dictionary(language, lexicon, index_url, portable=portable)
         chosen = dictionary.index
         explainer = Explainer(dictionary.analyses) if explain else None
     for line in words or _standard_input():
@@ -83,6 +125,7 @@ def segment(
 @click.option("--out", metavar="DIR", help="Write the index here, for --index.")
 @_language_option
 @_lexicon_option
+@_portable_option
 @click.option(
     "--priority",
     type=click.Choice(["likeliest", "paper"]),
@@ -102,11 +145,12 @@ def index(
     out: str | None,
     language: str | None,
     lexicon: tuple[str, ...],
+    portable: bool,
     priority: Literal["likeliest", "paper"],
     theme_vowel: Literal["apart", "suffix"],
     oversegment: bool,
 ) -> None:
-    """Build the word-to-morphemes index, and print its forms by category.
+    """Build a language's index, and print how many forms it was made from.
 
     \b
     Example:
@@ -124,7 +168,7 @@ def index(
         check_destination(out, lexicon)
     elif options != IndexOptions() and parse_languages(language):
         raise click.UsageError("These options make an index of your own: give --out DIR for it.")
-    dictionary = load_dictionary(language, options)
+    dictionary = load_dictionary(language, options, portable=portable)
     if out:
         dictionary.save(out)
     counts = list(dictionary.forms.items())
@@ -145,6 +189,7 @@ def index(
 )
 @_language_option
 @_lexicon_option
+@_portable_option
 @_index_option
 @click.option(
     "--input",
@@ -160,6 +205,7 @@ def evaluate(
     tokenizers: tuple[str, ...],
     language: str | None,
     lexicon: tuple[str, ...],
+    portable: bool,
     index_url: str | None,
     inputs: tuple[str, ...],
     errors: bool,
@@ -185,7 +231,7 @@ def evaluate(
 
     data = read_gold(gold)
     others = [load_subject(url) for url in tokenizers]
-    chosen = choose_index(language, lexicon, index_url)
+    chosen = choose_index(language, lexicon, index_url, portable=portable)
     subjects = [segmenter_subject(chosen), *others]
     results: morphology.Scores = {
         "tokenizers": {subject.name: morphology.score(subject, data) for subject in subjects}
