@@ -1,7 +1,7 @@
 """Build each language twice from nothing, and round-trip its words through a saved tokenizer.
 
 It prints a row for each of CODES, or for every built-in language, and stops at the first fault.
-The seconds and megabytes are those of the second build, as a whole process.
+The seconds are those of the second build, as a whole process.
 """
 
 import os
@@ -23,18 +23,17 @@ from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType
 _EVERY, _ENTRIES = 40, 2000
 
 
-def build(code: str, folder: Path, hash_seed: int) -> tuple[float, int]:
-    """Return the seconds and the peak megabytes."""
+def build(code: str, folder: Path, hash_seed: int) -> float:
+    """Return the seconds that it took."""
     variables = {"XDG_CACHE_HOME": str(folder / "cache"), "PYTHONHASHSEED": str(hash_seed)}
-    command = ["-m", "morphtok_jobs", "index", "--language", code, "--out", str(folder / "index")]
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    with subprocess.Popen(
-        [sys.executable, *command], env=os.environ | variables, stdout=quiet
-    ) as p:
-        _, status, usage = os.wait4(p.pid, 0)
-    if status:
-        raise click.ClickException(f"{code} does not build.")
-    return time.perf_counter() - start, usage.ru_maxrss // 1024
+    command = [sys.executable, "-m", "morphtok_jobs", "index", "--language", code, "--out"]
+    start = time.perf_counter()
+    done = subprocess.run(
+        [*command, folder / "index"], env=os.environ | variables, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise click.ClickException(f"{code} does not build: {done.stderr}")
+    return time.perf_counter() - start
 
 
 def files_of(folder: Path) -> dict[str, bytes]:
@@ -63,12 +62,12 @@ def main(codes: tuple[str, ...]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             first, second = Path(scratch, "1"), Path(scratch, "2")
             build(code, first, 1)
-            seconds, megabytes = build(code, second, 2)
+            seconds = build(code, second, 2)
             if files_of(first) != files_of(second):
                 raise click.ClickException(f"{code} gives other bytes the second time.")
             if not round_trips(first):
                 raise click.ClickException(f"{code} does not give its words back.")
-        click.echo(f"{code:4}{seconds:6.1f} s{megabytes:6} MB")
+        click.echo(f"{code:4}{seconds:6.1f} s")
 
 
 if __name__ == "__main__":

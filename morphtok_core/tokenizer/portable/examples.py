@@ -37,6 +37,8 @@ def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: i
         texts = pa.concat_arrays([texts, forms.cast(texts.type)])
         counts = np.append(counts, np.ones(len(forms)))
         prices = np.append(prices, shares * _FORMS_SHARE * math.fsum(np.minimum(prices, 1)))
+    elif index is not None:
+        prices = _favouring_the_rare(prices)
     text, ends = flatten(texts)
     text = text[: ends[-1]]
     starts = np.append(np.flatnonzero(text & 0xC0 != 0x80), len(text)).astype(np.int32)
@@ -83,6 +85,15 @@ def _indented(texts: pa.Array, counts: Array) -> dict[str, float]:
     for indent, count in indents[:_INDENTS]:
         joined |= {end + indent: count * times / lines for end, times in ends[:_LINE_ENDS]}
     return {row: count for row, count in joined.items() if count >= 1 and len(row) <= LONGEST_ROW}
+
+
+def _favouring_the_rare(prices: Array) -> Array:
+    """With no list of forms to draw new words from, the corpus's rare words stand for them.
+
+    A price below the marginal one follows its count to the power of 3/4. A lower power trains
+    better models still, but takes more tokens.
+    """
+    return np.maximum(prices, np.sqrt(prices * np.sqrt(prices * _MARGINAL_PRICE)))
 
 
 def _likely_forms(index: Index, texts: pa.Array, draws: int) -> tuple[pa.Array, Array]:
