@@ -4,12 +4,14 @@
 python scripts/experiments/split_gold.py GOLD_DIR OUT
 
 writes OUT/development/, to study, and OUT/held-out/, to score. A quarter of segmentation.json is
-set aside, and a third of english.tsv and of derivations.tsv where GOLD_DIR has them.
+set aside, and a third of english.tsv and of derivations.tsv where GOLD_DIR has them. Of czech.tsv,
+finnish.tsv and turkish.tsv it is a half, which can serve as a table that teaches the other half.
 """
 
 import hashlib
 import json
 import unicodedata
+import zlib
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -48,6 +50,21 @@ def part_of(key: str, held_out: set[int]) -> str:
     return "held-out" if lot in held_out else "development"
 
 
+def half_of(row: str) -> str:
+    """With no list of the language's prefixes, the root is the longest of the first pieces."""
+    root = max(row.split("\t")[1].split("-")[:3], key=len)
+    return "held-out" if zlib.crc32(root[:FAMILY_LETTERS].encode()) & 1 else "development"
+
+
+TABLES: dict[str, Callable[[str], str]] = {
+    "english.tsv": lambda row: part_of(english_family(row), THIRD),
+    "derivations.tsv": lambda row: part_of(derivation_family(row), THIRD),
+    "czech.tsv": half_of,
+    "finnish.tsv": half_of,
+    "turkish.tsv": half_of,
+}
+
+
 def split_segmentations(gold: Path, out: Path) -> None:
     prefixes = set(json.loads((gold / "relevance.json").read_bytes())["prefixes"])
     parts: dict[str, list[object]] = {"development": [], "held-out": []}
@@ -58,10 +75,10 @@ def split_segmentations(gold: Path, out: Path) -> None:
         write(out / name / "segmentation.json", json.dumps(words), len(words))
 
 
-def split_table(table: Path, out: Path, family_of: Callable[[str], str]) -> None:
+def split_table(table: Path, out: Path, part: Callable[[str], str]) -> None:
     parts: dict[str, list[str]] = {"development": [], "held-out": []}
     for row in table.read_text("utf-8").splitlines():
-        parts[part_of(family_of(row), THIRD)].append(row + "\n")
+        parts[part(row)].append(row + "\n")
     for name, rows in parts.items():
         write(out / name / table.name, "".join(rows), len(rows))
 
@@ -77,9 +94,9 @@ def write(path: Path, text: str, words: int) -> None:
 @click.argument("out", type=click.Path(path_type=Path))
 def main(gold: Path, out: Path) -> None:
     split_segmentations(gold, out)
-    for name, family_of in ("english.tsv", english_family), ("derivations.tsv", derivation_family):
+    for name, part in TABLES.items():
         if (gold / name).exists():
-            split_table(gold / name, out, family_of)
+            split_table(gold / name, out, part)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -196,6 +197,13 @@ def test_the_learner_reads_a_bounded_sample_that_stands_for_the_whole(monkeypatc
     chunks = pa.table({"chunk": [f"{n:010}" for n in range(5000)], "count": [2] * 5000})
     sample = examples.choose_rows(chunks, [], None, 100)
     assert (len(sample.text), sample.counts.sum()) == (2000, 10_000)
+
+
+def test_rare_words_stand_for_unseen_ones_where_a_tagger_lists_no_forms(tokenizers):
+    chunks = pa.table({"chunk": [" la", " casa", " luz"], "count": [32, 16, 1]})
+    tagged = replace(Index.from_entries([]), tagger=tokenizers["tagged"].encoding.model.index.tagger)
+    assert examples.choose_rows(chunks, [], None, 2).prices.tolist() == [20, 10, 10 / 16]
+    assert examples.choose_rows(chunks, [], tagged, 2).prices.tolist() == [20, 10, 10 / 8]
 
 
 def test_learning_is_repeatable_and_survives_saving(build, ours, tmp_path):
