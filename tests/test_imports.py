@@ -15,7 +15,7 @@ JOBS = sorted((ROOT / "jobs").rglob("*.py"))
 LAYERS = {
     "morphtok_core": """
         native errors versions storage textio corpus morphology languages tokenizer
-        sample shards evaluation lm
+        sample shards evaluation lm screening
     """.split(),  # noqa: SIM905
     "morphtok_jobs": """
         stopwatch keys spark output tasks count duplicates vocab shards rebuild preview

@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    ValidationInfo,
     field_validator,
 )
 
@@ -31,6 +32,7 @@ _ALWAYS_STORED = {
     *("shuffle", "seed", "shard_tokens", "shard_format", "weights", "token_budget"),
 }
 FOUND = "languages_found"  # Beside these keys in a manifest: the shares that `auto` went by.
+CONTENTS = ("exclude_content", "decontaminate_content")  # And there: digests of those two lists.
 DEFAULT_SIZE = 31_000
 _LEAST_SHARE = 1e-100  # Sizes can be divided by it, and it by them, within a float's range.
 
@@ -85,13 +87,22 @@ class ReadSettings(Keys):
     max_record_bytes: int = Field(ReadOptions().max_record_bytes, gt=0)
     skip_damaged: bool = False
     val_fraction: float = Field(0.01, ge=0, lt=1)
-    deduplicate: bool = False
+    exclude: Annotated[tuple[Url, ...], ONE_OR_MANY] = ()
+    url_field: str | None = None
+    decontaminate: Annotated[tuple[Url, ...], ONE_OR_MANY] = ()
+    near_duplicates: bool = False
+    deduplicate: bool = Field(False, validate_default=True)
     share: Annotated[_Shares, ONE_OR_MANY, AfterValidator(_scaled)] = ()  # They add up to one.
+
+    @field_validator("deduplicate")
+    @classmethod
+    def _implied_by_near_duplicates(cls, value: bool, info: ValidationInfo) -> bool:
+        return value or bool(info.data.get("near_duplicates"))
 
     @property
     def read_options(self) -> ReadOptions:
         names = {field.name for field in dataclasses.fields(ReadOptions)}
-        return ReadOptions(**self.model_dump(include=names))
+        return ReadOptions(**self.model_dump(include=names), with_urls=bool(self.exclude))
 
 
 class VocabularySettings(Keys):

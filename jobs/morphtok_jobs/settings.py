@@ -25,6 +25,7 @@ class Settings(RebuildSettings, ShardSettings, VocabularySettings, ReadSettings)
     input: Annotated[tuple[Url, ...], ONE_OR_MANY] = ()
     out: Url
     tokenizer: Name | None = None  # a path, a URL or a model's name
+    after: Annotated[tuple[Url, ...], ONE_OR_MANY] = ()
     eos_token: str | None = None
     baseline: Annotated[tuple[Name, ...], ONE_OR_MANY] = ()
     dry_run: bool = False
@@ -48,6 +49,17 @@ class Settings(RebuildSettings, ShardSettings, VocabularySettings, ReadSettings)
                 )
         return self
 
+    @model_validator(mode="after")
+    def _urls_are_used(self) -> Self:
+        if self.url_field is not None and not self.exclude:
+            raise ValueError("--url-field is for --exclude. Give a list to exclude, or drop it.")
+        return self
+
+    @property
+    def tokenizer_flag(self) -> str | None:
+        """The flag that gives the tokenizer, if one does."""
+        return "--tokenizer" if self.tokenizer else "--after" if self.after else None
+
     def only(self, group: type[K]) -> K:
         """Return one job's settings, which remember the keys that the user gave."""
         given = self.model_fields_set & group.model_fields.keys()
@@ -67,4 +79,7 @@ class Settings(RebuildSettings, ShardSettings, VocabularySettings, ReadSettings)
             "--index": [self.index],
             "--lexicon": [*self.lexicon],
             "--seed-words": [self.seed_words],
+            "--exclude": [*self.exclude],
+            "--decontaminate": [*self.decontaminate],
+            "--after": [*self.after],
         }

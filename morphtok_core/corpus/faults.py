@@ -1,5 +1,7 @@
 """What can be wrong with a whole input file. Each message names the file and the fix."""
 
+from collections.abc import Sequence
+
 from morphtok_core.errors import MorphtokError
 
 
@@ -15,6 +17,14 @@ class DamagedFileError(MorphtokError):
             f"{self.name}: is damaged: {self.why}. "
             "Fetch it again, or give --skip-damaged to go on without it."
         )
+
+
+class NoTextError(MorphtokError):
+    """A file has `fields`, but none that is known to hold its text."""
+
+    def __init__(self, message: str, fields: Sequence[tuple[str, ...]] = ()) -> None:
+        super().__init__(message)
+        self.fields = fields
 
 
 class NotDataError(Exception):

@@ -21,6 +21,9 @@ class ReadOptions:
     """Conditions on metadata that a record must meet, such as `int_score>=3`."""
     max_record_bytes: int = 256 << 20
     skip_damaged: bool = False
+    with_urls: bool = False
+    url_field: str | None = None
+    """The field that holds a record's URL, if it has no usual name."""
 
     def __post_init__(self) -> None:
         parse_filters(self.filters)

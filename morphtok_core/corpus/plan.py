@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,6 +20,7 @@ from morphtok_core.corpus.formats.probe import Probe, probe_file
 from morphtok_core.corpus.options import ReadOptions
 from morphtok_core.corpus.sources import PassedOver, list_source
 from morphtok_core.corpus.splits import InputFile, Layout, Split
+from morphtok_core.corpus.urls import bind_urls, check_url_field
 from morphtok_core.errors import MorphtokError
 
 SPLIT_BYTES = 128 << 20
@@ -60,21 +61,30 @@ def plan_corpus(
     options: ReadOptions,
     exclude: str | None = None,
     split_bytes: int = SPLIT_BYTES,
+    read_before: Callable[[InputFile], str | None] = lambda _: None,
 ) -> Plan:
     """Plan from the input alone. Fail now on anything that a file's first records can show.
 
-    `exclude` is the job's output folder, which may lie inside a source.
+    `exclude` is the job's output folder, which may lie inside a source. `read_before` gives the
+    reason for passing over a file without opening it.
     """
     plan = Plan()
     probed = [
-        _probe_source(*list_source(number, source, exclude), source, options, plan)
+        _probe_source(*list_source(number, source, exclude), source, options, plan, read_before)
         for number, source in enumerate(sources)
     ]
+    if sources and not any(probed):
+        return plan
     filters = parse_filters(options.filters)
     check_fields_exist([probe for probes in probed for probe in probes], filters)
+    if options.with_urls and options.url_field:
+        check_url_field([probe for probes in probed for probe in probes], options.url_field)
     seen: dict[str, InputFile] = {}
-    for source, probes in zip(sources, probed, strict=True):
-        binding = bind_filters(probes, filters, storage.redact(source))
+    for source, probes in zip(map(storage.redact, sources), probed, strict=True):
+        if not probes:
+            continue
+        bound = bind_urls(probes, options.url_field, source) if options.with_urls else probes
+        binding = bind_filters(bound, filters, source)
         plan.passed_over += binding.passed_over
         plan.notes += dict.fromkeys(binding.notes)
         # Of a file's names, one under `lang=es/` may pass a filter for which it has no field.
@@ -114,8 +124,15 @@ def _real_place(file: InputFile) -> str:
 
 
 def _probe_source(
-    files: list[InputFile], passed_over: PassedOver, source: str, options: ReadOptions, plan: Plan
+    listed: list[InputFile],
+    passed_over: PassedOver,
+    source: str,
+    options: ReadOptions,
+    plan: Plan,
+    read_before: Callable[[InputFile], str | None],
 ) -> list[Probe]:
+    files = [file for file in listed if not read_before(file)]
+    passed_over += [(file.name, reason) for file in listed if (reason := read_before(file))]
     whole = sum(file.size for file in files) <= identity.HASHED_WHOLE_BYTES
     probe = partial(_probe, options=options, source=source, whole=whole)
     is_small = storage.is_local(source) and whole  # Then threads would only wait for each other.
@@ -124,7 +141,7 @@ def _probe_source(
         outcomes = list(map(probe, files) if is_small else pool.map(probe, files))
     probes = [outcome for outcome in outcomes if isinstance(outcome, Probe)]
     passed_over += [outcome for outcome in outcomes if not isinstance(outcome, Probe)]
-    if not probes:
+    if not probes and len(files) == len(listed):
         found = [f"\n  {url}: {reason}" for url, reason in passed_over[:10]]
         found += [f"\n  and {len(passed_over) - 10:,} more"] if passed_over[10:] else []
         problem = "holds no documents. Passed over:" if found else "matches no files."
@@ -171,4 +188,6 @@ def _describe(layout: Layout) -> str:
         parts.append(f"text in the field {field_names([layout.text_field])}")
     else:
         parts.append(f"a document per {layout.format} (see --documents)")
+    if layout.url_field:
+        parts.append(f"URL in {field_names([layout.url_field])}")
     return ", ".join(filter(None, parts))

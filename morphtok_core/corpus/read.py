@@ -47,6 +47,8 @@ class Batch:
     """Where each document starts, as a `SkippedRecord` gives it."""
     done: float = 1.0
     """About how much of the split has been read, from 0 to 1."""
+    urls: pa.Array | None = None
+    """As bytes, if the plan was asked for them and the file has fields."""
 
 
 def read_split(
@@ -59,15 +61,13 @@ def read_split(
     bookmark = Bookmark(step=_SAMPLING_STEP if sampling else None)
     with unchanged(split) as checked:
         marked = replace(checked, file=replace(checked.file, bookmark=bookmark))
-        for texts, records, lines in _documents(marked, options, tally):
-            if sampling or records.size:
+        for batch in _documents(marked, options, tally):
+            if sampling or batch.records.size:
                 done = bookmark.used * (bookmark.place - split.start) / (split.end - split.start)
-                yield Batch(texts, records, lines, min(done, 1.0))
+                yield replace(batch, done=min(done, 1.0))
 
 
-def _documents(
-    split: Split, options: ReadOptions, tally: Tally
-) -> Iterator[tuple[pa.LargeStringArray, NDArray[np.uint64], NDArray[np.int64]]]:
+def _documents(split: Split, options: ReadOptions, tally: Tally) -> Iterator[Batch]:
     file, limit = split.file, options.max_record_bytes
     read_rows = _READERS[file.layout.format]
     if options.skip_damaged:
@@ -86,7 +86,8 @@ def _documents(
         if (large := np.flatnonzero(text_lengths(rows.texts) > limit)).size:
             raise record_too_large(f"{split.place}, line {rows.lines[large[0]]}", limit)
         texts, kept = _sift(rows, filters, split.place, tally)
-        yield texts, (record + kept).astype(np.uint64), rows.lines[kept]
+        urls = rows.columns[-1].cast(pa.binary()).take(kept) if file.layout.url_field else None
+        yield Batch(texts, (record + kept).astype(np.uint64), rows.lines[kept], urls=urls)
         record += len(rows.texts)
 
 
@@ -123,7 +124,7 @@ def _sift(
     faults = dict(rows.faults)
     keep = np.ones(len(rows.texts), np.bool_)
     keep[list(faults)] = False
-    for condition, column in zip(filters, rows.columns, strict=True):
+    for condition, column in zip(filters, rows.columns[: len(filters)], strict=True):
         failed = keep & ~compare.keeps(condition, column, name)
         if missing := int((failed & np.asarray(column.is_null())).sum()):
             tally.filtered[f"{condition.field} is missing"] += missing

@@ -5,12 +5,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
+import pyarrow as pa
+
 from morphtok_core import storage
 from morphtok_core.corpus.filters.conditions import Filter
 
 FieldPath = tuple[str, ...]
 # The last three are plain text, named after what one document is.
 Format = Literal["parquet", "arrow", "jsonl", "json", "csv", "paragraph", "line", "file"]
+
+
+class _Url:
+    """It is read as a filter's field is, but a value that is no text is only a missing URL."""
+
+    type = pa.binary()
+
+    def convert(self, value: object) -> bytes | None:
+        return value.encode(errors="replace") if isinstance(value, str) else None
+
+
+Column = Filter | _Url
 
 
 @dataclass(frozen=True)
@@ -28,11 +42,18 @@ class Layout:
     header_line: int = 0
     padded: bool = False
     quoted: bool = True
+    url_field: FieldPath = field(default=(), repr=False)  # Stored work is named after the `repr`.
+
+    @property
+    def columns(self) -> list[Column]:
+        """How each field but the text is read: the filters' fields, and then the URL."""
+        return [*(condition for condition, _ in self.filters), *[_Url()] * bool(self.url_field)]
 
     @property
     def fields(self) -> list[FieldPath]:
-        """The text field, then each filter's."""
-        return [self.text_field, *(path for _, path in self.filters)]
+        """The text field, then that of each of `columns`."""
+        paths = [self.text_field, *(path for _, path in self.filters)]
+        return paths + [self.url_field] * bool(self.url_field)
 
 
 class Fingerprint(NamedTuple):
@@ -92,6 +113,8 @@ class Duplicates(NamedTuple):
     start: int
     end: int
     checksum: str
+    effect: str
+    """A checksum of only which records go and why, after which the split's counts are named."""
 
 
 @dataclass(frozen=True)

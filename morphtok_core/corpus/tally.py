@@ -46,10 +46,18 @@ class Tally:
     listed: list[SkippedRecord] = field(default_factory=list)
     damaged: dict[str, str] = field(default_factory=dict)
     """What `skip_damaged` left out, and why. None of its records count as read."""
+    without_url: int = 0
+    """Documents that `--exclude` could not judge."""
+    matched: set[int] = field(default_factory=set)
+    """The entries of `--exclude` that have left out a document, by their place in its list."""
 
     @property
     def kept(self) -> int:
         return self.read - self.filtered.total() - self.skipped.total()
+
+    @property
+    def first_bad(self) -> SkippedRecord | None:
+        return min((r for r in self.listed if r.reason not in _HARMLESS), default=None)
 
     def skip(self, record: SkippedRecord) -> None:
         self.skipped[record.reason] += 1
@@ -63,6 +71,8 @@ class Tally:
         self.skipped += other.skipped
         self.repaired += other.repaired
         self.damaged |= other.damaged
+        self.without_url += other.without_url
+        self.matched |= other.matched
         if other.listed:
             records, self.listed = sorted(self.listed + other.listed), []
             seen: Counter[str] = Counter()
@@ -72,6 +82,7 @@ class Tally:
                     self.listed.append(record)
 
     def to_json(self) -> dict[str, Any]:
+        urls = {"without_url": self.without_url, "matched": sorted(self.matched)}
         return {
             "read": self.read,
             "filtered": dict(sorted(self.filtered.items())),
@@ -79,7 +90,7 @@ class Tally:
             "repaired": self.repaired,
             "listed": [record._asdict() for record in sorted(self.listed)],
             "damaged": dict(sorted(self.damaged.items())),
-        }
+        } | (urls if any(urls.values()) else {})
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
@@ -90,6 +101,8 @@ class Tally:
             repaired=data["repaired"],
             listed=[SkippedRecord(**record) for record in data["listed"]],
             damaged=dict(data["damaged"]),
+            without_url=data.get("without_url", 0),
+            matched=set(data.get("matched", ())),
         )
 
     def check_thresholds(self, max_bad_fraction: float = 0.001) -> None:

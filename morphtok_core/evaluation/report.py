@@ -112,6 +112,7 @@ def _gather(
         "commonest": assessment.commonest.model_dump(),
         "document_lengths": _describe_lengths(read_lengths(out, manifest)),
         "records": records,
+        **manifest.model_dump(include={"follows", "exclusion", "decontamination"}),
         "samples": _samples(out, tokenizer, manifest, source_tokens),
     }
 

@@ -13,6 +13,7 @@ from morphtok_core.versions import parse_versioned
 
 FILE = "manifest.json"
 FORMAT_VERSION = 1
+BANDS, BANDS_VERSION = 14, 1  # of the MinHash that an output keeps of each document
 ShardFormat = Literal["datatrove", "megatron"]
 
 
@@ -96,6 +97,34 @@ class Share(BaseModel):
     epochs: float  # how often its tokens are written: below 1 for a sample, above 1 for repeats
 
 
+class Table(BaseModel):
+    """A Parquet file beside the shards, which training does without."""
+
+    path: str
+    rows: int
+    checksum: str
+
+
+class Followed(BaseModel):
+    """An earlier output, whose documents this one leaves out."""
+
+    url: str
+    checksum: str  # its `shards_checksum`
+
+
+class Exclusion(BaseModel):
+    entries: int
+    unmatched: int
+    first_unmatched: list[str]
+    without_url: int  # documents, which stayed
+
+
+class Decontamination(BaseModel):
+    files: list[str]
+    texts: int
+    too_short: int  # to be found on their own
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     shard_format: ShardFormat
@@ -108,6 +137,12 @@ class Manifest(BaseModel):
     train: Part
     val: Part
     shares: list[Share] | None = None  # by source
+    follows: list[Followed] = []
+    exclusion: Exclusion | None = None
+    decontamination: Decontamination | None = None
+    hashes: list[Table] = []  # of all the documents that it holds, or else there are none
+    bands_version: int | None = None  # if they include MinHash bands
+    left_out: list[Table] = []
 
     @property
     def shards(self) -> list[Shard]:
@@ -119,6 +154,11 @@ class Manifest(BaseModel):
         owners: list[Shard | TokenizerEntry] = [*self.shards, self.tokenizer]
         return {path: value for owner in owners for path, value in owner.checksums.items()}
 
+    @property
+    def shards_checksum(self) -> str:
+        """What tells these shards from any others, wherever they are."""
+        return _checksum({shard.path: shard.checksums for shard in self.shards})
+
     def read_from(self, locate: Callable[[str], str]) -> Self:
         """Return a copy whose shards' files are read at `locate(path)`, as before publishing."""
         copy = self.model_copy(deep=True)
@@ -128,7 +168,8 @@ class Manifest(BaseModel):
 
 
 def write_manifest(out: storage.Location, manifest: Manifest) -> None:
-    content = manifest.model_dump(mode="json", exclude=None if manifest.shares else {"shares"})
+    # A key that says nothing is not written, so a new one changes no manifest until it is used.
+    content = {key: value for key, value in manifest.model_dump(mode="json").items() if value}
     text = json.dumps(content | {"checksum": _checksum(content)}, indent=1)
     storage.write_bytes(storage.join(out, FILE), text.encode() + b"\n")
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from morphtok_core import Tokenizer, storage
@@ -14,6 +16,8 @@ from morphtok_core.shards import manifest as manifests
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_core.shards.formats import ORIGIN, find_format, origin_path
 from morphtok_core.shards.manifest import Manifest, Shard
+
+_DECODED_TOKENS = 1 << 20
 
 
 class ShardReader:
@@ -49,6 +53,15 @@ class ShardReader:
     def document(self, number: int) -> NDArray[Any]:
         """Return a document's IDs, its closing end-of-text included."""
         return self.ids(self.ends[number - 1] if number else 0, self.ends[number])
+
+    def texts(self, tokenizer: Tokenizer) -> Iterator[pa.LargeStringArray]:
+        """Decode all the documents, a few megabytes at a time."""
+        bounds = np.append(0, self.ends)
+        cuts = (np.flatnonzero(np.diff(self.ends // _DECODED_TOKENS)) + 1).tolist()
+        for first, last in pairwise([0, *cuts, len(self.ends)]):
+            ids, own = self.ids(bounds[first], bounds[last]), bounds[first : last + 1]
+            documents = (ids[start : end - 1] for start, end in pairwise((own - own[0]).tolist()))
+            yield pa.array(map(tokenizer.decode, documents), pa.large_string())
 
     def _sidecar(self, path: str) -> bytes:
         url = self._shard.url(self._out, path)

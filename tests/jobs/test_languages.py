@@ -17,6 +17,7 @@ from morphtok_jobs.preview import languages
 from morphtok_jobs.preview.sampling import Effort
 from morphtok_jobs.rebuild.store import Store
 from morphtok_jobs.settings import Settings
+from morphtok_jobs.tasks.chain import Chain
 from morphtok_jobs.tasks.corpus import plan_input
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -72,7 +73,7 @@ def chosen(out, tmp_path):
 
 
 def corpus_of(*sources, **reading):
-    return plan_input(tuple(map(str, sources)), ReadSettings(**reading), 0, "/out")
+    return plan_input(tuple(map(str, sources)), Chain(ReadSettings(**reading)), 0, "/out")
 
 
 @pytest.mark.parametrize(

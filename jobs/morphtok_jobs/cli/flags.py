@@ -42,6 +42,20 @@ _COMMON = (
     _flag("--max-record-bytes", value="N", help="The largest record to read. [268435456]"),
     _flag("--skip-damaged", help="Go on past damaged files, and list them."),
     _flag("--deduplicate", help="Keep only the first of the documents that have the same text."),
+    _flag("--near-duplicates", help="The same, for documents that have nearly the same words."),
+    _flag(
+        "--exclude",
+        value="FILE",
+        multiple=True,
+        help="Leave out these URLs and domains, one a line. Repeatable.",
+    ),
+    _flag("--url-field", value="NAME", help="The field with the URL, if it has no usual name."),
+    _flag(
+        "--decontaminate",
+        value="FILE",
+        multiple=True,
+        help="Leave out documents that quote these questions or texts. Repeatable.",
+    ),
     _flag(
         "--share",
         value="X",
@@ -69,6 +83,12 @@ SHARDS = (
         "--tokenizer",
         value="NAME_OR_PATH",
         help="Use this tokenizer, ours or a Hugging Face one, and build none.",
+    ),
+    _flag(
+        "--after",
+        value="OUTPUT",
+        multiple=True,
+        help="Use this output's tokenizer, and leave out what it holds. Repeatable.",
     ),
     _flag("--eos-token", value="TEXT", help="The end-of-text token of a Hugging Face tokenizer."),
     _flag("--shuffle", value="global|split|none", help="How far documents move. [global]"),

@@ -47,8 +47,10 @@ def describe_preview(preview: Preview) -> str:
     if preview.languages is not None:
         rows.insert(2, ("Languages", describe_shares(preview.languages)))
     lines += [labelled(label, value) for label, value in rows]
-    if corpus.reading.deduplicate:
+    if corpus.reading.deduplicate or corpus.earlier:
         lines.append("A sample cannot show duplicates, so these figures still include them.")
+    if corpus.reading.exclude:
+        lines.append("Only the job itself can say which entries of --exclude match nothing.")
     return "\n".join([*lines, "This was a dry run: nothing was written."])
 
 

@@ -37,6 +37,7 @@ def shards(settings: "Settings") -> None:
     Examples:
       morphtok shards --input oscar/es_meta --tokenizer out/es/tokenizer --out out/more
       morphtok shards --input fineweb-edu --tokenizer openai-community/gpt2 --out out/gpt2
+      morphtok shards --input crawl/week2 --after out/week1 --out out/week2
     """
     _run(settings, shards_only=True)
 
@@ -65,13 +66,13 @@ def _run(settings: "Settings", shards_only: bool) -> None:
         from morphtok_jobs.pipeline.report import read_verdicts
         from morphtok_jobs.vocab.built import read_built
 
-        if not settings.tokenizer and (built := read_built(settings.out)):
+        if not settings.tokenizer_flag and (built := read_built(settings.out)):
             click.echo(labelled("Coverage", built.assessment.summary()))
         for verdict in read_verdicts(settings.out):
             click.echo(labelled("Baseline", verdict))
         if storage.exists(report := storage.join(settings.out, "report.html")):
             click.echo(labelled("Report", storage.redact(report)))
-        if not (settings.tokenizer or settings.portable):
+        if not (settings.tokenizer_flag or settings.portable):
             asked = VocabularyType.of(settings.kind, settings.compact)
             built_type = VocabularyType(manifest.tokenizer.type or asked)
             click.echo(labelled("Note", recommend_portable(built_type)))

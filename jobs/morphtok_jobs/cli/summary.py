@@ -9,6 +9,7 @@ from morphtok_core.textio.layout import format_count, format_size
 from morphtok_core.tokenizer.spec import VocabularyType
 from morphtok_jobs.keys import FOUND
 from morphtok_jobs.stopwatch import Stopwatch
+from morphtok_jobs.tasks.lists import describe_exclusion
 
 
 def summarize(out: str, manifest: Manifest) -> str:
@@ -42,6 +43,13 @@ def summarize(out: str, manifest: Manifest) -> str:
         rows.insert(2, ("Separator", f"{tokenizer.eos_token} (ID {tokenizer.eos_id})"))
     if FOUND in manifest.settings:
         rows.insert(2, ("Languages", describe_shares(manifest.settings[FOUND])))
+    rows += [("Follows", earlier.url) for earlier in manifest.follows]
+    if manifest.exclusion:
+        rows.append(("Exclusion", describe_exclusion(manifest.exclusion)))
+    if sought := manifest.decontamination:
+        words = f"{format_count(sought.texts, 'evaluation text')} looked for"
+        short = f"; {sought.too_short:,} are too short to be found on their own"
+        rows.append(("Quotations", words + short * bool(sought.too_short)))
     for number, source in enumerate(manifest.sources if len(manifest.sources) > 1 else []):
         tokens = sum(shard.source_tokens[number] for shard in manifest.train.shards)
         words = f"{tokens / manifest.train.tokens:.1%} of training tokens"

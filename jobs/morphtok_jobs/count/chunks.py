@@ -14,8 +14,7 @@ from morphtok_core.corpus.formats.rows import text_size
 from morphtok_core.tokenizer.counts import ChunkCounter
 from morphtok_jobs.count.counts import Totals
 from morphtok_jobs.count.tables import parquet_writer, read_receipt, text_bytes, write_receipt
-from morphtok_jobs.keys import ReadSettings
-from morphtok_jobs.tasks.chain import read_task
+from morphtok_jobs.tasks.chain import Chain, read_task
 from morphtok_jobs.tasks.task import Task
 
 _SCHEMA = pa.schema({"chunk": pa.string(), "count": pa.int64(), "held_out": pa.bool_()})
@@ -36,7 +35,7 @@ class CountReceipt(BaseModel):
 class TaskCounter:
     """Its tables are made in the worker, and serve all the tasks of a Spark partition."""
 
-    reading: ReadSettings
+    chain: Chain
     verbatim: bool
 
     @cached_property
@@ -60,7 +59,7 @@ class TaskCounter:
                 drain(part)
 
         with storage.open_writer(url) as file, parquet_writer(file, _SCHEMA) as writer:
-            for batch in read_task(task, self.reading, tally):
+            for batch in read_task(task, self.chain, tally):
                 texts = batch.texts
                 if batch.held_out.any():
                     add("val", texts.filter(batch.held_out))

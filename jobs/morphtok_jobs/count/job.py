@@ -13,6 +13,7 @@ from morphtok_core import storage
 from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
+from morphtok_core.shards.manifest import BANDS_VERSION
 from morphtok_jobs.count.chunks import CountReceipt, TaskCounter
 from morphtok_jobs.count.counts import FILE, CountedFile, Counts, Totals, mix_scales, read_counts
 from morphtok_jobs.count.frequencies import ChunkFile, sum_tables
@@ -21,6 +22,7 @@ from morphtok_jobs.output.names import COUNTS, COVERAGE, HASHES, LANGUAGES, STAG
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import counts_name, digest, split_digests
+from morphtok_jobs.tasks.lists import account_for_exclusion, account_for_quotations
 from morphtok_jobs.tasks.once import Done, Work, moves_into
 from morphtok_jobs.tasks.task import Task, run_tasks, stable_tasks
 
@@ -38,12 +40,13 @@ class CountSettings:
 def counts_fingerprint(corpus: Corpus, settings: CountSettings) -> str:
     reading = corpus.reading
     named = zip(
-        corpus.splits, split_digests(corpus.splits, reading, settings.verbatim), strict=True
+        corpus.splits, split_digests(corpus.splits, corpus.chain, settings.verbatim), strict=True
     )
     splits = [(split.file.source, f"splits/{name}.parquet") for split, name in named]
     index = None if settings.index is None else settings.index.hash
     mixing = [(reading.deduplicate, reading.share)] * bool(reading.deduplicate or reading.share)
-    return digest(splits, len(corpus.sources), index, *mixing)
+    near = [BANDS_VERSION] * reading.near_duplicates
+    return digest(splits, len(corpus.sources), index, *mixing, *near)
 
 
 def count_corpus(
@@ -56,8 +59,8 @@ def count_corpus(
         _check(counts.records, counts.total, corpus)
         return counts
 
-    reading, verbatim = corpus.reading, settings.verbatim
-    tasks = stable_tasks(corpus.splits, lambda splits: counts_name(splits, reading, verbatim))
+    reading, chain, verbatim = corpus.reading, corpus.chain, settings.verbatim
+    tasks = stable_tasks(corpus.splits, lambda splits: counts_name(splits, chain, verbatim))
     counted = _count_tasks(context, output, corpus, verbatim, tasks, present)
     tally, sources = Tally(), [Totals() for _ in corpus.sources]
     files: dict[tuple[int, str], list[str]] = defaultdict(list)
@@ -87,10 +90,13 @@ def count_corpus(
     return counts
 
 
-def warn_of_skipped(counts: Counts) -> None:
+def warn_of_skipped(counts: Counts, corpus: Corpus) -> None:
     """Say what counting left out. `run` has no need to: its shard job says the same."""
-    for warning in Tally.from_json(counts.records).warnings():
+    tally = Tally.from_json(counts.records)
+    for warning in tally.warnings():
         _log.warning(warning)
+    account_for_exclusion(corpus.chain, tally)
+    account_for_quotations(corpus.chain, tally)
 
 
 def _count_tasks(
@@ -111,7 +117,7 @@ def _count_tasks(
     # On S3 each place to look costs every task a request.
     earlier = [at for at, names in found.items() if any(task.name in names for task in tasks)]
     work = Work(output, STAGED_COUNTS, earlier, CountReceipt.read)
-    counter = TaskCounter(corpus.reading, verbatim)
+    counter = TaskCounter(corpus.chain, verbatim)
 
     def count(task: Task) -> Done[CountReceipt]:
         return work.once(task.name, partial(counter.count, task))

@@ -5,6 +5,7 @@ found without reading the rest.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import BinaryIO
 
@@ -112,6 +113,33 @@ def write_receipt(writer: pq.ParquetWriter, receipt: str) -> None:
 def read_receipt(url: str) -> bytes:
     with storage.open_reader(url) as file:
         return bytes(pq.read_metadata(file).metadata[b"morphtok"])
+
+
+class GroupWriter:
+    """It writes row groups of one size, so the bytes do not depend on how the rows arrive."""
+
+    def __init__(self, writer: pq.ParquetWriter) -> None:
+        self._writer, self._waiting, self._written, self.rows = writer, list[pa.Table](), 0, 0
+
+    def add(self, rows: pa.Table) -> None:
+        self._waiting.append(rows)
+        self.rows += len(rows)
+        self.write(self.rows - self.rows % _ROWS_PER_GROUP)
+
+    def write(self, end: int) -> None:
+        if count := end - self._written:
+            rows = pa.concat_tables(self._waiting).combine_chunks()
+            self._writer.write_table(rows[:count], _ROWS_PER_GROUP)
+            self._waiting, self._written = [rows[count:]], end
+
+
+@contextmanager
+def open_groups(url: str, schema: pa.Schema) -> Iterator[GroupWriter]:
+    """The file's receipt is its number of rows."""
+    with storage.open_writer(url) as file, parquet_writer(file, schema) as parquet:
+        yield (writer := GroupWriter(parquet))
+        writer.write(writer.rows)
+        write_receipt(parquet, str(writer.rows))
 
 
 def write_table(url: str, table: pa.Table) -> None:

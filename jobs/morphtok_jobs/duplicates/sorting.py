@@ -1,11 +1,13 @@
 """The second stage of deduplication: Spark brings equal hashes together, and the first one wins.
 
-One shuffle goes by hash and finds the copies. Another takes them back to their splits.
+One shuffle goes by hash and finds the copies. Another takes them back to their splits. Both ends
+work through a stream, so the copies of one page may be any number.
 """
 
 import math
+import os
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,41 +16,46 @@ from pyspark import SparkContext
 from morphtok_core import storage
 from morphtok_core.corpus.splits import Duplicates
 from morphtok_core.shards.checksums import checksum_bytes
-from morphtok_jobs.count.tables import read_batches
+from morphtok_core.shards.left_out import Reason
+from morphtok_core.shards.manifest import BANDS
+from morphtok_jobs.duplicates.hashes import HashFile, Rows, read_rows
 from morphtok_jobs.spark.progress import progress
 from morphtok_jobs.spark.shuffle import address, worth_sending
+from morphtok_jobs.tasks.chain import REASON_SHIFT, SPLIT_SHIFT
 
-_HIGH, _LOW, _SPLIT, _RECORD = range(4)  # A row's columns. Splits count through the corpus.
+_HIGH, _LOW, _PLACE = range(3)  # a row's columns
+_ROW_BYTES = 24
 _ROWS_PER_PARTITION = 500_000
 
-Rows = NDArray[np.uint64]
 Parcels = Iterable[tuple[int, bytes]]
 
 
-class HashFile(NamedTuple):
-    url: str
-    first_split: int
-    documents: int
-
-
 def list_duplicates(
-    context: SparkContext, files: Sequence[HashFile], folder: str
+    context: SparkContext, files: Sequence[HashFile], folder: str, earlier: int, within: bool
 ) -> dict[int, Duplicates]:
-    """Write the lists below `folder`. Return each by the number of its split, if it has one."""
-    documents = np.array([file.documents for file in files])
-    partitions = max(1, math.ceil(documents.sum() / _ROWS_PER_PARTITION))
-    readers = min(len(files), max(partitions, context.defaultParallelism))
-    firsts = np.array([file.first_split for file in files], np.uint64)
-    homes = np.minimum((documents.cumsum() - documents) // _ROWS_PER_PARTITION, partitions - 1)
+    """Write the lists below `folder`. Return each by the number of its split, if it has one.
 
-    def by_hash(own: Sequence[HashFile]) -> Parcels:
-        for rows in _collect(_read(own), worth_sending(partitions)):
-            yield from _parcels(rows, rows[:, _HIGH] % np.uint64(partitions), partitions)
+    There are `earlier` outputs. Copies `within` the corpus itself are listed only on request.
+    """
+    partitions = max(1, math.ceil(sum(file.rows for file in files) / _ROWS_PER_PARTITION))
+    readers = min(len(files), max(partitions, context.defaultParallelism))
+    own = [file for file in files if file.first_split >= earlier]
+    firsts = np.array([(file.first_split - earlier) << SPLIT_SHIFT for file in own], np.uint64)
+    documents = np.array([file.documents for file in own])
+    homes = (documents.cumsum() - documents) // _ROWS_PER_PARTITION
+    lists = int(homes[-1]) + 1
+
+    def by_hash(share: Sequence[HashFile]) -> Parcels:
+        read = (rows for file in share for rows in read_rows(file))
+        for rows in _collect(read, worth_sending(partitions)):
+            # A band is odd, so its lowest bit would leave half of the partitions empty.
+            yield from _parcels(rows, (rows[:, _HIGH] >> 1) % partitions, partitions)
 
     def by_split(parcels: Parcels) -> Parcels:
-        for copies in find_copies(np.frombuffer(data, np.uint64) for _, data in parcels):
-            places = homes[np.searchsorted(firsts, copies[:, _SPLIT], "right") - 1]
-            yield from _parcels(copies[:, _SPLIT:], places, partitions)
+        for copies, originals in find_copies(_rows(parcels, 3)):
+            verdicts = _judge(copies, originals, earlier << SPLIT_SHIFT, within)
+            places = homes[np.searchsorted(firsts, verdicts[:, 0], "right") - 1]
+            yield from _parcels(verdicts, places, lists)
 
     with progress(context, "Finding duplicates"):
         return dict(
@@ -56,33 +63,96 @@ def list_duplicates(
             .flatMap(by_hash)
             .partitionBy(partitions, int)
             .mapPartitions(by_split)
-            .partitionBy(partitions, int)
+            .partitionBy(lists, int)
             .mapPartitionsWithIndex(lambda n, parcels: _write(f"{folder}/{n:05}", parcels))
             .collect()
         )
 
 
-def find_copies(parts: Iterable[Rows]) -> Iterator[Rows]:
-    """Yield all rows but the first of each hash. Only those first rows stay in memory."""
-    firsts = np.empty((0, 4), np.uint64)
-    for more in _collect(parts, 2 * _ROWS_PER_PARTITION * firsts.itemsize * 4):
-        rows = np.concatenate([firsts, more.reshape(-1, 4)])
-        # Sorting by one column is much faster than by four, and sets most rows aside.
-        _, group, sizes = np.unique(rows[:, _HIGH], return_inverse=True, return_counts=True)
-        alike = rows[sizes[group] > 1]
-        alike = alike[np.lexsort(alike.T[::-1])]
-        is_copy = np.zeros(len(alike), np.bool_)
-        is_copy[1:] = (alike[1:, :_SPLIT] == alike[:-1, :_SPLIT]).all(axis=1)
-        firsts = np.concatenate([rows[sizes[group] == 1], alike[~is_copy]])
-        yield alike[is_copy]
+def find_copies(parts: Iterable[Rows]) -> Iterator[tuple[Rows, Rows]]:
+    """Yield all rows but the first of each hash, and for each the place of that first one.
+
+    Only first rows stay in memory. The others wait on the disk until the very first is known.
+    """
+    firsts, step = np.empty((0, 3), np.uint64), 2 * _ROWS_PER_PARTITION * _ROW_BYTES
+    scratch = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
+    with tempfile.SpooledTemporaryFile(step, dir=scratch) as waiting:
+        for more in _collect(parts, step):
+            rows = _sorted(np.concatenate([firsts, more]))
+            is_copy = np.zeros(len(rows), np.bool_)
+            is_copy[1:] = (rows[1:, _HIGH] == rows[:-1, _HIGH]) & (
+                rows[1:, _LOW] == rows[:-1, _LOW]
+            )
+            firsts = rows.compress(~is_copy, axis=0)
+            waiting.write(rows.compress(is_copy, axis=0).tobytes())
+        waiting.seek(0)
+        while data := waiting.read(step):
+            copies = np.frombuffer(data, np.uint64).reshape(-1, 3)
+            at = np.searchsorted(firsts[:, _HIGH], copies[:, _HIGH])
+            while (is_other := firsts[at, _LOW] != copies[:, _LOW]).any():
+                at[is_other] += 1
+            yield copies, firsts[at, _PLACE]
 
 
-def _read(files: Sequence[HashFile]) -> Iterator[Rows]:
-    for file in files:
-        for batch in read_batches(file.url):
-            rows = np.column_stack(batch.columns)
-            rows[:, _SPLIT] += np.uint64(file.first_split)
-            yield rows
+def _sorted(rows: Rows) -> Rows:
+    """Sorting by one column is much faster than by all, and settles most rows."""
+    rows = rows.take(np.argsort(rows[:, 0]), axis=0)
+    is_tie = rows[1:, 0] == rows[:-1, 0]
+    tied = np.flatnonzero(np.append(is_tie, False) | np.append(False, is_tie))
+    rows[tied] = rows[tied[np.lexsort(rows[tied].T[::-1])]]
+    return rows
+
+
+def _judge(copies: Rows, originals: Rows, start: int, within: bool) -> Rows:
+    """Return a place and a cause for each copy that goes. The corpus's places begin at `start`."""
+    is_own = originals >= start
+    reasons = np.where(
+        copies[:, _LOW] < BANDS,
+        np.where(is_own, Reason.NEAR_DUPLICATE, Reason.NEAR_EARLIER),
+        np.where(is_own, Reason.DUPLICATE, Reason.EARLIER),
+    )
+    causes = reasons.astype(np.uint64) << REASON_SHIFT | originals - is_own * np.uint64(start)
+    goes = (copies[:, _PLACE] >= start) & (within | ~is_own)
+    return np.column_stack([copies[goes, _PLACE] - start, causes[goes]])
+
+
+def least_causes(parts: Iterable[Rows]) -> tuple[Rows, Rows]:
+    """Return each place once and in order, and the least of its causes."""
+    places = causes = np.empty(0, np.uint64)
+    for more in _collect(parts, _ROWS_PER_PARTITION * _ROW_BYTES):
+        rows = more.take(np.argsort(more[:, 0]), axis=0)
+        starts = np.flatnonzero(np.append(True, rows[1:, 0] != rows[:-1, 0]))
+        found, least = rows[starts, 0], np.minimum.reduceat(rows[:, 1], starts)
+        at = np.searchsorted(places, found)
+        is_known = at < len(places)
+        is_known[is_known] = places[at[is_known]] == found[is_known]
+        causes[at[is_known]] = np.minimum(causes[at[is_known]], least[is_known])
+        places = np.insert(places, at[~is_known], found[~is_known])
+        causes = np.insert(causes, at[~is_known], least[~is_known])
+    return places, causes
+
+
+def _write(url: str, parcels: Parcels) -> Iterable[tuple[int, Duplicates]]:
+    places, causes = least_causes(_rows(parcels, 2))
+    if not len(places):
+        return []
+    cuts = (np.flatnonzero(np.diff(places >> SPLIT_SHIFT)) + 1).tolist()
+    lists = []
+    with storage.open_writer(url) as file:
+        for start, end in zip([0, *cuts], [*cuts, len(places)], strict=True):
+            records = (places[start:end] % (1 << SPLIT_SHIFT)).astype("<u8", copy=False).tobytes()
+            reasons = (causes[start:end] >> REASON_SHIFT).astype(np.uint8)
+            # Releases named a split's counts after its records alone.
+            are_plain = (reasons == Reason.DUPLICATE).all()
+            effect = checksum_bytes(records if are_plain else records + reasons.tobytes())
+            file.write(data := records + causes[start:end].astype("<u8", copy=False).data)
+            listed = Duplicates(url, 16 * start, 16 * end, checksum_bytes(data), effect)
+            lists.append((int(places[start]) >> SPLIT_SHIFT, listed))
+    return lists
+
+
+def _rows(parcels: Parcels, width: int) -> Iterator[Rows]:
+    return (np.frombuffer(data, np.uint64).reshape(-1, width) for _, data in parcels)
 
 
 def _collect(parts: Iterable[Rows], size: int) -> Iterator[Rows]:
@@ -94,7 +164,7 @@ def _collect(parts: Iterable[Rows], size: int) -> Iterator[Rows]:
         if held >= size:
             yield np.concatenate(waiting)
             waiting, held = [], 0
-    if waiting:
+    if held:
         yield np.concatenate(waiting)
 
 
@@ -102,16 +172,3 @@ def _parcels(rows: Rows, places: NDArray[np.integer], partitions: int) -> Parcel
     order, stretches = address(places, partitions)
     ordered = rows.take(order, axis=0)
     return ((partition, ordered[first:end].tobytes()) for partition, first, end in stretches)
-
-
-def _write(url: str, parcels: Parcels) -> Iterator[tuple[int, Duplicates]]:
-    copies = np.frombuffer(b"".join(data for _, data in parcels), np.uint64).reshape(-1, 2)
-    if not len(copies):
-        return
-    splits, records = copies[np.lexsort(copies.T[::-1])].T
-    data = records.astype("<u8").tobytes()
-    storage.write_bytes(url, data)
-    numbers, starts = np.unique(splits, return_index=True)
-    bounds = [*(8 * starts).tolist(), len(data)]
-    for number, start, end in zip(numbers.tolist(), bounds, bounds[1:], strict=False):
-        yield number, Duplicates(url, start, end, checksum_bytes(data[start:end]))

@@ -5,6 +5,8 @@ from morphtok_core.shards import manifest
 MARKER = ".morphtok"
 MANIFEST = manifest.FILE
 SHARDS = "shards"
+KEPT_HASHES = "hashes"
+LEFT_OUT = "left_out"
 TOKENIZER = "tokenizer"
 COUNTS = "counts"
 COVERAGE = f"{COUNTS}/coverage.json"  # It describes the tokenizer, and is published with it.
@@ -12,7 +14,7 @@ HASHES = f"{COUNTS}/hashes"
 LANGUAGES = f"{COUNTS}/languages.json"
 REPORTS = ("report.html", "report.json")
 # What makes an output finished. The manifest is first, because it must be the first to go.
-FINISHED = (MANIFEST, SHARDS, *REPORTS)
+FINISHED = (MANIFEST, SHARDS, KEPT_HASHES, LEFT_OUT, *REPORTS)
 
 # Tasks write only here. Each name below a task's folder is decided by its content, so a straggler
 # from another run can only write the same bytes again, or a file that nobody reads.

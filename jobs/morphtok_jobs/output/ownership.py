@@ -39,6 +39,7 @@ _DIGESTED = re.compile(
     rf"{DRAFT.pattern}|_lease/(\d+|run-{_DIGEST}.*)|_work/(publishing|abandoned)\.json"
     rf"|_work/(drafts/run-|(counts|duplicates|learnt|progress)/)?{_DIGEST}(/.*)?"
     rf"|(_work/counts/splits|_work/hashes|counts/splits|counts/hashes)/{_DIGEST}\.parquet"
+    rf"|(hashes|left_out)/\d{{6,}}-{_DIGEST}\.parquet"
     rf"|history/{_DIGEST}\.(json|parquet)|versions/{_DIGEST}/.*|latest|\.morphtok"
 )
 _TABLE = re.compile(r"counts/(chunks|held_out|morphemes|unknown_words|words)/part-\d{5}\.parquet")
@@ -63,6 +64,7 @@ _RELEASED_COMPANIONS = {"9283d16a5d8db410", "b6b0ec40c632ba10"}
 # Here a user's file is in the way: it has a name that we write, or would be taken for ours.
 _RESERVED = re.compile(
     r"(shards|tokenizer|latest|_lease|_work/progress)(/.*)?|counts|_work|history|versions"
+    "|hashes|left_out"
     rf"|{_TABLE.pattern}|({'|'.join(map(re.escape, _SIGNS))})(/.*)?"
 )
 _SYSTEM = re.compile(r".*/(\.DS_Store|\.nfs\w+|lost\+found/.*)")

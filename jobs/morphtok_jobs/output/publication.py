@@ -23,13 +23,23 @@ from morphtok_core.shards.verification import check_files
 from morphtok_core.storage.lease import Fence
 from morphtok_core.textio.layout import format_size
 from morphtok_core.versions import parse_versioned
-from morphtok_jobs.output.names import ABANDONED, JOURNAL, REPORTS, SHARDS, TOKENIZER, WORK
+from morphtok_jobs.output.names import (
+    ABANDONED,
+    JOURNAL,
+    KEPT_HASHES,
+    LEFT_OUT,
+    REPORTS,
+    SHARDS,
+    TOKENIZER,
+    WORK,
+)
 from morphtok_jobs.output.ownership import DRAFT, Inventory
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 FORMAT_VERSION = 1
+_FOLDERS = {SHARDS, TOKENIZER, KEPT_HASHES, LEFT_OUT}
 _log = logging.getLogger(__name__)
 
 
@@ -102,7 +112,7 @@ def resume(fence: Fence, publication: Publication) -> bool:
         fence.remove(JOURNAL)
         return False
     # A copy to another disk that was cut short leaves its draft there.
-    _each(fence.remove, filter(DRAFT.fullmatch, Inventory(fence.folder).own([SHARDS, TOKENIZER])))
+    _each(fence.remove, filter(DRAFT.fullmatch, Inventory(fence.folder).own(_FOLDERS)))
     _carry_out(fence, publication, [move for move in publication.moves if move.staged in staged])
     return True
 
@@ -166,7 +176,8 @@ def _carry_out(fence: Fence, publication: Publication, moves: Sequence[Move]) ->
         else:  # A stalled delete could hit a successor with the same bytes.
             files = files[:1] + [file for file in files[1:] if file not in successors]
         _record(fence, publication, "withdraw")
-        _remove(fence, files, {file.partition("/")[0] for file in files} & {SHARDS, TOKENIZER})
+        emptied = {file.partition("/")[0] for file in files} & _FOLDERS
+        _remove(fence, files, emptied)
         _record(fence, publication, "place")
     elif publication.step == "place":
         inventory.refuse_foreign(successors)

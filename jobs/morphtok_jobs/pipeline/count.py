@@ -27,5 +27,5 @@ def count_pipeline(settings: Settings) -> Counts:
             counts = count_corpus(context, output, corpus, plan.counting)
         if outdated := outdated_by_counts(output.url):
             output.publish(outdated, [], spent=WORK)
-    warn_of_skipped(counts)
+    warn_of_skipped(counts, corpus)
     return counts

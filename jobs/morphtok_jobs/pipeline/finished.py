@@ -43,6 +43,7 @@ def confirm_finished(
     name, manifest = storage.redact(output.url), read_manifest(output.url)
     finished = modified_at(output.fence.url(MANIFEST))
     changes, doubts = _changed_settings(manifest, settings, tokenizer), []
+    changes += _changed_lists(manifest, guard)
 
     try:
         corpus = guard.plan()
@@ -85,6 +86,18 @@ def _changed_settings(
         before |= group.implied()
         now |= group.implied() | group.stored()
     return differences(before | manifest.settings, now)
+
+
+def _changed_lists(manifest: Manifest, guard: Guard) -> list[str]:
+    """These are never a mere doubt: a takedown must not pass for done."""
+    changes = [
+        f"the content of --{key.removesuffix('_content')}"
+        for key, digest in guard.chain.contents.items()
+        if manifest.settings.get(key, digest) != digest
+    ]
+    followed = {earlier.entry.checksum for earlier in guard.earlier}
+    is_same = followed == {entry.checksum for entry in manifest.follows}
+    return changes + ["the outputs that it follows (--after)"] * (not is_same)
 
 
 def _changed_files(manifest: Manifest, settings: Settings) -> list[str]:

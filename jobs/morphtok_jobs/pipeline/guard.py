@@ -5,6 +5,7 @@ import glob
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from fsspec.utils import glob_translate
@@ -24,7 +25,10 @@ from morphtok_jobs.output.ownership import Inventory
 from morphtok_jobs.output.publication import read_journal
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.stopwatch import stage
+from morphtok_jobs.tasks.chain import Chain
 from morphtok_jobs.tasks.corpus import Corpus, plan_input
+from morphtok_jobs.tasks.earlier import Earlier, open_earlier, warn_of_dropped_tests
+from morphtok_jobs.tasks.lists import open_chain
 
 Reads = Mapping[str, Iterable[str | None]]
 OVERWRITE_ADVICE = "Choose another --out, or add --overwrite to replace it."
@@ -35,8 +39,15 @@ _MARK = b"Written by morphtok.\n"
 class Guard:
     """Stands between a command and `settings.out`, in which it may replace only `replaces`."""
 
-    def __init__(self, settings: Settings, replaces: Sequence[str], reports: bool = False) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        replaces: Sequence[str],
+        reports: bool = False,
+        follows: bool = False,
+    ) -> None:
         self._settings, self._out, self._reports = settings, settings.out, reports
+        self._follows = follows
         self._replaces = [*replaces, WORK, lease.FOLDER]
 
     def check(self) -> None:
@@ -57,11 +68,23 @@ class Guard:
         with self.claim():
             return is_finished(self._out) and any(m.name == MANIFEST for m in interrupted.moves)
 
+    @cached_property
+    @stage("planning")
+    def chain(self) -> Chain:
+        return open_chain(self._settings.only(ReadSettings))
+
+    @cached_property
+    def earlier(self) -> list[Earlier]:
+        """Only a command that writes shards follows other outputs."""
+        return open_earlier(self._settings.after, self._out) if self._follows else []
+
     @stage("planning")
     def plan(self) -> Corpus:
-        settings = self._settings
-        reading = settings.only(ReadSettings)
-        corpus = plan_input(settings.input, reading, settings.max_bad_fraction, self._out)
+        settings, chain = self._settings, self.chain
+        warn_of_dropped_tests(self.earlier, chain.reading)
+        corpus = plan_input(
+            settings.input, chain, settings.max_bad_fraction, self._out, self.earlier
+        )
         self.protect({"--input": [file.url for file in corpus.plan.files]})
         if settings.overwrite or not is_finished(self._out):  # Otherwise nothing is replaced.
             names = [name for name in self._replaces if self._reports or name not in REPORTS]
@@ -120,7 +143,8 @@ class Guard:
             return OVERWRITE_ADVICE
         own = shlex.quote(storage.redact(storage.join(self._out, TOKENIZER)))
         keeping = f"--tokenizer {own}" + " --overwrite" * is_finished(self._out)
-        effect = "puts the given tokenizer in its place" if self._settings.tokenizer else _LEARNING
+        is_given = self._settings.tokenizer or self.earlier
+        effect = "puts the given tokenizer in its place" if is_given else _LEARNING
         return (
             f"To keep the vocabulary and its IDs, give `run` or `shards` `{keeping}`. Without that "
             f"--tokenizer, --overwrite {effect}, and a model trained on the old IDs cannot read "

@@ -47,7 +47,7 @@ def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
             counts = count_corpus(context, output, corpus, plan.counting)
             kept = latest if settings.keep_ids else None
             tokenizer, assessment = learn(context, output, corpus, plan, counts, kept)
-        warn_of_skipped(counts)
+        warn_of_skipped(counts, corpus)
         return add_version(
             store, latest, tokenizer, assessment, counts, plan, fingerprint, settings.max_drift
         )

@@ -19,7 +19,17 @@ from morphtok_jobs.count.job import count_corpus
 from morphtok_jobs.duplicates.job import deduplicated
 from morphtok_jobs.keys import FOUND, ShardSettings, VocabularySettings
 from morphtok_jobs.output.folder import Output, is_finished
-from morphtok_jobs.output.names import COUNTS, FINISHED, MANIFEST, SHARDS, TERMS, TOKENIZER, WORK
+from morphtok_jobs.output.names import (
+    COUNTS,
+    FINISHED,
+    KEPT_HASHES,
+    LEFT_OUT,
+    MANIFEST,
+    SHARDS,
+    TERMS,
+    TOKENIZER,
+    WORK,
+)
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.pipeline.finished import DifferentOutputError, confirm_finished
 from morphtok_jobs.pipeline.guard import Guard
@@ -30,6 +40,7 @@ from morphtok_jobs.shards.job import StagedShards, describe_tokenizer, stage_sha
 from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.stopwatch import stage
 from morphtok_jobs.tasks.corpus import Corpus
+from morphtok_jobs.tasks.earlier import check_same_tokenizer
 from morphtok_jobs.vocab.built import Built, read_built
 from morphtok_jobs.vocab.job import Learnt, build_vocabulary
 from morphtok_jobs.vocab.plan import VocabularyPlan, digest_files
@@ -71,7 +82,7 @@ def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
         with (
             recorded_languages(output, settings, corpus, plan) if plan else nullcontext(),
             spark_context(settings.master) as context,
-            deduplicated(context, output, corpus, keep_hashes=learns) as corpus,
+            deduplicated(context, output, corpus, given) as corpus,
         ):
             tokenizer, built = _learn_unless_given(context, output, corpus, vocabulary)
             shards = stage_shards(context, output, corpus, settings.only(ShardSettings), tokenizer)
@@ -85,19 +96,20 @@ def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
 
 def guard_output(settings: Settings, shards_only: bool) -> tuple[Guard, bool]:
     """Return the command's guard, and whether the command learns its tokenizer."""
-    learns = not (shards_only or settings.tokenizer)
+    learns = not (shards_only or settings.tokenizer_flag)
     if learns and settings.eos_token is not None:
         raise MorphtokError("--eos-token is for a Hugging Face --tokenizer. Give one, or drop it.")
     replaces = [*FINISHED, TOKENIZER, COUNTS] if learns else FINISHED
-    return Guard(settings, replaces, reports=not shards_only), learns
+    return Guard(settings, replaces, reports=not shards_only, follows=True), learns
 
 
 @stage("loading")
 def open_given_tokenizer(settings: Settings, guard: Guard) -> Tokenizer:
-    source = settings.tokenizer or storage.join(settings.out, TOKENIZER)
-    if settings.tokenizer:
+    owner = guard.earlier[0].url if guard.earlier else settings.out
+    source = settings.tokenizer or storage.join(owner, TOKENIZER)
+    if settings.tokenizer_flag:
         if ignored := sorted(settings.only(VocabularySettings).model_fields_set):
-            _log.warning("--tokenizer overrides %s.", ", ".join(ignored))
+            _log.warning("%s overrides %s.", settings.tokenizer_flag, ", ".join(ignored))
     elif not storage.exists(source):
         raise MorphtokError(
             f"{storage.redact(source)} does not exist. Give --tokenizer, or build one with "
@@ -106,6 +118,8 @@ def open_given_tokenizer(settings: Settings, guard: Guard) -> Tokenizer:
     reads = {"--tokenizer": [None if is_hub_name(source) else source]}
     guard.protect(reads)
     tokenizer = open_tokenizer(source, settings.eos_token)
+    if guard.earlier:
+        check_same_tokenizer(guard.earlier[0], tokenizer.hash, storage.redact(source))
     if not _holds(settings.out, tokenizer):  # The folder's own tokenizer is left as it is.
         guard.also_replace(TOKENIZER, reads)
         guard.refuse_new_vocabulary()
@@ -194,7 +208,9 @@ def _stage_tokenizer(output: Output, tokenizer: Tokenizer, built: Built | None) 
 def _publish(
     output: Output, shards: StagedShards, tokenizer: list[Move], report: list[Move]
 ) -> None:
-    withdrawn = [*FINISHED] if is_finished(output.url) else [MANIFEST, SHARDS]
+    withdrawn = (
+        [*FINISHED] if is_finished(output.url) else [MANIFEST, SHARDS, KEPT_HASHES, LEFT_OUT]
+    )
     withdrawn += [TOKENIZER] if tokenizer else []
     manifest = output.stage(lambda url: write_manifest(url, shards.manifest))
     output.publish(withdrawn, [*shards.moves, *tokenizer, *report, *manifest], spent=WORK)

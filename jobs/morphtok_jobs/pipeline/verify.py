@@ -15,6 +15,7 @@ _THREADS = 8
 def find_problems(out: str, manifest: Manifest, master: str | None = None) -> list[str]:
     """Return one line for each way in which `out` differs from its manifest."""
     batches = [list(shard.checksums.items()) for shard in manifest.shards]
+    batches += [[(table.path, table.checksum)] for table in manifest.hashes + manifest.left_out]
 
     def check(batch: list[tuple[str, str]]) -> list[str]:
         return check_files(out, batch)

@@ -39,7 +39,7 @@ def vocab_pipeline(settings: Settings) -> Learnt:
             counts = count_corpus(context, output, corpus, plan.counting)
             learnt = build_vocabulary(context, output, corpus, plan, counts)
         publish_tokenizer(output, learnt)
-    warn_of_skipped(counts)
+    warn_of_skipped(counts, corpus)
     return learnt
 
 

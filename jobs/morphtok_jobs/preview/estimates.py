@@ -74,9 +74,13 @@ def estimate_source(sample: SourceSample, tokenizer: Tokenizer, counts: bool) ->
 
 
 def estimate_job(
-    sources: list[SourceEstimate], reading: ReadSettings, settings: ShardSettings, width: int
+    sources: list[SourceEstimate],
+    reading: ReadSettings,
+    settings: ShardSettings,
+    width: int,
+    hashes: bool,
 ) -> Estimate:
-    """`width` is the bytes of an ID."""
+    """`width` is the bytes of an ID, and `hashes` says whether there is a pass to find copies."""
     held = reading.val_fraction
     tokens, documents = (
         np.array([getattr(s, n) for s in sources]) for n in ("tokens", "documents")
@@ -91,7 +95,7 @@ def estimate_job(
     shard_bytes = (train + val) @ tokens * width + (train + val) @ documents * _SIDECAR_BYTES
     seconds = 0.0
     for source, times in zip(sources, epochs, strict=True):
-        passes = 1 + bool(source.count_seconds) + reading.deduplicate + bool(reading.share)
+        passes = 1 + bool(source.count_seconds) + hashes + bool(reading.share)
         passes *= 1 + reading.skip_damaged
         encodings = min(times, 1) + bool(reading.share)
         seconds += passes * source.read_seconds + encodings * source.encode_seconds

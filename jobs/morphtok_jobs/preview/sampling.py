@@ -21,8 +21,7 @@ from morphtok_core.corpus.formats.rows import text_lengths, text_size
 from morphtok_core.corpus.splits import Split, locate_splits
 from morphtok_core.languages.detection import Excerpts
 from morphtok_core.tokenizer.strings import flatten
-from morphtok_jobs.keys import ReadSettings
-from morphtok_jobs.tasks.chain import read_chain
+from morphtok_jobs.tasks.chain import Chain, read_chain
 from morphtok_jobs.tasks.corpus import Corpus
 
 _SAMPLE_BYTES = 32 << 20  # of text, for all the sources
@@ -66,7 +65,7 @@ class Effort(NamedTuple):
 
 
 def sample_sources(corpus: Corpus) -> list[SourceSample]:
-    reading, options, splits = corpus.reading, corpus.reading.read_options, corpus.plan.splits
+    chain, options, splits = corpus.chain, corpus.reading.read_options, corpus.plan.splits
     size, sources = sum(split.size for split in splits), len(corpus.sources)
     if any(file.layout.filters for file in corpus.plan.files):
         splits = corpus.plan.divided(max(_HEAD_BYTES, size // _MOST_FILTERED_SPLITS), options)
@@ -78,10 +77,10 @@ def sample_sources(corpus: Corpus) -> list[SourceSample]:
         if any(split.file.layout.filters for split in own):
             chosen = _choose(own, _FILTERED_BYTES // sources, filtered=True)
             held, read = (n // sources // len(chosen) for n in (_SAMPLE_BYTES, _FILTERED_BYTES))
-            heads = [_read_head(*each, reading, min(held, _HEAD_BYTES), read) for each in chosen]
+            heads = [_read_head(*each, chain, min(held, _HEAD_BYTES), read) for each in chosen]
         else:
             chosen = _choose(own, _SAMPLE_BYTES // sources, filtered=False) if own else []
-            heads = [_read_head(*each, reading, _HEAD_BYTES) for each in chosen]
+            heads = [_read_head(*each, chain, _HEAD_BYTES) for each in chosen]
         samples.append(SourceSample(heads))
     return samples
 
@@ -99,7 +98,7 @@ def sample_excerpts(corpus: Corpus, effort: Effort) -> list[SourceSample]:
         # A large split gets more of the effort than a small one.
         sizes = np.array([max(split.size, 1) * like_it for split, like_it in chosen], float)
         heads = [
-            _read_excerpts(*each, corpus.reading, int(share * most), int(share * read))
+            _read_excerpts(*each, corpus.chain, int(share * most), int(share * read))
             for each, share in zip(chosen, sizes / sizes.sum(), strict=True)
             if share
         ]
@@ -127,9 +126,7 @@ def _spread(splits: Sequence[Split], wanted: int, scattered: bool) -> list[tuple
     return chosen if 0 in hits else [(splits[0], 0), *chosen]  # Its documents are shown.
 
 
-def _read_head(
-    split: Split, like_it: float, reading: ReadSettings, held: int, read: int = 0
-) -> Head:
+def _read_head(split: Split, like_it: float, chain: Chain, held: int, read: int = 0) -> Head:
     """Hold about `held` bytes of text. With `read`, count on through that much of the split."""
     parts = [_NO_TEXTS]
     is_parquet = split.file.layout.format == "parquet"
@@ -142,32 +139,30 @@ def _read_head(
             return not is_parquet and batch.done * split.size >= read
         return size >= held or batch.done * split.stored >= _UNKEPT_BYTES
 
-    head = _read(split, like_it, reading, take)
+    head = _read(split, like_it, chain, take)
     return replace(head, texts=pa.concat_arrays(parts)) if head.kept_bytes else head
 
 
-def _read_excerpts(
-    split: Split, like_it: float, reading: ReadSettings, most: int, read: int
-) -> Head:
+def _read_excerpts(split: Split, like_it: float, chain: Chain, most: int, read: int) -> Head:
     excerpts = Excerpts(max(most, 2), seed=split.key)
 
     def take(batch: Batch, before: int, size: int) -> bool:
         excerpts.add(*flatten(batch.texts))
         return batch.done > 0 and max(size, batch.done * split.size) >= read
 
-    head = _read(split, like_it, reading, take)
+    head = _read(split, like_it, chain, take)
     texts = pa.array(excerpts.texts, pa.large_string())
     return replace(head, texts=texts) if head.kept_bytes else head
 
 
 def _read(
-    split: Split, like_it: float, reading: ReadSettings, take: Callable[[Batch, int, int], bool]
+    split: Split, like_it: float, chain: Chain, take: Callable[[Batch, int, int], bool]
 ) -> Head:
     """Give `take` each batch, with the bytes of text before and after it, until it has enough."""
     tally, started, size, done = Tally(), time.process_time(), 0, 1.0
     # Hashing a file, or skipping a damaged one, takes a pass over it, which a sample must not cost.
     split = replace(split, file=replace(split.file, fingerprint=None))
-    unrehearsed = reading.model_copy(update={"skip_damaged": False})
+    unrehearsed = replace(chain, reading=chain.reading.model_copy(update={"skip_damaged": False}))
     batches = read_chain(split, unrehearsed, tally, sampling=True)
     try:
         for batch in batches:
@@ -176,7 +171,7 @@ def _read(
                 done = batch.done
                 break
     except DamagedFileError as error:
-        if not reading.skip_damaged:
+        if not chain.reading.skip_damaged:
             raise
         tally, size = Tally(), 0
         tally.damaged[split.file.name] = error.why

@@ -5,17 +5,22 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from morphtok_core.corpus import Tally
 from morphtok_core.shards.documents import ROW, Documents, Pile, cut
 from morphtok_core.shards.sampling import KEY_SPACE, Sampler
 from morphtok_core.shards.spills import Spill, write_spill
 from morphtok_core.shards.writer import ShardWriter
+from morphtok_jobs.duplicates.hashes import hash_table
 from morphtok_jobs.keys import ReadSettings, ShardSettings
+from morphtok_jobs.output.names import KEPT_HASHES, LEFT_OUT
 from morphtok_jobs.shards.receipts import Receipt
+from morphtok_jobs.shards.tables import TableWriter, locate_originals
 from morphtok_jobs.shards.tokens import encode_documents
-from morphtok_jobs.tasks.chain import DocumentBatch, read_task
+from morphtok_jobs.tasks.chain import Chain, DocumentBatch, read_task
 from morphtok_jobs.tasks.once import Work
 from morphtok_jobs.tasks.task import Task
 
@@ -27,18 +32,24 @@ _KEYS_A_TASK = 1 << 40
 
 def encode_task(
     task: Task,
-    reading: ReadSettings,
+    chain: Chain,
     settings: ShardSettings,
     tokenizer: "Tokenizer",
     work: Work[Receipt],
     writer: ShardWriter,
+    starts: NDArray[np.int64],
 ) -> Receipt:
-    encoder = _Encoder(settings, reading, tokenizer)
+    """`starts` is the `split_starts` of all the tasks."""
+    tables = TableWriter(work, task)
+    encoder = _Encoder(settings, chain.reading, tokenizer, tables)
     # Held-out documents are few, so they always go through spills, and fill few shards.
     train, val = (_SpillWriter(work, part, task, settings, tokenizer) for part in ("train", "val"))
 
+    def note_left_out(rows: pa.Table) -> None:
+        tables.add(LEFT_OUT, locate_originals(rows, starts))
+
     def training_documents() -> Iterator[Documents]:
-        for batch in read_task(task, reading, encoder.tally):
+        for batch in read_task(task, chain, encoder.tally, note_left_out):
             kept, held_out = encoder.encode(batch)
             val.add(held_out)
             yield from kept
@@ -46,12 +57,13 @@ def encode_task(
     pieces, shards = training_documents(), []
     if settings.shuffle == "split":
         pieces = _shuffled(pieces, Pile(tokenizer.dtype))
-    if settings.needs_one_pass:
-        for number, shard in groupby(cut(pieces, settings.shard_tokens), lambda pair: pair[0]):
-            name = f"train/{task.name}-{number:04}"
-            shards += writer.write(name, (piece for _, piece in shard))
-    else:
-        train.add(pieces)
+    with tables:
+        if settings.needs_one_pass:
+            for number, shard in groupby(cut(pieces, settings.shard_tokens), lambda pair: pair[0]):
+                name = f"train/{task.name}-{number:04}"
+                shards += writer.write(name, (piece for _, piece in shard))
+        else:
+            train.add(pieces)
     facts = {
         "tally": encoder.tally.to_json(),
         "repeated": encoder.repeated,
@@ -59,16 +71,20 @@ def encode_task(
         "first_lossy": encoder.first_lossy,
         "engine": tokenizer.encoding.engine,
     }
-    return Receipt(
-        shards=shards, spills={"train": train.finish(), "val": val.finish()}, facts=facts
-    )
+    spills = {"train": train.finish(), "val": val.finish()}
+    return Receipt(shards=shards, spills=spills, tables=tables.describe(), facts=facts)
 
 
 class _Encoder:
     def __init__(
-        self, settings: ShardSettings, reading: ReadSettings, tokenizer: "Tokenizer"
+        self,
+        settings: ShardSettings,
+        reading: ReadSettings,
+        tokenizer: "Tokenizer",
+        tables: TableWriter,
     ) -> None:
-        self._settings, self._tokenizer = settings, tokenizer
+        self._settings, self._tokenizer, self._tables = settings, tokenizer, tables
+        self._near = reading.near_duplicates
         self._unsampled = "share" if reading.share else "weight"
         self.tally, self.repeated, self.lossy, self.first_lossy = Tally(), 0, 0, ""
 
@@ -86,6 +102,8 @@ class _Encoder:
             self.lossy += len(lossy)
             self.first_lossy = self.first_lossy or f"{split.place}, line {lossy[0]}"
         texts, records, held_out = batch.texts, batch.records, batch.held_out
+        if len(texts):
+            self._tables.add(KEPT_HASHES, hash_table(texts, batch.words if self._near else None))
         copies = sampler.copies(records, weight)
         copies[held_out] = 0
         self.repeated += int(np.maximum(copies - 1, 0).sum())

@@ -20,15 +20,18 @@ from morphtok_core.storage import redact
 from morphtok_core.textio.layout import format_count
 from morphtok_jobs.keys import ReadSettings, ShardSettings
 from morphtok_jobs.output.folder import Output
+from morphtok_jobs.output.names import KEPT_HASHES, LEFT_OUT
 from morphtok_jobs.output.publication import Move
 from morphtok_jobs.shards.encode import encode_task
 from morphtok_jobs.shards.merge import Merger
 from morphtok_jobs.shards.mixing import measure_task, plan_mix
 from morphtok_jobs.shards.plan import plan_tasks
 from morphtok_jobs.shards.receipts import Receipt, resume_work, shard_moves
+from morphtok_jobs.shards.tables import split_starts, tables_of
 from morphtok_jobs.spark.broadcast import share_tokenizer
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import digest
+from morphtok_jobs.tasks.lists import account_for_exclusion, account_for_quotations
 from morphtok_jobs.tasks.once import Done
 from morphtok_jobs.tasks.task import Task, run_tasks
 
@@ -52,10 +55,14 @@ def stage_shards(
     tokenizer: "Tokenizer",
 ) -> StagedShards:
     """Write the shards under `_work/`, keeping finished work. Nothing is published."""
-    inputs, values = corpus.entries, corpus.reading.stored() | settings.stored()
+    inputs, values = corpus.entries, corpus.chain.stored() | settings.stored()
     terms = {"morphtok": version("morphtok"), "tokenizer": tokenizer.hash, "input": stamps(inputs)}
     if lists := [split.duplicates.checksum for split in corpus.splits if split.duplicates]:
         terms["duplicates"] = digest(lists)
+    if benchmarks := corpus.chain.benchmarks:  # The lists of what was left out point into them.
+        terms["evaluation texts"] = checksum_bytes(
+            benchmarks.places[benchmarks.quotations.owners].tobytes()
+        )
     work = resume_work(output, terms | values)
     width = np.dtype(tokenizer.dtype).itemsize
     first_files = np.searchsorted([file.source for file in inputs], range(len(corpus.sources)))
@@ -63,7 +70,8 @@ def stage_shards(
     writer = ShardWriter(output.url, work.folder, shard_format, first_files)
 
     shared, reading, mix = share_tokenizer(context, tokenizer), corpus.reading, None
-    tasks = plan_tasks(context, corpus, settings, work)
+    chain, tasks = corpus.chain, plan_tasks(context, corpus, settings, work)
+    starts = split_starts(tasks)
 
     def run_pass(name: str, label: str, do: Callable[[Task], Receipt]) -> list[Done[Receipt]]:
         def do_once(task: Task) -> Done[Receipt]:
@@ -75,7 +83,7 @@ def stage_shards(
         measured = run_pass(
             "measure",
             "Measuring shares",
-            lambda task: measure_task(task, reading, settings.seed, shared.get()),
+            lambda task: measure_task(task, chain, settings.seed, shared.get()),
         )
         _account(measured, corpus)
         mix = plan_mix([done.receipt for done in measured], reading.share, settings.token_budget)
@@ -83,7 +91,7 @@ def stage_shards(
     encoded = run_pass(
         "encode",
         "Encoding",
-        lambda task: encode_task(task, reading, weighted, shared.get(), work, writer),
+        lambda task: encode_task(task, chain, weighted, shared.get(), work, writer, starts),
     )
     tally, receipts = _account(encoded, corpus), [done.receipt for done in encoded]
     _announce(encoded)
@@ -102,6 +110,9 @@ def stage_shards(
     lossy = _warn_of_lost_text(receipts)
     train, val = (_part(shards, name) for name in ("train", "val"))
     _check_yield(weighted, reading, tally, train, val)
+    hashes, left_out = tables_of(receipts, KEPT_HASHES), tables_of(receipts, LEFT_OUT)
+    if sum(table.rows for table in hashes) != tally.kept or "token budget" in tally.filtered:
+        hashes = []  # They are not those of the documents that were written.
     described = Manifest(
         shard_format=settings.shard_format,
         token_bytes=width,
@@ -113,8 +124,14 @@ def stage_shards(
         train=train,
         val=val,
         shares=mix.describe(train) if mix else None,
+        follows=[earlier.entry for earlier in corpus.earlier],
+        exclusion=account_for_exclusion(chain, tally),
+        decontamination=account_for_quotations(chain, tally),
+        hashes=hashes,
+        bands_version=manifest.BANDS_VERSION if hashes and reading.near_duplicates else None,
+        left_out=left_out,
     )
-    return StagedShards(described, shard_moves(work.folder, shards))
+    return StagedShards(described, shard_moves(work.folder, shards, hashes + left_out))
 
 
 def _account(done: Sequence[Done[Receipt]], corpus: Corpus) -> Tally:

@@ -17,10 +17,9 @@ from morphtok_core.corpus import Tally
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import Part, Share
 from morphtok_core.shards.sampling import KEY_SPACE, MAX_WEIGHT, Sampler
-from morphtok_jobs.keys import ReadSettings
 from morphtok_jobs.shards.receipts import Receipt
 from morphtok_jobs.shards.tokens import encode_documents
-from morphtok_jobs.tasks.chain import read_task
+from morphtok_jobs.tasks.chain import Chain, read_task
 from morphtok_jobs.tasks.corpus import relative_needs
 from morphtok_jobs.tasks.task import Task
 
@@ -54,10 +53,10 @@ class Mix(NamedTuple):
         return shares
 
 
-def measure_task(task: Task, reading: ReadSettings, seed: int, tokenizer: "Tokenizer") -> Receipt:
+def measure_task(task: Task, chain: Chain, seed: int, tokenizer: "Tokenizer") -> Receipt:
     bins: dict[int, NDArray[np.int64]] = defaultdict(lambda: np.zeros(_BINS, np.int64))
     tally = Tally()
-    for read in read_task(task, reading, tally):
+    for read in read_task(task, chain, tally):
         batch, _, lengths, _ = encode_documents(tokenizer, read, tally)
         file, train = batch.split.file, ~batch.held_out
         draws = Sampler(seed, file.source, file.path).draws(batch.records)

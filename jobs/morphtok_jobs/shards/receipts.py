@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from morphtok_core import storage
 from morphtok_core.shards.checksums import checksum_bytes
-from morphtok_core.shards.manifest import Shard
+from morphtok_core.shards.manifest import Shard, Table
 from morphtok_core.shards.spills import Spill
 from morphtok_core.shards.verification import check_files
 from morphtok_core.shards.writer import staged_path
@@ -29,6 +29,7 @@ class Receipt(BaseModel):
 
     shards: list[Shard] = []
     spills: dict[str, list[Spill]] = {}  # "train" and "val"
+    tables: dict[str, Table] = {}  # by their folders
     facts: dict[str, Any] = {}
 
     def save(self, url: str) -> Self:
@@ -53,11 +54,18 @@ def resume_work(output: Output, terms: Mapping[str, Any]) -> Work[Receipt]:
     return Work(output, folder, [folder], partial(_read_receipt, output.url, folder))
 
 
-def shard_moves(folder: str, shards: Iterable[Shard]) -> list[Move]:
+def staged_table(folder: str, path: str) -> str:
+    """A table's name ends in its checksum, which is known only once it is written."""
+    return staged_path(folder, path.partition("-")[0])
+
+
+def shard_moves(folder: str, shards: Iterable[Shard], tables: Iterable[Table]) -> list[Move]:
     return [
         Move(staged=staged_path(folder, path), name=path, checksum=checksum)
         for shard in shards
         for path, checksum in shard.checksums.items()
+    ] + [
+        Move(staged=staged_table(folder, t.path), name=t.path, checksum=t.checksum) for t in tables
     ]
 
 
@@ -65,7 +73,8 @@ def _read_receipt(out: str, folder: str, url: str) -> Receipt:
     """Nothing is synced to disk, so a power cut can leave a receipt without its files."""
     receipt = Receipt.model_validate(json.loads(storage.read_bytes(url)))
     files = [(s.path, s.checksum) for spills in receipt.spills.values() for s in spills]
-    files += [(move.staged, move.checksum or "") for move in shard_moves(folder, receipt.shards)]
+    moves = shard_moves(folder, receipt.shards, receipt.tables.values())
+    files += [(move.staged, move.checksum or "") for move in moves]
     if problems := check_files(out, files):
         raise ValueError(problems[0])
     return receipt

@@ -10,6 +10,8 @@ from morphtok_core.corpus.splits import Split, locate_splits
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import InputEntry
 from morphtok_jobs.keys import ReadSettings
+from morphtok_jobs.tasks.chain import Chain
+from morphtok_jobs.tasks.earlier import Earlier, read_before
 
 _SHOWN_FILES = 10
 _log = logging.getLogger(__name__)
@@ -17,13 +19,18 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
-    """It lists every file, so a task is sent only `reading` and its own splits."""
+    """It lists every file, so a task is sent only `chain` and its own splits."""
 
     sources: tuple[str, ...]
-    reading: ReadSettings
+    chain: Chain
     max_bad_fraction: float
     plan: Plan
     splits: Sequence[Split]  # the plan's, with all that a task needs to know of them
+    earlier: Sequence[Earlier] = ()
+
+    @property
+    def reading(self) -> ReadSettings:
+        return self.chain.reading
 
     @property
     def source_names(self) -> list[str]:
@@ -39,19 +46,29 @@ class Corpus:
 
 
 def plan_input(
-    sources: tuple[str, ...], reading: ReadSettings, max_bad_fraction: float, out: str
+    sources: tuple[str, ...],
+    chain: Chain,
+    max_bad_fraction: float,
+    out: str,
+    earlier: Sequence[Earlier] = (),
 ) -> Corpus:
     """Check the input, writing nothing and starting no Spark. `out` may lie inside a source."""
     if not sources:
         raise MorphtokError("--input is missing. Give it, or set `input` in the --config file.")
-    plan = plan_corpus(sources, reading.read_options, exclude=out)
+    plan = plan_corpus(sources, chain.reading.read_options, out, read_before=read_before(earlier))
+    if not plan.files:
+        raise MorphtokError(
+            "The input holds no new file: each has been read for an output that this one would "
+            "follow. Nothing was written."
+        )
     for note in plan.notes:
         _log.info(note)
     for url, reason in plan.passed_over[:_SHOWN_FILES]:
         _log.info("Passed over %s: %s.", url, reason)
     if (more := len(plan.passed_over) - _SHOWN_FILES) > 0:
         _log.info(f"Passed over {more:,} more, which the manifest lists.")
-    return Corpus(sources, reading, max_bad_fraction, plan, locate_splits(plan.splits, plan.files))
+    splits = locate_splits(plan.splits, plan.files)
+    return Corpus(sources, chain, max_bad_fraction, plan, splits, earlier)
 
 
 def relative_needs(shares: Sequence[float], sizes: Sequence[float]) -> list[float]:

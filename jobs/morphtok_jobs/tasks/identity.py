@@ -11,7 +11,8 @@ from typing import Any
 
 from morphtok_core.corpus import Split
 from morphtok_core.corpus.identity import Stamped, content_identity, split_identity, stamps
-from morphtok_jobs.keys import ReadSettings
+from morphtok_jobs.keys import CONTENTS, ReadSettings
+from morphtok_jobs.tasks.chain import Chain
 
 _SPLIT_VERSION = 1  # of the files that hold a split's counts or hashes
 
@@ -21,13 +22,15 @@ def digest(*values: object) -> str:
 
 
 def corpus_digest(files: Sequence[Stamped], settings: Mapping[str, Any]) -> str:
-    return digest(stamps(files), [settings[k] for k in ReadSettings.model_fields if k in settings])
+    keys = (*ReadSettings.model_fields, *CONTENTS)
+    return digest(stamps(files), [settings[key] for key in keys if key in settings])
 
 
-def split_digests(splits: Sequence[Split], reading: ReadSettings, verbatim: bool) -> list[str]:
+def split_digests(splits: Sequence[Split], chain: Chain, verbatim: bool) -> list[str]:
     """`verbatim` says how their chunks are counted."""
-    settings = reading.stored() | ({"verbatim": True} if verbatim else {})
-    for key in ("share", "deduplicate"):  # They act on what has been read.
+    settings = chain.stored() | ({"verbatim": True} if verbatim else {})
+    # The first three act on what has been read, and a list is known by its content.
+    for key in ("share", "deduplicate", "near_duplicates", "exclude", "decontaminate"):
         settings.pop(key, None)
     digests = []
     for split in splits:
@@ -38,17 +41,21 @@ def split_digests(splits: Sequence[Split], reading: ReadSettings, verbatim: bool
     return digests
 
 
-def counts_name(splits: Sequence[Split], reading: ReadSettings, verbatim: bool) -> str:
+def counts_name(splits: Sequence[Split], chain: Chain, verbatim: bool) -> str:
     """Return the path within `counts/` of the file that has these splits' chunks."""
-    parts: list[object] = [*split_digests(splits, reading, verbatim)]
-    parts += [(split.key, split.duplicates.checksum) for split in splits if split.duplicates]
+    parts: list[object] = [*split_digests(splits, chain, verbatim)]
+    parts += [(split.key, split.duplicates.effect) for split in splits if split.duplicates]
     return f"splits/{digest(parts) if parts[1:] else parts[0]}.parquet"
 
 
-def hashes_name(splits: Sequence[Split], reading: ReadSettings) -> str:
-    """Stale hashes would lose documents, so a file's content is asked as well as its stamp."""
+def hashes_name(splits: Sequence[Split], chain: Chain, bands: int) -> str:
+    """Stale hashes would lose documents, so a file's content is asked as well as its stamp.
+
+    `bands` is their version, or 0 for none.
+    """
     contents = [content_identity(split.file) for split in splits]
-    return f"{digest(split_digests(splits, reading, verbatim=False), contents)}.parquet"
+    digests = split_digests(splits, chain, verbatim=False)
+    return f"{digest(digests, contents, *[bands] * bool(bands))}.parquet"
 
 
 def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

@@ -51,7 +51,7 @@ def build_vocabulary(
     if learnt := _load(output.url, fingerprint) or _load(kept, fingerprint):
         return learnt
     tokenizer, assessment = learn(context, output, corpus, plan, counts)
-    digest = corpus_digest(corpus.entries, corpus.reading.stored())
+    digest = corpus_digest(corpus.entries, corpus.chain.stored())
     learnt = Learnt(tokenizer, Built(fingerprint=fingerprint, corpus=digest, assessment=assessment))
     output.fence.check()
     learnt.save(kept)

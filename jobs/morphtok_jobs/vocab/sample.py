@@ -9,9 +9,8 @@ from xxhash import xxh3_64_intdigest
 
 from morphtok_core.corpus import Tally
 from morphtok_jobs.count.counts import Counts, mix_scales
-from morphtok_jobs.keys import ReadSettings
 from morphtok_jobs.output.folder import Output
-from morphtok_jobs.tasks.chain import read_task
+from morphtok_jobs.tasks.chain import Chain, read_task
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.task import Task, run_tasks, stable_tasks
 
@@ -33,11 +32,11 @@ def sample_corpus(context: SparkContext, output: Output, corpus: Corpus, counts:
     train_rates = [scale * min(TRAIN_BYTES / mixed_bytes, 1 / max(scales)) for scale in scales]
     measured_rate = MEASURED_BYTES / sum(s.val_bytes or s.train_bytes for s in counts.sources)
     unvalidated = [not source.val_documents for source in counts.sources]
-    reading = corpus.reading
+    chain = corpus.chain
 
     def choose(task: Task) -> dict[tuple[int, float], str]:
         chosen = {}
-        for source, passage, held_out in _passages(task, reading):
+        for source, passage, held_out in _passages(task, chain):
             lot = xxh3_64_intdigest(passage, seed=1) / 2**64  # not the validation split's hash
             if not held_out and lot < train_rates[source]:
                 chosen[_TRAIN, lot] = passage.to_pybytes().decode(errors="ignore")
@@ -54,8 +53,8 @@ def sample_corpus(context: SparkContext, output: Output, corpus: Corpus, counts:
     return sample
 
 
-def _passages(task: Task, reading: ReadSettings) -> Iterator[tuple[int, pa.Buffer, bool]]:
-    for batch in read_task(task, reading, Tally()):
+def _passages(task: Task, chain: Chain) -> Iterator[tuple[int, pa.Buffer, bool]]:
+    for batch in read_task(task, chain, Tally()):
         source = batch.split.file.source
         for text, held in zip(batch.texts, batch.held_out.tolist(), strict=True):
             data = text.as_buffer()

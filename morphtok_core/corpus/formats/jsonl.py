@@ -63,8 +63,8 @@ def parse_clean(block: Lines, layout: Layout) -> Rows | None:
         decode = _decoder(tuple(layout.fields)).decode  # It refuses some keys, such as `a"b`.
         records = list(map(decode, remainders))
         columns = [
-            pa.array(list(map(condition.convert, _column(records, path))), condition.type)
-            for condition, path in layout.filters
+            pa.array(list(map(kind.convert, _column(records, path))), kind.type)
+            for kind, path in zip(layout.columns, layout.fields[1:], strict=True)
         ]
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError):
         return None
@@ -83,7 +83,7 @@ def parse_by_line(block: Lines, layout: Layout) -> Rows:
     records = (
         record if isinstance(record, str) else _values(record, layout) for record in objects(block)
     )
-    return Rows.from_values(records, block.lines, [condition for condition, _ in layout.filters])
+    return Rows.from_values(records, block.lines, layout.columns)
 
 
 def objects(block: Lines) -> Iterator[dict[str, Any] | str]:
@@ -106,7 +106,7 @@ def _values(record: dict[str, Any], layout: Layout) -> list[object] | str:
         values = [object_value(record, layout.text_field)]
     except KeyError:
         return tally.NO_TEXT
-    for _, path in layout.filters:
+    for path in layout.fields[1:]:
         values.append(None)
         with suppress(KeyError):
             values[-1] = object_value(record, path, exact=True)

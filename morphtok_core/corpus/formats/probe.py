@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 
 from morphtok_core.corpus import streams
-from morphtok_core.corpus.faults import DamagedFileError, NotDataError
+from morphtok_core.corpus.faults import DamagedFileError, NotDataError, NoTextError
 from morphtok_core.corpus.fields import (
     field_names,
     find_field,
@@ -125,9 +125,10 @@ def _with_text_field(
     steps = (name or "").partition("[")[0].split(".")
     outer = (find_field(lists, ".".join(steps[:end])) for end in range(1, len(steps) + 1))
     if listed := other if other in lists else next(filter(None, outer), None):
-        raise MorphtokError(
+        raise NoTextError(
             f"{file.name}: its field {field_names([listed])} does not hold text, but a list. "
-            "Join each record's list into one string first, as a chat template does."
+            "Join each record's list into one string first, as a chat template does.",
+            fields,
         )
     if other:
         problem = f"its field {field_names([other])} does not hold text"
@@ -139,7 +140,7 @@ def _with_text_field(
         message += f" Text inside a list ({field_names(lists)}) must be joined into a string first."
     if file.layout.format == "csv":
         message += " The file needs a header row, which Spark writes only with header=True."
-    raise MorphtokError(message)
+    raise NoTextError(message, fields)
 
 
 def probe_file(file: InputFile, options: ReadOptions, source: str) -> Probe:

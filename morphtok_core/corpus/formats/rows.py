@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from morphtok_core.corpus import tally
-from morphtok_core.corpus.filters.conditions import Filter
+from morphtok_core.corpus.splits import Column
 
 # Large enough to hide the Python per batch, small enough to stay in the processor's cache.
 BATCH_BYTES = 2 << 20
@@ -25,38 +25,36 @@ class Rows:
     lines: NDArray[np.int64]
     """Where each record begins, counted from 0 at the start of the split."""
     columns: Sequence[pa.Array] = ()
-    """The field of each of the layout's filters."""
+    """The field of each of the layout's columns."""
     faults: dict[int, str] = field(default_factory=dict)
     """Why a row is bad, by its position here."""
 
     @classmethod
     def from_values(
-        cls, records: Iterable[list[object] | str], lines: Iterable[int], filters: Sequence[Filter]
+        cls, records: Iterable[list[object] | str], lines: Iterable[int], kinds: Sequence[Column]
     ) -> Self:
-        """Collect records parsed in Python: each is a fault, or its text and filtered fields."""
+        """Collect records parsed in Python: each is a fault, or its text and other fields."""
         rows: list[list[object]] = []
         faults = {}
         for row, record in enumerate(records):
-            converted = record if isinstance(record, str) else _convert(record, filters)
+            converted = record if isinstance(record, str) else _convert(record, kinds)
             if isinstance(converted, str):
                 faults[row] = converted
-                converted = [None] * (1 + len(filters))
+                converted = [None] * (1 + len(kinds))
             rows.append(converted)
-        types = [pa.large_binary(), *(condition.type for condition in filters)]
+        types = [pa.large_binary(), *(kind.type for kind in kinds)]
         texts, *columns = (
             pa.array([values[i] for values in rows], kind) for i, kind in enumerate(types)
         )
         return cls(texts, np.fromiter(lines, np.int64), columns, faults)
 
 
-def _convert(record: list[object], filters: Sequence[Filter]) -> list[object] | str:
+def _convert(record: list[object], kinds: Sequence[Column]) -> list[object] | str:
     text, *fields = record
     if not isinstance(text, str | bytes | None):
         return tally.NOT_STRING
     try:
-        values = [
-            condition.convert(value) for condition, value in zip(filters, fields, strict=True)
-        ]
+        values = [kind.convert(value) for kind, value in zip(kinds, fields, strict=True)]
     except (ValueError, OverflowError):
         return tally.FILTER_TYPE
     return [text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text, *values]

@@ -211,7 +211,6 @@ def _find_header(lines: list[str], separators: str, text_field: str | None) -> H
 
 def read_rows(split: Split, limit: int) -> Iterator[Rows]:
     layout = split.file.layout
-    filters = [condition for condition, _ in layout.filters]
     rows = _rows(split, limit)
     _, header = next(rows)
     if header is None:
@@ -228,10 +227,10 @@ def read_rows(split: Split, limit: int) -> Iterator[Rows]:
         lines.append(line)
         size += 64 + sum(map(len, row or ()))
         if size >= BATCH_BYTES:
-            yield Rows.from_values(records, lines, filters)
+            yield Rows.from_values(records, lines, layout.columns)
             records, lines, size = [], [], 0
     if records:
-        yield Rows.from_values(records, lines, filters)
+        yield Rows.from_values(records, lines, layout.columns)
 
 
 def _columns(header: list[str], layout: Layout) -> list[int | None]:

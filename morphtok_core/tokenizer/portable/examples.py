@@ -93,7 +93,8 @@ def _favouring_the_rare(prices: Array) -> Array:
     A price below the marginal one follows its count to the power of 3/4. A lower power trains
     better models still, but takes more tokens.
     """
-    return np.maximum(prices, np.sqrt(prices * np.sqrt(prices * _MARGINAL_PRICE)))
+    raised: Array = np.sqrt(prices * np.sqrt(prices * _MARGINAL_PRICE))
+    return np.where(raised > prices, raised, prices)
 
 
 def _likely_forms(index: Index, texts: pa.Array, draws: int) -> tuple[pa.Array, Array]:

@@ -1,0 +1,107 @@
+"""The URLs and domains of `--exclude`. Entries are held as hashes, so millions take little room."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest, xxh3_128
+
+from morphtok_core import storage
+from morphtok_core.errors import MorphtokError
+from morphtok_core.textio.files import read_text
+
+_URL = re.compile(
+    r"(?:(?:[a-z][a-z0-9+.-]*:)?//)?(?:[^/?#\s]*@)?"
+    r"(?P<host>\[[0-9a-f:.]+\]|[\w.\-\x80-\U0010ffff]+)(?::\d*)?(?P<page>[/?][^#]*)?(?:#.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+_LINE = re.compile(r"^[^\S\n]*([^\s#].*)", re.MULTILINE)
+_COMMENT = re.compile(r"\s+#.*")
+_SHOWN = 60  # characters of a bad line
+
+
+class Blocklist(NamedTuple):
+    keys: NDArray[np.uint64]  # in order, each once
+
+    @property
+    def digest(self) -> str:
+        return xxh3_128(self.keys.data).hexdigest()
+
+    def match(self, urls: Sequence[str | None]) -> tuple[NDArray[np.int64], list[int], int]:
+        """Return the places of the listed URLs, their entries, and how many URLs are missing."""
+        own = [_keys(url) if url else () for url in urls]
+        keys = np.array([key for keys in own for key in keys], np.uint64)
+        rows = np.repeat(np.arange(len(own)), [len(keys) for keys in own])
+        entries = np.searchsorted(self.keys, keys)
+        is_listed = entries < len(self.keys)
+        is_listed[is_listed] = self.keys[entries[is_listed]] == keys[is_listed]
+        return np.unique(rows[is_listed]), entries[is_listed].tolist(), own.count(())
+
+
+def read_blocklist(urls: Sequence[str]) -> Blocklist:
+    keys = np.sort(np.fromiter((key for url in urls for _, key in _entries(url)), np.uint64))
+    return Blocklist(keys[np.diff(keys, prepend=~keys[:1]) != 0])
+
+
+def name_entries(urls: Sequence[str], keys: NDArray[np.uint64], most: int) -> list[str]:
+    """Return the first entries of the files that are among `keys`, which are in order."""
+
+    def listed() -> Iterator[str]:
+        for entry, key in (pair for url in urls for pair in _entries(url)):
+            if keys[min(int(keys.searchsorted(np.uint64(key))), len(keys) - 1)] == key:
+                yield entry
+
+    return list(dict.fromkeys(islice(listed(), min(most, len(keys)))))
+
+
+def _entries(url: str) -> Iterator[tuple[str, int]]:
+    text = read_text(url)
+    for line in _LINE.finditer(text):
+        entry = (_COMMENT.sub("", line[1]) if "#" in line[1] else line[1]).strip().strip('"')
+        host, page = _parse(entry.removeprefix("*."))
+        if not host or "\t" in entry:
+            number = text.count("\n", 0, line.start(1)) + 1
+            raise MorphtokError(
+                f"--exclude {storage.redact(url)}, line {number}: {entry[:_SHOWN]!r} is not a URL "
+                "or a domain. Give one a line, such as example.com or https://example.com/page."
+            )
+        yield entry, _key(host + page)
+
+
+def _keys(url: str) -> tuple[int, ...]:
+    """Return the entries that would list a URL: its page, its host and each domain above that."""
+    host, page = _parse(url.strip())
+    return (*_domains(host), _key(host + page)) if page else _domains(host)
+
+
+@lru_cache(1 << 14)
+def _domains(host: str) -> tuple[int, ...]:
+    labels = host.split(".") if host else []
+    return tuple(_key(".".join(labels[first:])) for first in range(len(labels)))
+
+
+def _parse(url: str) -> tuple[str, str]:
+    """Return the host and the page, each in one spelling. What is not a URL has no host."""
+    if not (parts := _URL.fullmatch(url)):
+        return "", ""
+    host, page = parts["host"].lower().strip("."), parts["page"] or ""
+    if not host.isascii():
+        labels = unicodedata.normalize("NFKC", host).split(".")
+        host = "" if len(host.split()) > 1 else ".".join(map(_ascii_label, labels))
+    path, mark, query = unquote(page).lower().partition("?")
+    return host, path.rstrip("/") + mark * bool(query) + query
+
+
+def _ascii_label(label: str) -> str:
+    """Python's `idna` codec follows the rules of 2003, which make `ß` another domain's `ss`."""
+    return label if label.isascii() else f"xn--{label.encode('punycode').decode()}"
+
+
+def _key(text: str) -> int:
+    return xxh3_64_intdigest(text.encode(errors="surrogatepass"))
