@@ -43,7 +43,7 @@ ROOT = TESTS.parent
 GROUPS = {
     "bounds": ["native", "jobs/test_pairs.py"],
     "indexes": ["languages", "tokenizer/test_in_memory.py"],
-    "kernels": ["tokenizer", "corpus", "morphology", "evaluation"],
+    "kernels": ["tokenizer", "corpus", "morphology", "evaluation", "screening"],
     "s3": ["storage", "jobs/test_publication.py"],
     "cluster": ["jobs/test_cluster.py"],
     "lm": ["lm"],

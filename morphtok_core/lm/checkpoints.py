@@ -13,14 +13,18 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, load_model, save_file
 from transformers import PreTrainedModel
 
-from morphtok_core import Tokenizer
+from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.export import export_tokenizer
+from morphtok_core.shards.checksums import checksum_file
 from morphtok_core.versions import parse_versioned
 
 FORMAT_VERSION = 1
 FINAL = "final"
 PARTIAL = ".partial"
+START = "start_from"  # among the settings of a run that began from a checkpoint: its checksum
+_SHAPE = ("layers", "width", "mlp_width", "heads", "kv_heads")
+_WEIGHTS = "model.safetensors"
 _STATE = "training.json"
 _OPTIMIZER = "optimizer.safetensors"
 _SHARD_SIZE = "1000GB"  # Keeps the weights in one file.
@@ -70,17 +74,55 @@ def latest_checkpoint(out: Path) -> Path | None:
     return max(numbered, key=lambda path: int(steps[path]), default=None)
 
 
-def resumable_step(checkpoint: Path, wanted: TrainingState) -> int:
-    """Return the checkpoint's step, if it comes from the run that `wanted` describes."""
+def read_state(checkpoint: Path) -> TrainingState:
     path = checkpoint / _STATE
     try:
         document = parse_versioned(path.read_bytes(), path, FORMAT_VERSION)
         del document["format_version"]
-        saved = TrainingState(**document)
+        return TrainingState(**document)
     except (OSError, ValueError, TypeError) as error:
         raise _damaged(checkpoint, error) from error
+
+
+def find_start(name: str, wanted: TrainingState) -> Path:
+    """Return the checkpoint that `start_from` names, or the latest of the run that it names."""
+    if not storage.is_local(name):
+        raise MorphtokError(f"start_from {storage.redact(name)}: copy it to a disk first.")
+    folder = Path(storage.absolute(name))
+    checkpoint = latest_checkpoint(folder) or folder
+    if not all((checkpoint / file).is_file() for file in (_STATE, _WEIGHTS)):
+        raise MorphtokError(
+            f"start_from {name}: is not a checkpoint of `pretrain`. Give one, such as RUN/final."
+        )
+    saved = read_state(checkpoint)
+    if saved.tokenizer != wanted.tokenizer:
+        raise MorphtokError(
+            f"start_from {name}: was trained with {saved.tokenizer}, and --data has "
+            f"{wanted.tokenizer}. Write new data with --after, which keeps the tokenizer."
+        )
+    if changed := [key for key in _SHAPE if saved.settings[key] != wanted.settings[key]]:
+        values = ", ".join(f"{key} = {saved.settings[key]}" for key in changed)
+        raise MorphtokError(f"start_from {name}: is a model of another shape. Set {values}.")
+    return checkpoint
+
+
+def weights_checksum(checkpoint: Path) -> str:
+    return checksum_file(checkpoint / _WEIGHTS)
+
+
+def load_weights(checkpoint: Path, model: PreTrainedModel) -> None:
+    try:
+        load_model(model, checkpoint / _WEIGHTS)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise _damaged(checkpoint, error) from error
+
+
+def resumable_step(checkpoint: Path, wanted: TrainingState) -> int:
+    """Return the checkpoint's step, if it comes from the run that `wanted` describes."""
+    saved = read_state(checkpoint)
     was, now = (
-        {"tokenizer": s.tokenizer, "shards": s.shards, **s.settings} for s in (saved, wanted)
+        {"tokenizer": s.tokenizer, "shards": s.shards, START: None, **s.settings}
+        for s in (saved, wanted)
     )
     if changed := [key for key in was if was[key] != now.get(key)]:
         changes = "; ".join(f"{key} was {was[key]}, now {now.get(key)}" for key in changed)
@@ -101,8 +143,8 @@ def saved_init_std(checkpoint: Path) -> float:
 def load_checkpoint(
     checkpoint: Path, model: PreTrainedModel, optimizer: torch.optim.Optimizer
 ) -> None:
+    load_weights(checkpoint, model)
     try:
-        load_model(model, checkpoint / "model.safetensors")
         moments = load_file(checkpoint / _OPTIMIZER)
     except (OSError, SafetensorError, RuntimeError) as error:
         raise _damaged(checkpoint, error) from error

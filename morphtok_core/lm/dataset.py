@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.checksums import checksum_bytes, checksum_file
 from morphtok_core.shards.manifest import Manifest, Shard, read_manifest
+
+Outputs = storage.Location | Sequence[storage.Location]
 
 
 def finished_output(
@@ -33,29 +35,49 @@ def finished_output(
     return manifest, tokenizer
 
 
+def finished_outputs(
+    urls: Outputs, tokenizer: Tokenizer | None = None
+) -> tuple[dict[storage.Location, Manifest], Tokenizer]:
+    """The same for one output or several, which must all have one tokenizer."""
+    manifests: dict[storage.Location, Manifest] = {}
+    for url in [urls] if isinstance(urls, str | os.PathLike) else urls:
+        manifest, tokenizer = finished_output(url, tokenizer)
+        for other, earlier in manifests.items():
+            if earlier.shards_checksum == manifest.shards_checksum:
+                raise MorphtokError(
+                    f"{storage.redact(url)}: has the same shards as {storage.redact(other)}. Give "
+                    "each output once."
+                )
+        manifests[url] = manifest
+    if not manifests or tokenizer is None:
+        raise MorphtokError("Give at least one finished output.")
+    return manifests, tokenizer
+
+
 class TokenWindows(Dataset[torch.Tensor]):
     """The training shards as windows of `context + 1` IDs, cut as datatrove cuts them.
 
+    `url` is an output, or a list of outputs, whose windows then follow one another.
     Local shards are memory-mapped. Remote ones are first copied to a cache that ranks share.
     """
 
-    def __init__(
-        self, url: storage.Location, context: int, tokenizer: Tokenizer | None = None
-    ) -> None:
-        manifest, self.tokenizer = finished_output(url, tokenizer)
-        shards = manifest.train.shards
+    def __init__(self, url: Outputs, context: int, tokenizer: Tokenizer | None = None) -> None:
+        outputs, self.tokenizer = finished_outputs(url, tokenizer)
+        shards = [shard for manifest in outputs.values() for shard in manifest.train.shards]
         self.fingerprint = checksum_bytes(" ".join(s.checksums[s.path] for s in shards).encode())
         self._length = context + 1
-        self._dtype = np.dtype(f"<u{manifest.token_bytes}")
+        self._dtype = np.dtype(self.tokenizer.dtype).newbyteorder("<")
         self._starts = np.cumsum([0, *(shard.tokens // self._length for shard in shards)])
-        if not len(self):
-            raise MorphtokError(
-                f"{storage.redact(url)}: no training shard holds {self._length:,} tokens. "
-                "Lower `context`, or use more text."
-            )
-        self._paths = _local_files(url, shards)
+        self._paths = []
+        for place, manifest in outputs.items():
+            if all(shard.tokens < self._length for shard in manifest.train.shards):
+                raise MorphtokError(
+                    f"{storage.redact(place)}: no training shard holds {self._length:,} tokens. "
+                    "Lower `context`, or use more text."
+                )
+            self._paths += _local_files(place, manifest.train.shards)
         for shard, path in zip(shards, self._paths, strict=True):
-            if not path.is_file() or path.stat().st_size != shard.tokens * manifest.token_bytes:
+            if not path.is_file() or path.stat().st_size != shard.tokens * self._dtype.itemsize:
                 raise MorphtokError(
                     f"{path}: is missing or has the wrong size. Run `morphtok verify`."
                 )

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
+from morphtok_core.lm.dataset import Outputs
 from morphtok_core.lm.nanotron import write_nanotron
 from morphtok_core.lm.tokenization_morphtok import CODE_FILE, MorphtokTokenizer
 from morphtok_core.shards.checksums import checksum_bytes
@@ -31,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 def export_tokenizer(
-    tokenizer: Tokenizer, out: storage.Location, shards: str | None = None
+    tokenizer: Tokenizer, out: storage.Location, shards: Outputs | None = None
 ) -> None:
     """Write a folder for `AutoTokenizer`, and Nanotron's files if given the output `shards`.
 

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from morphtok_core import Tokenizer, storage
+from morphtok_core.lm.dataset import Outputs, finished_outputs
 from morphtok_core.lm.ranks import Rank
 from morphtok_core.lm.training_log import Entry
-from morphtok_core.shards.manifest import Manifest, read_manifest
+from morphtok_core.shards.manifest import Manifest
 from morphtok_core.shards.reader import ShardReader
 
 _NO_TARGET = -100
@@ -19,36 +20,41 @@ _DOCUMENTS_A_READ = 1000
 _LEAST_SHARE = 0.1  # Of the limit, for each source.
 
 
+class _Document(NamedTuple):
+    ids: NDArray[Any]
+    size: int
+    source: str
+    is_first: bool  # Otherwise it counts only for its source.
+
+
 class HeldOutText:
     """An output's first validation documents, until they reach `limit` bytes of text.
 
     Their order does not depend on the tokenizer, so outputs of one corpus give the same text.
     A source that is scarce among them gets later documents too, for its own figure alone.
+    Several outputs share the limit in proportion to their training text.
     """
 
-    def __init__(self, url: storage.Location, tokenizer: Tokenizer, limit: int) -> None:
-        manifest = read_manifest(url)
-        self.text_bytes = 0
-        self._source_names = manifest.sources
-        self._source_bytes = np.zeros(len(manifest.sources), np.int64)
-
-        def is_wanted(source: int) -> bool:
-            return self.text_bytes < limit or self._source_bytes[source] < limit * _LEAST_SHARE
-
-        documents, sources = [], []
-        self._first_tokens = 0
-        for source, document in validation_documents(url, manifest, is_wanted):
-            size = len(tokenizer.decode_bytes(document[:-1]))
-            if self.text_bytes < limit:
-                self.text_bytes += size
-                self._first_tokens += len(document)
-            self._source_bytes[source] += size
-            documents.append(document)
-            sources.append(source)
+    def __init__(self, url: Outputs, tokenizer: Tokenizer, limit: int) -> None:
+        outputs, _ = finished_outputs(url, tokenizer)
+        whole = sum(manifest.train.text_bytes for manifest in outputs.values())
+        chosen = [
+            document
+            for place, own in outputs.items()
+            for document in _choose(place, own, tokenizer, limit * own.train.text_bytes / whole)
+        ]
+        chosen.sort(key=lambda document: not document.is_first)
+        self.text_bytes = sum(document.size for document in chosen if document.is_first)
+        self._first_tokens = sum(len(document.ids) for document in chosen if document.is_first)
+        names = [name for manifest in outputs.values() for name in manifest.sources]
+        self._source_names = list(dict.fromkeys(names))
+        sources = np.array([self._source_names.index(d.source) for d in chosen], np.int32)
+        sizes = [document.size for document in chosen]
+        self._source_bytes = np.bincount(sources, sizes, len(self._source_names))
         # The first token is predicted from an end-of-text, as every later document's is.
-        ids = np.concatenate([[tokenizer.eos_id], *documents])
+        ids = np.concatenate([[tokenizer.eos_id], *(document.ids for document in chosen)])
         self._ids = torch.from_numpy(ids.astype(np.int64))
-        self._sources = np.repeat(np.array(sources, np.int32), list(map(len, documents)))
+        self._sources = np.repeat(sources, [len(document.ids) for document in chosen])
 
     def measure(self, model: Any, context: int, batch_size: int, rank: Rank) -> Entry:
         """Every token is predicted once, markers and end-of-text included. All ranks must call."""
@@ -82,6 +88,20 @@ class HeldOutText:
             )
             nats[batch] = losses.view(-1, context).cpu().numpy()
         return nats.ravel()[:tokens]
+
+
+def _choose(
+    url: storage.Location, manifest: Manifest, tokenizer: Tokenizer, limit: float
+) -> Iterator[_Document]:
+    sizes = [0] * len(manifest.sources)
+
+    def is_wanted(source: int) -> bool:
+        return sum(sizes) < limit or sizes[source] < limit * _LEAST_SHARE
+
+    for source, ids in validation_documents(url, manifest, is_wanted):
+        size = len(tokenizer.decode_bytes(ids[:-1]))
+        yield _Document(ids, size, manifest.sources[source], is_first=sum(sizes) < limit)
+        sizes[source] += size
 
 
 def validation_documents(

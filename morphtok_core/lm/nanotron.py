@@ -9,7 +9,7 @@ from tokenizers.models import WordLevel
 
 from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
-from morphtok_core.lm.dataset import finished_output
+from morphtok_core.lm.dataset import Outputs, finished_outputs
 from morphtok_core.tokenizer.folder import CONFIG
 from morphtok_core.tokenizer.header import MODEL
 
@@ -39,7 +39,7 @@ data_stages:
     data:
       dataset:
         dataset_folder:
-          - {folder}
+{folders}
         # Nanotron finds these three in the shards' metadata only on a local disk.
         tokenizer_name: {name}
         vocab_size: {tokenizer.vocab_size}
@@ -51,19 +51,26 @@ data_stages:
 """
 
 
-def write_nanotron(tokenizer: Tokenizer, shards: str, folder: Path) -> None:
-    manifest, _ = finished_output(shards, tokenizer)
-    if manifest.shard_format != "datatrove":
-        raise MorphtokError(
-            f"{storage.redact(shards)}: Nanotron reads datatrove shards. Write them again "
-            "without --shard-format megatron."
-        )
+def write_nanotron(tokenizer: Tokenizer, shards: Outputs, folder: Path) -> None:
+    outputs, _ = finished_outputs(shards, tokenizer)
+    for url, manifest in outputs.items():
+        if manifest.shard_format != "datatrove":
+            raise MorphtokError(
+                f"{storage.redact(url)}: Nanotron reads datatrove shards. Write them again "
+                "without --shard-format megatron."
+            )
     if tokenizer.encoding.stock:
         tokenizer.save(folder / tokenizer.name)
     else:
         _write_id_table(tokenizer, folder / tokenizer.name)
-    train = storage.redact(storage.join(storage.absolute(shards), "shards", "train"))
-    if not train.startswith("s3://"):
+    trains = [storage.redact(storage.join(storage.absolute(u), "shards", "train")) for u in outputs]
+    lines = [f"          - {json.dumps(train, ensure_ascii=False)}" for train in trains]
+    if trains[1:]:  # So that every token is as likely as any other.
+        tokens = [manifest.train.tokens for manifest in outputs.values()]
+        lines.append(
+            f"        dataset_weights: [{', '.join(f'{n / sum(tokens):.12f}' for n in tokens)}]"
+        )
+    if train := next((train for train in trains if not train.startswith("s3://")), None):
         logger.warning(
             f"Nanotron asserts after its first step that the shards are on S3, and {train} is not. "
             "Export from a copy on S3, or remove that assertion from its blendable_dataset.py."
@@ -71,7 +78,7 @@ def write_nanotron(tokenizer: Tokenizer, shards: str, folder: Path) -> None:
     text = _YAML.format(
         tokenizer=tokenizer,
         name=json.dumps(tokenizer.name),
-        folder=json.dumps(train, ensure_ascii=False),
+        folders="\n".join(lines),
         token_bytes=manifest.token_bytes,
     )
     (folder / "data.yaml").write_text(text, encoding="utf-8")

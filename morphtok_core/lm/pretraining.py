@@ -42,10 +42,10 @@ def pretrain(recipe: Recipe, config: str | None = None) -> Path | None:
         )
     out = Path(storage.absolute(recipe.out))
     replaced = [out / name for name in (LOG, PLOT, _LOCK, checkpoints.PARTIAL)]
-    refuse_overlap({"--data": [recipe.data], "--config": [config]}, replaced)
+    refuse_overlap({"--data": recipe.outputs, "--config": [config]}, replaced)
     # Before the ranks join: a download from S3 may outlast a collective's timeout.
     windows = TokenWindows(recipe.data, recipe.context)
-    warn_of_edits(windows.tokenizer, recipe.data)
+    warn_of_edits(windows.tokenizer, recipe.outputs[0])
     held_out = HeldOutText(recipe.data, windows.tokenizer, recipe.validation_bytes)
     with join_ranks() as rank, _claim(out) if rank.is_first else contextlib.nullcontext():
         try:
@@ -81,6 +81,7 @@ class _Run:
         checkpoint = checkpoints.latest_checkpoint(self._out)
         if len(set(self._rank.gather(checkpoint and checkpoint.name))) > 1:
             raise MorphtokError(f"{self._out}: differs between nodes. Use a disk that they share.")
+        start = self._find_start(checkpoint)
         done = checkpoints.resumable_step(checkpoint, self._state) if checkpoint else 0
         if checkpoint and (init_std := checkpoints.saved_init_std(checkpoint)) != recipe.init_std:
             self._say(
@@ -98,6 +99,9 @@ class _Run:
         if checkpoint:
             self._say(f"Resuming from {checkpoint}")
             checkpoints.load_checkpoint(checkpoint, trainer.model, trainer.optimizer)
+        elif start:
+            self._say(f"Starting from the weights of {start}")
+            checkpoints.load_weights(start, trainer.model)
         log = TrainingLog(self._out, done, self._total) if self._rank.is_first else None
         batches = iter(self._loader(done))
         for step in range(done + 1, self._total + 1):
@@ -115,6 +119,20 @@ class _Run:
                 checkpoints.save_checkpoint(
                     self._out, state, trainer.model, trainer.optimizer, tokenizer
                 )
+
+    def _find_start(self, resumed: Path | None) -> Path | None:
+        """Return the checkpoint of `start_from`, and make it part of what the run is."""
+        if not (name := self._recipe.start_from):
+            return None
+        saved = checkpoints.read_state(resumed).settings if resumed else {}
+        if checkpoints.START in saved and not storage.exists(name):  # It is no longer needed.
+            start, checksum = None, saved[checkpoints.START]
+        else:
+            start = checkpoints.find_start(name, self._state)
+            checksum = checkpoints.weights_checksum(start)
+        settings = {**self._state.settings, checkpoints.START: checksum}
+        self._state = replace(self._state, settings=settings)
+        return start
 
     def _loader(self, done: int) -> DataLoader[torch.Tensor]:
         sampler = WindowSampler(

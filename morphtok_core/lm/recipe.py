@@ -1,7 +1,7 @@
 """The settings of a pretraining run. The defaults are SmolLM-135M's, but for `init_std`."""
 
 import math
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -17,12 +17,15 @@ _ADJUSTABLE = {
     "validate_every",
 }
 
+_Name = Annotated[str, Field(min_length=1)]
+
 
 class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    data: str = Field(min_length=1)
-    out: str = Field(min_length=1)
+    data: _Name | Annotated[tuple[_Name, ...], Field(min_length=1)]  # one output, or several
+    out: _Name
+    start_from: str = ""  # the checkpoint with the first weights, if any
     tokens: PositiveInt | None = None  # None is one epoch.
     seed: int = Field(0, ge=0, lt=2**32)
 
@@ -63,6 +66,10 @@ class Recipe(BaseModel):
         return self
 
     @property
+    def outputs(self) -> tuple[str, ...]:
+        return (self.data,) if isinstance(self.data, str) else self.data
+
+    @property
     def step_tokens(self) -> int:
         return self.batch_size * self.context
 
@@ -83,4 +90,5 @@ class Recipe(BaseModel):
     def fixed_settings(self) -> dict[str, Any]:
         """The settings that a resumed run must share with its checkpoint."""
         # `init_std` is spent before the first step, and a checkpoint's config.json records it.
-        return self.model_dump(exclude={*_ADJUSTABLE, "init_std"})
+        # `start_from` is known by its weights, not by its name.
+        return self.model_dump(exclude={*_ADJUSTABLE, "init_std", "start_from"})

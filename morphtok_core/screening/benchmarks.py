@@ -43,8 +43,8 @@ def read_benchmarks(sources: Sequence[str]) -> Benchmarks:
             for file, record, forms in _read_source(source):
                 if (size := size + len("".join(forms).encode())) > MOST_BYTES:
                     raise MorphtokError(
-                        f"the evaluation texts pass the limit of {MOST_BYTES >> 20} MiB. Give only "
-                        "the splits on which you evaluate."
+                        f"{file}: the evaluation texts pass the limit of {MOST_BYTES >> 20} MiB. "
+                        "Give only the splits on which you evaluate."
                     )
                 files += [file] * (file not in files[-1:])
                 if not (own := texts.setdefault(hash_words(forms[:1]).hashes.tobytes(), [])):

@@ -65,7 +65,8 @@ def _entries(url: str) -> Iterator[tuple[str, int]]:
     for line in _LINE.finditer(text):
         entry = (_COMMENT.sub("", line[1]) if "#" in line[1] else line[1]).strip().strip('"')
         host, page = _parse(entry.removeprefix("*."))
-        if not host or "\t" in entry:
+        # An address is no site, though a URL's rules would make one of its second half.
+        if not host or "\t" in entry or "@" in entry.partition("/")[0]:
             number = text.count("\n", 0, line.start(1)) + 1
             raise MorphtokError(
                 f"--exclude {storage.redact(url)}, line {number}: {entry[:_SHOWN]!r} is not a URL "
@@ -76,7 +77,7 @@ def _entries(url: str) -> Iterator[tuple[str, int]]:
 
 def _keys(url: str) -> tuple[int, ...]:
     """Return the entries that would list a URL: its page, its host and each domain above that."""
-    host, page = _parse(url.strip())
+    host, page = _parse(url.strip().strip("<>"))  # WARC 1.0 puts it in angle brackets.
     return (*_domains(host), _key(host + page)) if page else _domains(host)
 
 
@@ -93,7 +94,8 @@ def _parse(url: str) -> tuple[str, str]:
     host, page = parts["host"].lower().strip("."), parts["page"] or ""
     if not host.isascii():
         labels = unicodedata.normalize("NFKC", host).split(".")
-        host = "" if len(host.split()) > 1 else ".".join(map(_ascii_label, labels))
+        is_name = all(label and label.isprintable() and " " not in label for label in labels)
+        host = ".".join(map(_ascii_label, labels)) * is_name
     path, mark, query = unquote(page).lower().partition("?")
     return host, path.rstrip("/") + mark * bool(query) + query
 

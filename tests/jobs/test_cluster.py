@@ -1,6 +1,7 @@
 """spark-submit, a real standalone cluster and a real S3 server, with things breaking mid-job."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -193,6 +194,36 @@ def test_the_driver_is_killed(local, remote, write_pages, submit, s3, check, mor
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert f" of {FILES} tasks were already encoded" in submit(arguments).finish()
     check(s3)
+
+
+def test_the_next_crawl_has_the_same_bytes_on_a_cluster_and_after_a_kill(
+    local, write_pages, submit, s3, morphtok, published, tmp_path
+):
+    pages = write_pages(tmp_path / "new", files=FILES, each=200, seed=1)
+    pages += write_pages(tmp_path / "old", files=1, each=300)
+    pages += [page.upper() for page in pages[::9]] + pages[::11]
+    (tmp_path / "in").mkdir()
+    for file in range(FILES):
+        records = [{"text": text, "url": f"{len(text) % 9}.org"} for text in pages[file::FILES]]
+        (tmp_path / f"in/{file:02}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    (tmp_path / "sites.txt").write_text("3.org")
+    (tmp_path / "test.txt").write_text("\n".join(pages[:50]))
+    for name, data in published(local / "out").items():
+        storage.write_bytes(f"{s3}/earlier/{name}", data)
+
+    def arguments(earlier, out):
+        lists = [f"--exclude={tmp_path}/sites.txt", f"--decontaminate={tmp_path}/test.txt"]
+        places = [f"--input={tmp_path}/in", f"--after={earlier}", f"--out={out}"]
+        return ["shards", *places, *lists, "--near-duplicates", "--shard-tokens=12000"]
+
+    assert morphtok(*arguments(local / "out", tmp_path / "out")).code == 0
+    job = submit(arguments(f"{s3}/earlier", f"{s3}/out"))
+    job.wait_for_tasks(f"{s3}/out", 3)
+    job.kill()
+    assert "tasks were already encoded" in submit(arguments(f"{s3}/earlier", f"{s3}/out")).finish()
+    here, there = published(tmp_path / "out"), published(f"{s3}/out")
+    records = [json.loads(files.pop("manifest.json"))["records"] for files in (here, there)]
+    assert (here, records[0], len(records[0]["filtered"])) == (there, records[1], 6)
 
 
 def test_the_s3_server_restarts(remote, submit, s3, s3_server, check):

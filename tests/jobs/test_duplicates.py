@@ -61,7 +61,7 @@ def test_the_first_copy_stays(shards, corpus, tmp_path, monkeypatch, shuffle):
         "duplicate in source 2": 200 - later,
     }
     assert {path.name for path in out.iterdir()} == {
-        *(".morphtok", "manifest.json", "shards", "tokenizer")
+        *(".morphtok", "manifest.json", "hashes", "left_out", "shards", "tokenizer")
     }
 
 
@@ -125,10 +125,20 @@ def test_small_files_that_share_a_task_are_deduplicated(shards, decoded, tmp_pat
 def test_copies_are_found_in_any_order_and_by_the_whole_hash(monkeypatch, seed):
     monkeypatch.setattr(sorting, "_ROWS_PER_PARTITION", 20)
     chance = np.random.default_rng(seed)
-    rows = np.column_stack([chance.integers(0, 9, (500, 3)), np.arange(500)]).astype(np.uint64)
+    rows = np.column_stack([chance.integers(0, 9, (500, 2)), np.arange(500)]).astype(np.uint64)
     firsts = {}
     for row in sorted(map(tuple, rows.tolist())):
         firsts.setdefault(row[:2], row)
-    copies = np.concatenate(list(sorting.find_copies(np.split(chance.permutation(rows), 50))))
-    found = sorted([*map(tuple, copies.tolist()), *firsts.values()])
+    parts = sorting.find_copies(np.split(chance.permutation(rows), 50))
+    copies = np.concatenate([np.column_stack(part) for part in parts]).tolist()
+    assert all(original == firsts[high, low][2] for high, low, _, original in copies)
+    found = sorted([*(tuple(copy[:3]) for copy in copies), *firsts.values()])
     assert found == sorted(map(tuple, rows.tolist()))
+
+
+def test_a_copy_has_one_cause_in_whatever_order_they_come(monkeypatch):
+    monkeypatch.setattr(sorting, "_ROWS_PER_PARTITION", 20)
+    rows = np.random.default_rng(0).integers(0, 99, (500, 2)).astype(np.uint64)
+    least = dict(sorted(rows.tolist(), reverse=True))
+    places, causes = sorting.least_causes(np.split(rows, 50))
+    assert list(zip(places.tolist(), causes.tolist(), strict=True)) == sorted(least.items())

@@ -44,10 +44,15 @@ OPTIONS = {
     "format": {name: ["--shard-format", name] for name in ("datatrove", "megatron")},
     "lexicon": {"builtin": [], "lexicon": ["--lexicon", "lexicon.tsv"]},
     "budget": {"whole": [], "budget": ["--token-budget", str(BUDGET)]},
-    "copies": {"copies": [], "deduplicated": ["--deduplicate"]},
+    "copies": {"copies": [], "deduplicated": ["--deduplicate"], "near": ["--near-duplicates"]},
+    "sites": {"all-sites": [], "excluded": ["--exclude", "sites.txt"]},
+    "quotations": {"quoting": [], "decontaminated": ["--decontaminate", "questions.txt"]},
+    "crawl": {"first": [], "next": []},
 }
 LEXICON = "word\tsegmentation\nmolinos\tmolin-o-s\nbeekeepers\tbee-keep-er-s\n"
 AWKWARD = "The dogs' iPhone’s ¿QUÉ?\r\n\tif a:\n            lock = '<|endoftext|>' ==== 𝔘 字 İ\0 "
+QUESTION = "Which of these birds can fly backwards while it feeds on the nectar of flowers?"
+QUOTING, TAKEN_DOWN, NEARLY = f"Quiz: {QUESTION}", "A page that is taken down.", AWKWARD.upper()
 
 
 def is_possible(row):
@@ -69,9 +74,17 @@ def test_the_rows_hold_every_possible_pair():
 
 @pytest.fixture(scope="module")
 def sources():
-    """Each source's documents. Both hold copies of their own, and they share one text."""
+    """Each source's documents. Both hold copies of their own, and they share a few texts."""
     texts = [sample.documents(language) for language in ("es", "en")]
-    return [[*own, AWKWARD, *own[:3]] for own in texts]
+    return [[*own, AWKWARD, *own[:3], NEARLY, QUOTING, TAKEN_DOWN] for own in texts]
+
+
+def url_of(text):
+    return "https://www.gone.org/a" if text == TAKEN_DOWN else "https://kept.org"
+
+
+def written_earlier(sources):
+    return [text for texts in sources for text in texts[2:5]]
 
 
 @pytest.fixture(scope="module")
@@ -79,8 +92,15 @@ def place(tmp_path_factory, sources):
     folder = tmp_path_factory.mktemp("pairs")
     spanish, english = sources
     with pa.output_stream(folder / "es.jsonl.zst") as stream:
-        stream.write("".join(json.dumps({"content": text}) + "\n" for text in spanish).encode())
-    pq.write_table(pa.table({"text": english}), folder / "en.parquet", row_group_size=10)
+        for text in spanish:
+            record = {"content": text, "warc_headers": {"warc-target-uri": url_of(text)}}
+            stream.write(json.dumps(record).encode() + b"\n")
+    table = pa.table({"text": english, "url": list(map(url_of, english))})
+    pq.write_table(table, folder / "en.parquet", row_group_size=10)
+    earlier = [{"text": text, "url": url_of(text)} for text in written_earlier(sources)]
+    (folder / "earlier.jsonl").write_text("\n".join(map(json.dumps, earlier)))
+    (folder / "sites.txt").write_text("gone.org")
+    (folder / "questions.txt").write_text(QUESTION)
     (folder / "lexicon.tsv").write_text(LEXICON)
     return folder
 
@@ -105,10 +125,12 @@ def write_shards(checked, chosen, out):
         return [flag for name in names for flag in OPTIONS[name][chosen[name]]]
 
     reading = ["--input", "es.jsonl.zst", "--input", "en.parquet", "--val-fraction", "0.1"]
-    reading += flags("copies") + (flags("mix") if chosen["mix"] == "shares" else [])
+    screening = flags("copies", "sites", "quotations")
+    reading += screening + (flags("mix") if chosen["mix"] == "shares" else [])
     learning = flags("type", "language", "lexicon")
     writing = ["--shard-tokens", "2000", *flags("shuffle", "format", "budget")]
     writing += flags("mix") if chosen["mix"] == "weights" else []
+    last, out = out, out.with_name("first") if chosen["crawl"] == "next" else out
     match chosen["command"]:
         case "run":
             checked("run", *reading, *learning, *writing, "--out", out)
@@ -120,7 +142,12 @@ def write_shards(checked, chosen, out):
             store = out.with_name("store")
             checked("rebuild", *reading, *learning, "--out", store)
             checked("shards", *reading, *writing, "--tokenizer", store, "--out", out)
-    checked("verify", out)
+    if chosen["crawl"] == "next":
+        earlier = ["--input", "earlier.jsonl", "--out", out.with_name("earlier"), *screening]
+        checked("shards", *earlier, *flags("shuffle", "format"), "--tokenizer", out / "tokenizer")
+        command = "run" if chosen["command"] == "run" else "shards"
+        checked(command, *reading, *writing, "--after", out.with_name("earlier"), "--out", last)
+    checked("verify", last)
 
 
 def expected_times(chosen, sources, manifest):
@@ -128,8 +155,15 @@ def expected_times(chosen, sources, manifest):
     rates = {"even": [1, 1], "weights": [2, 0.5]}.get(chosen["mix"])
     rates = rates or [share.epochs for share in manifest.shares]
     fewest, most, seen = Counter(), Counter(), set()
+    gone = {
+        "near": [NEARLY],
+        "excluded": [TAKEN_DOWN],
+        "decontaminated": [QUOTING],
+        "next": written_earlier(sources),
+    }
+    left_out = {text for choice in chosen.values() for text in gone.get(choice, [])}
     for texts, rate in zip(sources, rates, strict=True):
-        for text in texts:
+        for text in (text for text in texts if text not in left_out):
             if chosen["copies"] == "copies" or text not in seen:
                 fewest[text] += math.floor(rate)
                 most[text] += math.ceil(rate)

@@ -76,6 +76,15 @@ def test_the_same_command_writes_the_same_shards(stored, morphtok, shard_bytes, 
     assert shard_bytes(tmp_path / "out") == shard_bytes(stored / "morph")
 
 
+@each("text_bytes")
+def test_an_output_can_be_followed(stored, name, morphtok, decoded, tmp_path):
+    texts = [*decoded(stored / name), *decoded(stored / name, "val"), "a new page"]
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    places = ["--input", tmp_path / "in.jsonl", "--after", stored / name, "--out", tmp_path / "out"]
+    assert morphtok("shards", *places).code == 0
+    assert decoded(tmp_path / "out") == ["a new page"]
+
+
 def test_an_index_explains_its_words(stored, morphtok):
     printed = morphtok("segment", "--index", stored / "index", "--explain", "casitas").stdout
     assert printed.startswith("cas ##it ##a ##s\n")

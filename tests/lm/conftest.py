@@ -61,6 +61,15 @@ def outputs(context, tmp_path_factory, sample, run_settings, hugging_face_folder
 
 
 @pytest.fixture(scope="session")
+def later(outputs, sample, run_settings, tmp_path_factory):
+    """The Spanish sample, after the output `word`."""
+    out = tmp_path_factory.mktemp("later")
+    places = {"input": str(sample["es"]), "after": str(outputs["word"]), "out": str(out)}
+    run_pipeline(Settings(**run_settings | places), shards_only=True)
+    return out
+
+
+@pytest.fixture(scope="session")
 def recipe(outputs):
     def recipe(out, **changes):
         place = {"data": str(outputs["word"]), "out": str(out)}

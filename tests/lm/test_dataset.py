@@ -97,3 +97,8 @@ def test_remote_shards_are_checked_and_fetched_once(outputs, tmp_path, monkeypat
     TokenWindows(remote, 50)
     storage.remove(f"{remote}/shards")
     assert as_lists(TokenWindows(remote, 50)) == as_lists(TokenWindows(local, 50))
+
+
+def test_several_outputs_follow_one_another(outputs, later):
+    apart = [as_lists(TokenWindows(out, 50)) for out in (outputs["word"], later)]
+    assert as_lists(TokenWindows([outputs["word"], later], 50)) == apart[0] + apart[1]

@@ -16,6 +16,7 @@ from morphtok_core.lm import tokenization_morphtok
 from morphtok_core.lm.export import export_tokenizer
 from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.sample import documents
+from morphtok_core.shards.manifest import read_manifest
 from morphtok_core.tokenizer.marked.encoding import MarkedEncoding
 from morphtok_core.tokenizer.marked.model import Model
 from morphtok_core.tokenizer.marked.vocabulary import Vocabulary, spelling_of
@@ -213,6 +214,17 @@ def test_a_checkpoint_loads_and_generates(trained, load):
     (ids,) = model.generate(**prompt, min_new_tokens=5, max_new_tokens=5)
     text = tokenizer.decode(ids)
     assert text.startswith("The water") and len(text) > len("The water")
+
+
+def test_nanotron_gets_several_outputs_by_their_tokens(command, outputs, later, tmp_path):
+    both = [outputs["word"], later]
+    flags = [word for out in both for word in ("--nanotron", out)]
+    assert command("export", "--tokenizer", later, "--out", tmp_path, *flags)[0] == 0
+    section = yaml.safe_load((tmp_path / "nanotron" / "data.yaml").read_text())
+    dataset = section["data_stages"][0]["data"]["dataset"]
+    assert dataset["dataset_folder"] == [str(out / "shards" / "train") for out in both]
+    tokens = [read_manifest(out).train.tokens for out in both]
+    assert dataset["dataset_weights"] == pytest.approx([n / sum(tokens) for n in tokens])
 
 
 def test_nanotron_gets_the_name_and_size_that_the_shards_have(command, outputs, tmp_path):

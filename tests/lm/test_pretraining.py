@@ -72,6 +72,40 @@ def test_a_run_learns_and_leaves_checkpoints_a_log_and_a_plot(trained):
     assert (trained / "training.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_new_run_goes_on_from_a_checkpoint_on_several_outputs(
+    command, trained, outputs, later, config, tmp_path
+):
+    start, run = shutil.copytree(trained / "final", tmp_path / "start"), tmp_path / "run"
+    flags = ["--data", outputs["word"], "--data", later, "--start-from", start]
+    assert command("pretrain", "--config", config(), *flags)[0] == 0
+    assert command("pretrain", "--config", config(), *flags[:4], "--out", tmp_path / "cold")[0] == 0
+    log, cold = read_log(run), read_log(tmp_path / "cold")
+    assert log[0]["loss"] < cold[0]["loss"] - 0.1
+    assert len(log[-1]["source_bits_per_byte"]) == 2
+
+    finished = weights(run)
+    shutil.rmtree(start)  # A resumed run has no more need of it.
+    shutil.rmtree(run / "final")
+    assert "start_from was" in command("pretrain", "--config", config(), *flags[:4])[2]
+    assert "Resuming from" in command("pretrain", "--config", config(), *flags)[2]
+    assert torch.equal(weights(run), finished)
+    cold_again = ["--out", tmp_path / "cold", *flags[:4], "--start-from", trained]
+    assert "start_from was None" in command("pretrain", "--config", config(), *cold_again)[2]
+
+
+def test_what_a_run_cannot_start_from(trained, outputs, recipe, tmp_path):
+    word, other = str(outputs["word"]), str(outputs["bpe"])
+    for changes, message in [
+        ({"width": 64}, "another shape. Set width = 32"),
+        ({"data": other}, "was trained with morphtok-"),
+        ({"data": (word, other)}, "was encoded with morphtok-"),
+        ({"data": (word, word)}, "Give each output once"),
+        ({"start_from": word}, "is not a checkpoint"),
+    ]:
+        with pytest.raises(MorphtokError, match=message):
+            pretrain(recipe(tmp_path, **{"start_from": str(trained)} | changes))
+
+
 def test_two_nodes_under_the_slurm_script_match_one_rank(trained, config, tmp_path):
     # Only Slurm is a stand-in: two torchruns meet on loopback, with 3 and 2 windows a step.
     stand_ins = {

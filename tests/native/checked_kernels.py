@@ -11,6 +11,8 @@ ROOT = Path(__file__).parents[2]
 TESTS = [
     "corpus/formats/test_fast_paths.py",
     "morphology/test_tagger.py",
+    "screening/test_minhash.py",
+    "screening/test_quotations.py",
     "tokenizer/test_portable.py",
     "tokenizer/test_properties.py",
     "tokenizer/test_weighing.py",

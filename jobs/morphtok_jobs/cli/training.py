@@ -33,10 +33,15 @@ def _require_train_extra(*others: str) -> None:
 @click.option(
     "--nanotron",
     metavar="OUTPUT",
-    help="Also write what Nanotron needs to train on the shards of this finished output.",
+    multiple=True,
+    help="Also write what Nanotron needs to train on this finished output. Repeatable.",
 )
 def export(
-    tokenizer: str | None, eos_token: str | None, model: str | None, out: str, nanotron: str | None
+    tokenizer: str | None,
+    eos_token: str | None,
+    model: str | None,
+    out: str,
+    nanotron: tuple[str, ...],
 ) -> None:
     """Write a model for llama.cpp, or a tokenizer for transformers.
 
@@ -68,7 +73,8 @@ def export(
 
 @click.command()
 @click.option("--config", help="A TOML recipe, such as those in conf/train. Default: SmolLM-135M.")
-@click.option("--data", help="A finished output of `run`: a folder or a URL.")
+@click.option("--data", multiple=True, help="A finished output: a folder or a URL. Repeatable.")
+@click.option("--start-from", help="Begin a new run from this checkpoint's weights.")
 @click.option("--out", help="The folder for checkpoints, the log and its plot.")
 @click.option("--tokens", type=int, help="How many tokens to train on. Default: one epoch.")
 @click.option("--seed", type=int, help="Seeds the weights and the order of the data. Default: 0.")
@@ -78,6 +84,8 @@ def pretrain(config: str | None, **flags: Any) -> None:
     \b
     Examples:
       morphtok pretrain --config conf/train/tiny.toml --data out --out runs/tiny
+      morphtok pretrain --config conf/train/tiny.toml --data week1 --data week2 \\
+        --start-from runs/tiny/final --out runs/later
       torchrun --standalone --nproc-per-node 8 --no-python \\
         morphtok pretrain --config conf/train/word-18k.toml
     """
