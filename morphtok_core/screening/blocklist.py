@@ -18,7 +18,7 @@ from morphtok_core.textio.files import read_text
 
 _URL = re.compile(
     r"(?:(?:[a-z][a-z0-9+.-]*:)?//)?(?:[^/?#\s]*@)?"
-    r"(?P<host>\[[0-9a-f:.]+\]|[\w.\-\x80-\U0010ffff]+)(?::\d*)?(?P<page>[/?][^#]*)?(?:#.*)?",
+    r"(?P<host>\[[0-9a-f:.]+\]|[\w.\-\x80-\U0010ffff]+)(?::\d+)?(?P<page>[/?][^#]*)?(?:#.*)?",
     re.IGNORECASE | re.DOTALL,
 )
 _LINE = re.compile(r"^[^\S\n]*([^\s#].*)", re.MULTILINE)

@@ -52,7 +52,7 @@ def split_starts(tasks: Sequence[Task]) -> NDArray[np.int64]:
 def locate_originals(rows: pa.Table, starts: NDArray[np.int64]) -> pa.Table:
     """The chain knows a duplicate's original by its split. A user knows it by its file."""
     columns = dict(zip(rows.column_names, rows.columns, strict=True))
-    match, record = (np.array(columns[name]) for name in ("match", "match_record"))
+    match, record = (columns[name].to_numpy().copy() for name in ("match", "match_record"))
     is_copy = np.isin(columns["reason"], WITHIN_INPUT)
     match[is_copy], first_records = starts[match[is_copy]].T
     record[is_copy] += first_records
