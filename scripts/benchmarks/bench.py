@@ -24,6 +24,7 @@ PEERS = {
     ],
     "datatrove": ["datatrove==0.10.1", "tokenizers==0.23.3", "orjson", "regex", "zstandard"],
 }
+PEERS["minhash"] = [*PEERS["datatrove"], "spacy", "xxhash"]
 MORPHTOK = [sys.executable, "-m", "morphtok_jobs"]
 
 

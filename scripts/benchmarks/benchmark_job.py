@@ -19,7 +19,7 @@ from pathlib import Path
 import click
 import numpy as np
 from bench import MORPHTOK, Bench
-from large_corpus import read_texts, write_oscar, write_parquet
+from large_corpus import read_texts, write_crawl, write_oscar, write_parquet
 
 from morphtok_core.textio.layout import format_table
 
@@ -27,6 +27,7 @@ ROOT = Path(__file__).parents[2]
 RELEASE = "cced844"  # 0.1.0
 GPT2 = "openai-community/gpt2"
 SMALL_FILES = 20_000
+LISTED_SITES, QUESTIONS = 1_000_000, 5000
 Row = tuple[str, float, float]  # What was measured, our seconds, and the other side's.
 
 
@@ -50,7 +51,7 @@ class Job:
         """It is kept for the next time, beside a file that gives its bytes of text."""
         folder = self.bench.work / f"{layout}-{gigabytes:g}"
         if not (size := folder.with_name(f"{folder.name}.size")).exists():
-            write = write_oscar if layout == "oscar" else write_parquet
+            write = {"oscar": write_oscar, "crawl": write_crawl, "parquet": write_parquet}[layout]
             size.write_text(str(write(self.texts, folder, int(gigabytes * 1e9))))
         click.echo(f"{folder.name}: {int(size.read_text()):,} bytes of text", err=True)
         return folder
@@ -168,6 +169,49 @@ def deduplication(job: Job) -> Iterator[Row]:
     yield label, ours, theirs
 
 
+def screening(job: Job) -> Iterator[Row]:
+    sites, questions = job.bench.work / "sites.txt", job.bench.work / "questions.txt"
+    sites.write_text("".join(f"sitio{n % 100}-{n // 100}.example\n" for n in range(LISTED_SITES)))
+    # Backwards, so that hardly a page quotes one, as in a real crawl.
+    backwards = (" ".join(str(text).split()[30::-1]) for text in job.texts[:QUESTIONS])
+    questions.write_text("\n".join(backwards), "utf-8")
+    command = ["shards", "--tokenizer", job.tokenizer("now", "--portable")]
+    command += ["--input", str(job.corpus("crawl", job.gigabytes))]
+    tests = ["--near-duplicates", f"--exclude={sites}", f"--decontaminate={questions}"]
+    for _ in range(job.rounds):
+        ours = job.time("screened", "now", *command, *tests)
+        theirs = job.time("exact copies", "now", *command, "--deduplicate")
+    yield f"All three tests on {job.gigabytes:g} GB, against `--deduplicate`", ours, theirs
+
+
+def next_crawl(job: Job) -> Iterator[Row]:
+    old, new = (job.corpus("crawl", job.gigabytes / part) for part in (1, 10))
+    tokenizer, earlier = job.tokenizer("now", "--portable"), job.bench.work / "earlier"
+    for flags in ([], ["--near-duplicates"]):
+        whole, label = ["shards", *flags, "--tokenizer", tokenizer, "--input", old], " ".join(flags)
+        job.time(f"earlier {label}", "now", *whole)
+        job.out.rename(earlier)
+        for _ in range(job.rounds):
+            ours = job.time(
+                f"after {label}", "now", "shards", *flags, "--input", new, "--after", earlier
+            )
+            theirs = job.time(f"again {label}", "now", *whole, "--input", new)
+        shutil.rmtree(earlier)
+        yield f"A tenth more with `--after {label}`, against writing all", ours, theirs
+
+
+def near_copies(job: Job) -> Iterator[Row]:
+    corpus, tokenizer = job.corpus("crawl", 0.2), job.tokenizer("now", "--portable")
+    job.clear()
+    job.bench.probe("minhash", 2, "minhash", "datatrove_minhash", corpus, job.out)
+    theirs = sum(file.stat().st_size // 4 for file in job.out.glob("removed/*.remove"))
+    command = ["shards", "--near-duplicates", "--input", corpus, "--tokenizer", tokenizer]
+    seconds = job.time("near copies", "now", *command)
+    ours = sum(json.loads((job.out / "manifest.json").read_bytes())["records"]["filtered"].values())
+    label = f"`--near-duplicates` on 0.2 GB ({ours:,} found), against datatrove's ({theirs:,})"
+    yield label, seconds, job.bench.median("minhash: run")
+
+
 def _documents(out: Path) -> Counter[bytes]:
     """The IDs of each document in a folder of datatrove shards."""
     found: Counter[bytes] = Counter()
@@ -177,7 +221,8 @@ def _documents(out: Path) -> Counter[bytes]:
     return found
 
 
-_ALL = (reading, shards, unshuffled, datatrove, demo, small_files, count_shuffle, deduplication)
+_ALL = [reading, shards, unshuffled, datatrove, demo, small_files, count_shuffle, deduplication]
+_ALL += [screening, next_crawl, near_copies]
 PARTS: dict[str, Callable[[Job], Iterator[Row]]] = {part.__name__: part for part in _ALL}
 
 

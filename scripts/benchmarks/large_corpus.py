@@ -106,6 +106,33 @@ def write_oscar(texts: pa.LargeStringArray, folder: Path, text_bytes: int) -> in
     return files * (copies * _text_bytes(texts) + _text_bytes(last_texts))
 
 
+def write_crawl(texts: pa.LargeStringArray, folder: Path, text_bytes: int) -> int:
+    """Write new pages in OSCAR's layout, made of the corpus's sentences. Return the bytes of text.
+
+    Altered copies would all be near duplicates. Here a tenth are, and a twentieth are exact.
+    """
+    files = 2 * max(1, math.ceil(text_bytes / (2 * FILE_BYTES)))
+    random, pages = Random(text_bytes), texts.to_pylist()
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    sentences = [f"{encode(own)[1:-1]}. ".encode() for page in pages for own in page.split(". ")]
+    frames = [encode(oscar_record(page, random) | {"content": "\0"}).encode() for page in pages]
+    shapes = [(f.split(b"\\u0000"), p.count(". ") + 1) for f, p in zip(frames, pages, strict=True)]
+    written, text = 0, b""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(1, files + 1):
+        with zstd.open(folder / f"es_meta_part_{number}.jsonl.zst", "wb") as file:
+            while written < text_bytes * number // files:
+                (before, after), count = random.choice(shapes)
+                if (lot := random.random()) > 0.15 or not text:
+                    text = b"".join(random.choices(sentences, k=count))
+                elif lot > 0.05:
+                    text += b"Leer el resto."
+                site = b"//sitio%d-" % random.randrange(100)
+                file.write(before + text + after.replace(b"//sitio", site, 1) + b"\n")
+                written += len(text)
+    return written
+
+
 def oscar_record(text: str, random: Random) -> dict[str, Any]:
     """Return a record with invented metadata, as long and as varied as a real one's."""
 

@@ -212,5 +212,27 @@ def datatrove(corpus: str, out: str) -> Seconds:
     return {"run": timed(executor.run)}
 
 
+def datatrove_minhash(corpus: str, out: str) -> Seconds:
+    """The three stages that find near copies, without the one that writes the rest again."""
+    from datatrove.executor import LocalPipelineExecutor
+    from datatrove.pipeline.dedup import minhash
+    from datatrove.pipeline.readers import JsonlReader
+
+    signatures, buckets = f"{out}/signatures", f"{out}/buckets"
+    reader = JsonlReader(corpus, text_key="content")
+    stages = [
+        ([reader, minhash.MinhashDedupSignature(signatures, language="spa")], 2),
+        ([minhash.MinhashDedupBuckets(signatures, buckets)], minhash.MinhashConfig().num_buckets),
+        ([minhash.MinhashDedupCluster(buckets, f"{out}/removed")], 1),
+    ]
+    executors = [
+        LocalPipelineExecutor(
+            steps, tasks=tasks, workers=min(tasks, 2), logging_dir=f"{out}/logs/{n}"
+        )
+        for n, (steps, tasks) in enumerate(stages)
+    ]
+    return {"run": timed(lambda: [executor.run() for executor in executors])}
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
