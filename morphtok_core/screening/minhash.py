@@ -3,6 +3,8 @@
 With a share `s` of the runs in common, they do so with a chance of `1 - (1 - s**8) ** 14`. That is
 99.96% at 0.9, 56% at 0.7 and 0.9% at 0.4. The three numbers are those of FineWeb.
 
+A copy without its hyphens has other words, so one more band is a hash of a text's letters alone.
+
 Outputs keep their bands, so any change to them needs a new `manifest.BANDS_VERSION`.
 """
 
@@ -10,24 +12,27 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from morphtok_core.native.jit import Array, inline, kernel
-from morphtok_core.screening.words import BASE, Words, chained, split_words, word_hash
+from morphtok_core.screening.words import BASE, Words, chained, letters_hash, split_words, word_hash
 from morphtok_core.shards.manifest import BANDS
 
 RUN, ROWS = 5, 8
-NO_BAND = 0  # of a text without words
+_ORDERINGS = (BANDS - 1) * ROWS
+_FEWEST_WORDS = 8  # for the last band: `1.11` and `11.1` may be all that a shorter text says
+NO_BAND = 0  # of a text with too few words
 
 _BLOCK = 2048  # runs, which stay in the processor's cache for all the orderings
 _HALF = np.uint64(32)
 # Each ordering of the runs is a multiplication by an odd number and an addition, in 32 bits.
-_SEEDS = np.array([xxh3_64_intdigest(b"ordering", n) for n in range(BANDS * ROWS)], np.uint64)
+_SEEDS = np.array([xxh3_64_intdigest(b"ordering", n) for n in range(_ORDERINGS)], np.uint64)
 _FACTORS, _TERMS = (_SEEDS >> _HALF).astype(np.uint32) | 1, _SEEDS.astype(np.uint32)
 
 
 def hash_bands(words: Words) -> Array:
     """Return a row of `BANDS` hashes for each text."""
     bands = np.full((len(words.starts), BANDS), NO_BAND, np.uint64)
-    scratch = np.empty(_BLOCK, np.uint32), np.empty(BANDS * ROWS, np.uint32)
-    _hash_bands(*words, _FACTORS, _TERMS, *scratch, bands)
+    scratch = np.empty(_BLOCK, np.uint32), np.empty(_ORDERINGS, np.uint32)
+    _hash_bands(words.hashes, words.starts, words.ends, _FACTORS, _TERMS, *scratch, bands)
+    bands[:, -1] = np.where(words.ends - words.starts < _FEWEST_WORDS, NO_BAND, words.letters | 1)
     return bands
 
 
@@ -38,7 +43,8 @@ def bands_of(text: str) -> list[int]:
     runs = {_chained(words[n : n + RUN]) >> 32 for n in range(max(1, len(words) - RUN + 1))}
     orderings = zip(_FACTORS.tolist(), _TERMS.tolist(), strict=True)
     least = [min((run * factor + term) % 2**32 for run in runs) for factor, term in orderings]
-    return [_chained(least[n : n + ROWS]) | 1 for n in range(0, len(least), ROWS)]
+    last = NO_BAND if len(words) < _FEWEST_WORDS else letters_hash("".join(split_words(text))) | 1
+    return [*(_chained(least[n : n + ROWS]) | 1 for n in range(0, _ORDERINGS, ROWS)), last]
 
 
 def _chained(values: list[int]) -> int:
@@ -81,5 +87,5 @@ def _hash_bands(
             for at in range(count):
                 runs[at] = chained(hashes, start + first + at, RUN) >> _HALF
             _lower(runs[:count], factors, terms, least)
-        for band in range(BANDS):
+        for band in range(BANDS - 1):
             bands[text, band] = chained(least, band * ROWS, ROWS) | np.uint64(1)

@@ -18,7 +18,8 @@ _LEAVING = np.uint64(pow(int(BASE), _HEAD, 2**64))
 _MOST_SHARING = 3  # A run of more texts than this is a stock phrase, such as an instruction.
 _MOST_COUNTERS = 8  # So is a run with more numbers and single letters, such as a calendar's.
 _COUNTERS = " ".join([*map(str, range(2100)), *string.ascii_lowercase])
-_MARKS = re.compile(r"[^\w\s]|_")
+# A copy may have lost its marks, with or without the underscore, or have spaces in their place.
+_RESPELLINGS = [(r"[^\w\s]", ""), (r"[^\w\s]|_", ""), (r"[^\w\s]", " ")]
 _ONE = np.uint64(1)
 
 
@@ -30,7 +31,7 @@ class Quotations(NamedTuple):
     def find(self, words: Words) -> Array:
         """Return the number of a text that each document quotes, or `NOT_QUOTED`."""
         found = np.full(len(words.starts), NOT_QUOTED, np.int64)
-        _find(*words, *self, found)
+        _find(words.hashes, words.starts, words.ends, *self, found)
         return found
 
 
@@ -40,8 +41,7 @@ def index_quotations(texts: Sequence[Sequence[str]]) -> Quotations:
         (number, spelling, len(form.split()))
         for number, own in enumerate(texts)
         for form in own
-        # A copy may have lost its hyphens and apostrophes, or have spaces in their place.
-        for spelling in dict.fromkeys([form, _MARKS.sub("", form), _MARKS.sub(" ", form)])
+        for spelling in dict.fromkeys([form, *(re.sub(*change, form) for change in _RESPELLINGS)])
     ]
     numbers, spellings, written = zip(*forms, strict=True)
     words = hash_words(spellings)

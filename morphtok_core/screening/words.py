@@ -18,6 +18,8 @@ BASE = np.uint64(0xD6E8FEB86659FD93)  # of `chained`
 _TABLED = 0x20000  # The characters beyond are ideographs, or as rare.
 _LETTER_BASE, _SPREAD = np.uint64(0x100000001B3), np.uint64(0x9E3779B97F4A7C15)
 _ZERO, _HALF = np.uint64(0), np.uint64(32)
+# A character's `_append`; that factor, or 0 if a word ends before it; whether one ends after it.
+_FACTOR, _TERM, _WORD_FACTOR, _CLOSES = range(4)
 _APOSTROPHES = "'`´‘’ʼ"
 _ACCENTS = re.compile("[\u0300-\u036f\u3099\u309a\ufe00-\ufe0f]")  # with those of kana and of emoji
 # Chinese and Japanese have no spaces, so each character is a word. So is an emoji.
@@ -32,18 +34,19 @@ class Words(NamedTuple):
     hashes: Array
     starts: Array
     ends: Array
+    letters: Array  # for each text, a hash of all its letters, wherever its words end
 
     def select(self, kept: Array) -> "Words":
-        return Words(self.hashes, self.starts[kept], self.ends[kept])
+        return Words(self.hashes, self.starts[kept], self.ends[kept], self.letters[kept])
 
 
 def hash_words(texts: Texts) -> Words:
     data, offsets = flatten(texts)
     # All but a text's last word take two bytes or more, and the kernel writes one place ahead.
     hashes = np.empty((offsets[-1] - offsets[0]) // 2 + len(offsets), np.uint32)
-    bounds = np.zeros(len(offsets), np.int64)
-    _hash_words(data, offsets, *_tables(), hashes, bounds)
-    return Words(hashes[: bounds[-1]], bounds[:-1], bounds[1:])
+    bounds, letters = np.zeros(len(offsets), np.int64), np.empty(len(offsets) - 1, np.uint64)
+    _hash_words(data, offsets, _steps(), hashes, bounds, letters)
+    return Words(hashes[: bounds[-1]], bounds[:-1], bounds[1:], letters)
 
 
 def split_words(text: str) -> list[str]:
@@ -55,8 +58,12 @@ def split_words(text: str) -> list[str]:
     return "".join(map(_spelling, text)).split()
 
 
+def letters_hash(letters: str) -> int:
+    return _append(letters)[1] * int(_SPREAD) % 2**64
+
+
 def word_hash(word: str) -> int:
-    return _append(word)[1] * int(_SPREAD) % 2**64 >> 32
+    return letters_hash(word) >> 32
 
 
 def _spelling(character: str) -> str:
@@ -86,17 +93,14 @@ def _append(letters: str) -> tuple[int, int]:
 
 
 @cache
-def _tables() -> tuple[Array, Array]:
-    """Return each character's `_append`, and whether a word ends after it.
-
-    A factor of zero ends the word before it.
-    """
-    steps, closing = np.zeros((_TABLED, 2), np.uint64), np.zeros(_TABLED, np.bool_)
+def _steps() -> Array:
+    """Return a row for each character, with the four columns that are named above."""
+    steps = np.tile(np.array([1, 0, 0, 0], np.uint64), (_TABLED, 1))
     for code in range(_TABLED):
         if (spelt := _spelling(chr(code))) != " ":
             factor, term = _append(spelt.strip())
-            steps[code], closing[code] = (factor * (spelt[:1] != " "), term), spelt[-1:] == " "
-    return steps, closing
+            steps[code] = factor, term, factor * (spelt[:1] != " "), spelt[-1:] == " "
+    return steps
 
 
 @inline
@@ -118,29 +122,32 @@ def _end_word(word: Word, has_ended: bool, hashes: Array, count: int) -> int:
 
 @kernel
 def _hash_words(
-    data: Array, offsets: Array, steps: Array, closing: Array, hashes: Array, bounds: Array
+    data: Array, offsets: Array, steps: Array, hashes: Array, bounds: Array, letters: Array
 ) -> None:
     """The texts must be valid UTF-8, as those of an Arrow array of strings are."""
     count = 0
     for text in range(len(offsets) - 1):
-        at, end, word = offsets[text], offsets[text + 1], _ZERO
+        at, end, word, whole = offsets[text], offsets[text + 1], _ZERO, _ZERO
         while at < end:
             code = np.uint64(data[np.uint64(at)])
             at += 1
             if code < 0x80:
-                count = _end_word(word, steps[code, 0] == _ZERO, hashes, count)
-                word = word * steps[code, 0] + steps[code, 1]
+                count = _end_word(word, steps[code, _WORD_FACTOR] == _ZERO, hashes, count)
+                word = word * steps[code, _WORD_FACTOR] + steps[code, _TERM]
+                whole = whole * steps[code, _FACTOR] + steps[code, _TERM]
                 continue
             tail = 1 + (code >= 0xE0) + (code >= 0xF0)
             code &= np.uint64(0x3F >> tail)
             for byte in data[at : min(at + tail, end)]:
                 code = code << np.uint64(6) | np.uint64(byte & 0x3F)
             at += tail
-            factor, term, closes = _ZERO, code, True
+            factor, term, word_factor, closes = _LETTER_BASE, code, _ZERO, True
             if code < _TABLED:
-                factor, term, closes = steps[code, 0], steps[code, 1], closing[code]
-            count = _end_word(word, factor == _ZERO, hashes, count)
-            word = word * factor + term
+                factor, term = steps[code, _FACTOR], steps[code, _TERM]
+                word_factor, closes = steps[code, _WORD_FACTOR], steps[code, _CLOSES] != _ZERO
+            count = _end_word(word, word_factor == _ZERO, hashes, count)
+            word, whole = word * word_factor + term, whole * factor + term
             if closes:
                 count, word = _end_word(word, True, hashes, count), _ZERO
         count = bounds[text + 1] = _end_word(word, True, hashes, count)
+        letters[text] = whole * _SPREAD

@@ -13,7 +13,7 @@ from morphtok_core.versions import parse_versioned
 
 FILE = "manifest.json"
 FORMAT_VERSION = 1
-BANDS, BANDS_VERSION = 14, 1  # of the MinHash that an output keeps of each document
+BANDS, BANDS_VERSION = 15, 1  # of the MinHash that an output keeps of each document
 ShardFormat = Literal["datatrove", "megatron"]
 
 

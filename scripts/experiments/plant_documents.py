@@ -3,7 +3,8 @@
 \b
 python scripts/experiments/plant_documents.py CORPUS_ES ARC-Easy-Test.jsonl --tokenizer out/es
 
-Similarity is measured here, apart from morphtok's own words, and before a copy is disguised.
+Similarity is measured here, apart from morphtok's own words. Of disguised texts, a quarter each are
+left as they are, change their case and spacing, lose their marks, and have spaces for them.
 """
 
 import json
@@ -28,7 +29,7 @@ DISGUISES: list[Callable[[str], str]] = [
     lambda text: re.sub(r"[^\w\s]", "", text.lower()),
     lambda text: re.sub(r"[^\w\s]", " ", text.title()),
 ]
-SIMILARITIES = [(0.9, 0.95), (0.95, 1), (0.35, 0.4)]
+SIMILARITIES = [(0.9, 1), (0.35, 0.4)]
 FEWEST_WORDS, QUESTION_WORDS = 50, 13
 
 
@@ -36,6 +37,10 @@ def similarity(first: str, second: str) -> float:
     words = (re.findall(r"\w+", text.lower()) for text in (first, second))
     ours, theirs = ({tuple(own[n : n + 5]) for n in range(len(own) - 4)} for own in words)
     return len(ours & theirs) / max(len(ours | theirs), 1)
+
+
+def disguised(texts: Sequence[str]) -> list[str]:
+    return [DISGUISES[number % len(DISGUISES)](text) for number, text in enumerate(texts)]
 
 
 def altered(text: str, share: float, chance: random.Random) -> str:
@@ -50,8 +55,7 @@ def left_out(planted: Sequence[str], *flags: str) -> list[bool]:
     """Run `shards` with the planted texts as its last input, and say which it left out."""
     with tempfile.TemporaryDirectory() as scratch:
         file, out = Path(scratch, "planted.jsonl"), f"{scratch}/out"
-        texts = (DISGUISES[n % len(DISGUISES)](text) for n, text in enumerate(planted))
-        file.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+        file.write_text("".join(json.dumps({"text": text}) + "\n" for text in planted))
         command = [sys.executable, "-m", "morphtok_jobs", "shards", *flags]
         subprocess.run([*command, "--input", file, "--out", out], check=True, stdout=sys.stderr)
         gone = {
@@ -75,21 +79,19 @@ def main(corpus: str, questions: tuple[str, ...], tokenizer: str) -> None:
     flags = ["--tokenizer", tokenizer, "--input", corpus]
 
     copies = [altered(text, chance.choice([0.004, 0.009, 0.115]), chance) for text in texts]
-    pairs = [
-        *zip(
-            map(similarity, texts, copies),
-            left_out(copies, *flags, "--near-duplicates"),
-            strict=True,
-        )
-    ]
-    for low, high in SIMILARITIES:
-        found = [is_gone for alike, is_gone in pairs if low <= alike <= high]
-        click.echo(f"Copies with a similarity of {low} to {high}: {sum(found):,} of {len(found):,}")
+    alike = list(map(similarity, texts, copies))
+    for name, planted in ("Altered", copies), ("Altered and disguised", disguised(copies)):
+        gone = left_out(planted, *flags, "--near-duplicates")
+        for low, high in SIMILARITIES:
+            found = [is_gone for s, is_gone in zip(alike, gone, strict=True) if low <= s <= high]
+            click.echo(f"{name}, similarity {low} to {high}: {sum(found):,} of {len(found):,}")
+    found = left_out(disguised(texts), *flags, "--near-duplicates")
+    click.echo(f"Only disguised: {sum(found):,} of {len(found):,}")
 
     stems = [question.stem for file in questions for question in read_questions(file)]
     long = [stem for stem in stems if len(stem.split()) >= QUESTION_WORDS for _ in DISGUISES]
     pages = [f"{chance.choice(texts)[:300]} {stem} {chance.choice(texts)[:300]}" for stem in long]
-    found = left_out(pages, *flags, *(f"--decontaminate={file}" for file in questions))
+    found = left_out(disguised(pages), *flags, *(f"--decontaminate={file}" for file in questions))
     click.echo(f"Questions of {QUESTION_WORDS} words or more: {sum(found):,} of {len(found):,}")
 
 

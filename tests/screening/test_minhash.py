@@ -1,8 +1,10 @@
 """Words and bands, against their readable twins and against the similarity that they estimate."""
 
 import random
+import re
 import unicodedata
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -22,7 +24,7 @@ def bands(*texts):
 @given(TEXTS)
 def test_the_kernels_agree_with_their_twins(texts):
     words = hash_words(pa.array(["a text before", *texts], pa.large_string())[1:])
-    found = [words.hashes[start:end].tolist() for start, end in zip(*words[1:], strict=True)]
+    found = [words.hashes[start:end].tolist() for start, end in zip(*words[1:3], strict=True)]
     assert found == [list(map(word_hash, split_words(text))) for text in texts]
     assert hash_bands(words).tolist() == list(map(bands_of, texts))
 
@@ -35,9 +37,10 @@ def test_texts_of_any_length_agree_with_the_twin(length):
 
 def test_bands_never_change():
     """Outputs keep them. If this fails, `BANDS_VERSION` must rise."""
-    assert bands("El señor didn't see 東京, or สวัสดี 😂, in 1984.")[0, ::13].tolist() == [
+    assert bands("El señor didn't see 東京, or สวัสดี 😂, in 1984.")[0, [0, 13, 14]].tolist() == [
         15205095111487643279,
         12719007274038300109,
+        1960664644290448941,
     ]
 
 
@@ -62,12 +65,19 @@ def test_case_marks_and_spacing_do_not_hide_a_copy():
     assert (bands(text) == bands(disguised)).all()
 
 
+@pytest.mark.parametrize("gap", ["", " "])
+def test_nor_do_marks_inside_words(gap):
+    text = "It's a well-known, 1,000-year-old and/or so-called tale, isn't it, my good friend?"
+    assert bands(text)[0, -1] == bands(re.sub(r"[^\w\s]", gap, text))[0, -1] != NO_BAND
+
+
 def test_short_texts_and_those_without_spaces_do_not_collide():
     chance = random.Random(0)
     texts = [f"{n}" for n in range(300)] + [f"page {n}" for n in range(300)]
     for first, last in ((0x4E00, 0x5200), (0x0E01, 0x0E2E)):
         texts += ["".join(chr(chance.randint(first, last)) for _ in range(80)) for _ in range(300)]
-    assert len(set(bands(*texts).ravel().tolist())) == 14 * len(texts)
+    found = bands(*texts, "1.11", "11.1").ravel()
+    assert len(set(found[found != NO_BAND].tolist())) == np.count_nonzero(found) > 14 * len(texts)
     assert (bands("?!", "") == NO_BAND).all()
 
 

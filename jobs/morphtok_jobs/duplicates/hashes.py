@@ -62,4 +62,4 @@ def read_rows(file: HashFile) -> Iterator[Rows]:
         yield np.column_stack([batch["high"], batch["low"], places])
         for number, name in enumerate(_BAND_NAMES * file.with_bands):
             rows = np.column_stack([batch[name], np.full_like(places, number), places])
-            yield rows if rows[:, 0].all() else rows[rows[:, 0] != 0]  # Those have no words.
+            yield rows if rows[:, 0].all() else rows[rows[:, 0] != 0]  # Those have too few words.
