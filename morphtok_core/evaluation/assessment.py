@@ -58,7 +58,7 @@ class Assessment(BaseModel):
         if lookup.compact:
             fix = "They are cut into learnt pieces."
         elif tokenizer.encoding.index is not None:
-            fix = "If it is in another language, set --language or word_share, or add --compact."
+            fix = "If it is in another language, set --language. Or raise --vocab-size."
         else:
             fix = "Count more text, raise --vocab-size or add --compact."
         return [

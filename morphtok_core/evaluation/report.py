@@ -94,6 +94,7 @@ def _gather(
             "morphemes": encoding.index is not None,
             "vocab_size": tokenizer.vocab_size,
         },
+        "languages": manifest.settings.get("languages_found"),  # their shares, after `auto`
         "warnings": assessment.warnings(tokenizer),
         "train": manifest.train.model_dump(exclude={"shards"}),
         "val": manifest.val.model_dump(exclude={"shards"}),

@@ -59,7 +59,9 @@ def build_taught_dictionary(
     own = build_user_dictionary(tables, base.table.letters)
     examples = examples_in(own.index, tables)
     if not language and sum(entry.cuts > 0 for entry in examples) < FEWEST_EXAMPLES:
-        logger.info("Fewer than %s rows have cuts, so other words are not cut.", FEWEST_EXAMPLES)
+        logger.info(
+            "Fewer than %s rows have cuts, too few to teach those of other words.", FEWEST_EXAMPLES
+        )
         return own
     index = replace(
         own.index,

@@ -122,7 +122,8 @@ def _checked(row: UserRow, any_alphabet: bool) -> UserRow:
     elif not any_alphabet and not marks.WORD.fullmatch(word):
         problem = (
             f"`{row.word}` is not one word of Latin-1 letters, as a grammar needs. "
-            "`--language none` takes any alphabet, apostrophes and hyphens."
+            "If the table is of another language, name that with --language. One with induced "
+            "cuts, or `--language none`, takes any alphabet, apostrophes and hyphens."
         )
     elif not category and not row.analysis:
         problem = f"`{row.word}` needs a category, a segmentation or both, after a tab."

@@ -1,6 +1,7 @@
 """The evaluation texts of `--decontaminate`: questions, or the documents of any input format."""
 
 import contextlib
+import string
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -102,11 +103,18 @@ def _question_field(file: InputFile, source: str) -> str | None:
 def _endings(url: str) -> dict[str, list[str]]:
     """Return what follows each question where it is quoted: its answer, or its choices.
 
-    They are cut short, since an answer without its question is only a fact.
+    They are cut short, since an answer without its question is only a fact. A long question is
+    found without them.
     """
     endings: dict[str, list[str]] = {}
     with contextlib.suppress(MorphtokError):  # Other files of questions have no choices.
         for question in read_questions(url):
-            for ending in (question.choices[question.answer], " ".join(question.choices)):
+            answer, choices = question.choices[question.answer], question.choices
+            forms = [answer, f"Answer: {answer}", " ".join(choices)]
+            for labels in (string.ascii_uppercase, range(1, len(choices) + 1)):
+                forms.append(
+                    " ".join(f"{n} {text}" for n, text in zip(labels, choices, strict=False))
+                )
+            for ending in forms if len(question.stem.split()) < 2 * RUN else ():
                 endings.setdefault(question.stem, []).append(" ".join(ending.split()[: RUN - 1]))
     return endings

@@ -23,6 +23,7 @@ _URL = re.compile(
 )
 _LINE = re.compile(r"^[^\S\n]*([^\s#].*)", re.MULTILINE)
 _COMMENT = re.compile(r"\s+#.*")
+_NO_SITE = re.compile("[@#]")
 _SHOWN = 60  # characters of a bad line
 
 
@@ -61,16 +62,22 @@ def name_entries(urls: Sequence[str], keys: NDArray[np.uint64], most: int) -> li
 
 
 def _entries(url: str) -> Iterator[tuple[str, int]]:
+    if not storage.exists(url):
+        raise MorphtokError(
+            f"--exclude {storage.redact(url)}: no such file. Give a file that lists URLs and "
+            "domains, one a line."
+        )
     text = read_text(url)
     for line in _LINE.finditer(text):
         entry = (_COMMENT.sub("", line[1]) if "#" in line[1] else line[1]).strip().strip('"')
         host, page = _parse(entry.removeprefix("*."))
-        # An address is no site, though a URL's rules would make one of its second half.
-        if not host or "\t" in entry or "@" in entry.partition("/")[0]:
+        # A mail address or `a.org/#!/post` would take a whole site, and `a.org/posts/*` nothing.
+        if not host or "\t" in entry or (page.endswith("*") if page else _NO_SITE.search(entry)):
             number = text.count("\n", 0, line.start(1)) + 1
             raise MorphtokError(
                 f"--exclude {storage.redact(url)}, line {number}: {entry[:_SHOWN]!r} is not a URL "
-                "or a domain. Give one a line, such as example.com or https://example.com/page."
+                "or a domain. Give one a line: a whole site such as example.com, or one page such "
+                "as https://example.com/page."
             )
         yield entry, _key(host + page)
 

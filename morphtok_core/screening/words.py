@@ -72,7 +72,7 @@ def _spelling(character: str) -> str:
         return f" {character} "
     category = unicodedata.category(character)
     if character in _APOSTROPHES or category == "Cf":  # such as a soft hyphen
-        return " " * (character == "\u200b")
+        return ""
     if category[0] not in "LMN" and not (category == "So" and _ALONE.match(character)):
         return " "
     # By way of capitals, so that a Turkish `ı` is still itself after being shouted.

@@ -101,6 +101,8 @@ def test_a_changed_file_is_read_again(shards, add, follow, held, weeks):
     add("1", weeks[0] + weeks[1])
     assert "written with --deduplicate, which this command lacks" in follow("two").stderr
     assert held("two") == sorted(weeks[1])
+    said = shards("--overwrite", "--val-fraction=0", out="two").stderr
+    assert "written with --after, which" in said and "held out will now be trained on" in said
 
 
 def test_refusals(shards, morphtok, add, follow, weeks, save_word_tokenizer, tmp_path):

@@ -129,9 +129,14 @@ def test_only_what_passes_the_filters_is_looked_at(write, caplog):
     ("texts", "codes", "found", "warning"),
     [
         (GERMAN, ["es"], None, "(de), but its words are cut as Spanish (es). Name de in"),
-        (GERMAN, [], {}, "its words are not cut. Name de in --language."),
+        (GERMAN, [], {}, "its words are not cut. Give --language de."),
         (ARABIC, ["es"], None, "(ar), but its words are cut as Spanish (es). No built-in cuts"),
-        (SPANISH + ENGLISH, ["es"], None, "Name en in --language, or give auto."),
+        (
+            SPANISH + ENGLISH,
+            ["es"],
+            None,
+            "--language en, or es,en to keep the others too, or auto.",
+        ),
         (SPANISH + GERMAN, ["es"], None, ""),
         (GERMAN, ["es", "de"], None, ""),
         (JAPANESE, ["es"], {"es": 0.5, "ja": 0.5}, ""),  # `auto` has said so.

@@ -103,6 +103,8 @@ def test_the_vocabulary_is_that_of_what_stays(morphtok, crawl, tests, tmp_path):
     assert (screened, "1 of 3 entries matched nothing" in said) == (clean, True)
     (tmp_path / "sites.txt").write_text("gone.org\n")  # The counts are not taken up again.
     assert learn("in", *tests)[0] != clean[0]
+    said = morphtok("shards", "--input", tmp_path / "in", "--out", tmp_path / "from-in").stderr
+    assert "was counted with --exclude, --decontaminate, --near-duplicates, which" in said
 
 
 def test_a_takedown_never_passes_for_done(shards, decoded, crawl, pages, tests, tmp_path):
@@ -114,7 +116,8 @@ def test_a_takedown_never_passes_for_done(shards, decoded, crawl, pages, tests, 
     assert "the content of --exclude" in shards(*tests, "--val-fraction=0", code=1).stderr
     shards(*tests, "--val-fraction=0", "--overwrite")
     assert set(decoded(tmp_path / "out")) == {*crawl, pages[3], "taken down"} - {pages[5]}
-    shards("--overwrite")
+    said = shards("--overwrite").stderr
+    assert "with --exclude, --decontaminate, --near-duplicates, which this command lacks" in said
     assert not (tmp_path / "out/left_out").exists()
 
 

@@ -53,7 +53,17 @@ def test_a_list_may_be_saved_in_any_way(listing, encoding):
 
 @pytest.mark.parametrize(
     "line",
-    ["0.0.0.0 a.org", "a.org,b.org", "a.org/x\tspam", "a*.org", "http://", "me@a.org", "a…org"],
+    [
+        "0.0.0.0 a.org",
+        "a.org,b.org",
+        "a.org/x\tspam",
+        "a*.org",
+        "http://",
+        "me@a.org",
+        "a.org/#!/7",
+        "a.org/u/*",
+        "a…org",
+    ],
 )
 def test_a_line_that_is_no_entry_is_refused(listing, line):
     with pytest.raises(MorphtokError, match=r"list\.txt, line 3: .* is not a URL or a domain"):

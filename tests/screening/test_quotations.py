@@ -82,8 +82,10 @@ def write_questions(path):
 def test_a_short_question_is_found_only_with_its_answer(tmp_path, name):
     write_questions(tmp_path / name)
     read = read_benchmarks([str(tmp_path / name)])
-    found = read.quotations.find(hash_words([STEM, f"{SHORT} {ANSWER}", SHORT, ANSWER]))
-    assert (found.tolist(), read.too_short) == ([1, 0, NOT_QUOTED, NOT_QUOTED], 1)
+    endings = [ANSWER, f"Answer: {ANSWER}", f"(A) string (B) {ANSWER}", f"1. string 2. {ANSWER}"]
+    pages = [STEM, SHORT, ANSWER, *(f"{SHORT}\n{ending}" for ending in endings)]
+    found = read.quotations.find(hash_words(pages))
+    assert (found.tolist(), read.too_short) == ([1, NOT_QUOTED, NOT_QUOTED, 0, 0, 0, 0], 1)
 
 
 def test_any_input_format_will_do(tmp_path):

@@ -73,7 +73,8 @@ VOCABULARY = (
     _flag(
         "--language",
         value="CODES|auto|none",
-        help="Whose morphemes to cut at, such as de or es,en. [auto with --portable, else es]",
+        help="Whose morphemes to cut at, such as de or es,en. "
+        "[auto with --portable and no --lexicon, else es]",
     ),
     _flag("--lexicon", value="FILE", multiple=True, help="A table of your own words. Repeatable."),
     _flag("--index", value="DIR", help="A morpheme index made by `morphtok index`."),

@@ -23,11 +23,12 @@ from morphtok_jobs.output.folder import Output, hold_output, is_finished
 from morphtok_jobs.output.names import MANIFEST, MARKER, REPORTS, TOKENIZER, WORK
 from morphtok_jobs.output.ownership import Inventory
 from morphtok_jobs.output.publication import read_journal
+from morphtok_jobs.pipeline.omissions import warn_of_omissions
 from morphtok_jobs.settings import Settings
 from morphtok_jobs.stopwatch import stage
 from morphtok_jobs.tasks.chain import Chain
 from morphtok_jobs.tasks.corpus import Corpus, plan_input
-from morphtok_jobs.tasks.earlier import Earlier, open_earlier, warn_of_dropped_tests
+from morphtok_jobs.tasks.earlier import Earlier, open_earlier
 from morphtok_jobs.tasks.lists import open_chain
 
 Reads = Mapping[str, Iterable[str | None]]
@@ -81,7 +82,7 @@ class Guard:
     @stage("planning")
     def plan(self) -> Corpus:
         settings, chain = self._settings, self.chain
-        warn_of_dropped_tests(self.earlier, chain.reading)
+        warn_of_omissions(settings, self.earlier)
         corpus = plan_input(
             settings.input, chain, settings.max_bad_fraction, self._out, self.earlier
         )

@@ -66,7 +66,9 @@ def _describe_misfit(
         likely[_NAMED:] = [f"{len(likely) - _NAMED} more languages"]
     cuts = f"cut as {', '.join(map(name_language, chosen))}" if chosen else "not cut"
     if codes := choosable(others):
-        fix = f"Name {','.join(codes)} in --language{'' if by_auto else ', or give auto'}."
+        # A value replaces the languages, and other sources may need the present ones.
+        both = f", or {','.join([*chosen, *codes])} to keep the others too" * bool(chosen)
+        fix = f"Give --language {','.join(codes)}{both}{'' if by_auto else ', or auto'}."
     else:
         fix = "No built-in cuts are known to suit it: consider --kind word, or --lexicon."
     return f"{source} looks like {', '.join(likely)}, but its words are {cuts}. {fix}"

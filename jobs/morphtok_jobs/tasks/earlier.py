@@ -9,17 +9,8 @@ from morphtok_core.corpus import InputFile
 from morphtok_core.errors import MorphtokError
 from morphtok_core.shards.manifest import Followed, Manifest, read_manifest
 from morphtok_core.storage.overlap import is_same, path_within
-from morphtok_jobs.keys import ReadSettings
 from morphtok_jobs.output.folder import is_finished
 
-# What a user would expect of the next crawl too, by the key that asks for it.
-_LASTING = {
-    "filters": "--filter",
-    "exclude": "--exclude",
-    "decontaminate": "--decontaminate",
-    "near_duplicates": "--near-duplicates",
-    "deduplicate": "--deduplicate",
-}
 _log = logging.getLogger(__name__)
 
 
@@ -64,13 +55,6 @@ def check_same_tokenizer(earlier: Earlier, tokenizer_hash: str, name: str) -> No
             f"--after {earlier.entry.url} was written with {earlier.manifest.tokenizer.name}, and "
             f"{name} has another tokenizer. One model could not read both."
         )
-
-
-def warn_of_dropped_tests(earlier: Sequence[Earlier], reading: ReadSettings) -> None:
-    for key, flag in _LASTING.items():
-        users = [own.entry.url for own in earlier if own.manifest.settings.get(key)]
-        if users and not getattr(reading, key):
-            _log.warning("%s was written with %s, which this command lacks.", users[0], flag)
 
 
 def read_before(earlier: Sequence[Earlier]) -> Callable[[InputFile], str | None]:
