@@ -37,7 +37,7 @@ _Entries = dict[str, dict[str, Any]]  # fsspec's details, by path.
 
 
 def list_source(
-    number: int, source: str, exclude: str | None
+    number: int, source: str, exclude: str | None, *, for_training: bool = True
 ) -> tuple[list[InputFile], PassedOver]:
     """Return the source's files in order of path, and the others with the reason."""
     storage.check_reachable(source)
@@ -66,7 +66,8 @@ def list_source(
     paths = [path for path in sorted(found) if not (path.startswith(outputs) or path.endswith("/"))]
     relative = {path: path.removeprefix(root).lstrip("/") for path in paths}
     reasons = {path: reason for path in paths if (reason := why_not_data(relative[path]))}
-    reasons |= find_passed_over(tree, (path for path in paths if path not in reasons))
+    if for_training:  # Otherwise an evaluation split is just what is wanted.
+        reasons |= find_passed_over(tree, (path for path in paths if path not in reasons))
     files = [
         identify(number, relative[path], tree.url(path), found[path])
         for path in paths

@@ -1,6 +1,7 @@
 """The evaluation texts of `--decontaminate`: questions, or the documents of any input format."""
 
 import contextlib
+import logging
 import string
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from morphtok_core.screening.words import hash_words
 
 MOST_BYTES = 16 << 20  # of text. Indexing takes about forty times as much memory.
 _QUESTION_FIELDS = ("question.stem", "question", "problem", "prompt")
+_log = logging.getLogger(__name__)
 
 
 class Benchmarks(NamedTuple):
@@ -37,7 +39,7 @@ class Benchmarks(NamedTuple):
 
 
 def read_benchmarks(sources: Sequence[str]) -> Benchmarks:
-    texts: dict[bytes, list[str]] = {}  # by their words, so that one in two files counts once
+    texts: dict[bytes, dict[str, None]] = {}  # by their words, so that a repeat counts once
     places, files, size = [], list[str](), 0
     for source in sources:
         try:
@@ -48,13 +50,16 @@ def read_benchmarks(sources: Sequence[str]) -> Benchmarks:
                         "Give only the splits on which you evaluate."
                     )
                 files += [file] * (file not in files[-1:])
-                if not (own := texts.setdefault(hash_words(forms[:1]).hashes.tobytes(), [])):
+                if not (own := texts.setdefault(hash_words(forms[:1]).hashes.tobytes(), {})):
                     places.append((len(files) - 1, record))
-                own += [form for form in forms if form not in own]
+                own.update(dict.fromkeys(forms))
         except MorphtokError as error:
             raise MorphtokError(f"--decontaminate {str(error).removeprefix('--input ')}") from error
-    short = sum(len(words) // 4 < RUN > len(own[0].split()) for words, own in texts.items())
-    quotations = index_quotations([*texts.values()])
+    listed = [list(own) for own in texts.values()]
+    words = hash_words([own[0] for own in listed])
+    sizes = zip((words.ends - words.starts).tolist(), listed, strict=True)
+    short = sum(max(count, len(own[0].split())) < RUN for count, own in sizes)
+    quotations = index_quotations(listed)
     if not len(quotations.keys):
         raise MorphtokError(
             f"--decontaminate {storage.redact(sources[0])}: no text has {RUN} words, so none could "
@@ -66,22 +71,25 @@ def read_benchmarks(sources: Sequence[str]) -> Benchmarks:
 def _read_source(source: str) -> Iterator[tuple[str, int, list[str]]]:
     """Yield each text's file, its record, and the forms in which it may be quoted."""
     is_empty = True
-    for file in list_source(0, source, None)[0]:
-        with contextlib.suppress(NotDataError):
+    for file in list_source(0, source, None, for_training=False)[0]:
+        try:
             for record, forms in _read_file(file, source):
                 is_empty = False
                 yield file.name, record, forms
+        except NotDataError as reason:
+            _log.warning("--decontaminate passes over %s: %s.", file.name, reason)
     if is_empty:
         raise MorphtokError(f"{storage.redact(source)}: holds no questions and no texts.")
 
 
 def _read_file(file: InputFile, source: str) -> Iterator[tuple[int, list[str]]]:
     options, tally = ReadOptions(_question_field(file, source)), Tally()
-    endings = _endings(file.url) if options.text_field else {}
+    may_fit = file.size < 8 * MOST_BYTES  # A larger one is not read whole only to be refused.
+    endings = _endings(file.url) if options.text_field and may_fit else {}
     for split in plan_corpus([file.url], options, split_bytes=1 << 62).splits:
         for batch in read_split(split, options, tally):
             for record, text in zip(batch.records.tolist(), batch.texts.to_pylist(), strict=True):
-                yield record, [text, *(f"{text} {ending}" for ending in endings.get(text, ()))]
+                yield record, [text, *(f"{text} {ending}" for ending in endings.pop(text, ()))]
     if bad := tally.first_bad:  # Its question would stay in the corpus.
         raise MorphtokError(f"{bad}. Repair or remove that record.")
 

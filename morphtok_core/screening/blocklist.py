@@ -24,6 +24,7 @@ _URL = re.compile(
 _LINE = re.compile(r"^[^\S\n]*([^\s#].*)", re.MULTILINE)
 _COMMENT = re.compile(r"\s+#.*")
 _NO_SITE = re.compile("[@#]")
+_LONGEST_HOST = 254
 _SHOWN = 60  # characters of a bad line
 
 
@@ -96,7 +97,7 @@ def _domains(host: str) -> tuple[int, ...]:
 
 def _parse(url: str) -> tuple[str, str]:
     """Return the host and the page, each in one spelling. What is not a URL has no host."""
-    if not (parts := _URL.fullmatch(url)):
+    if not (parts := _URL.fullmatch(url)) or len(parts["host"]) > _LONGEST_HOST:
         return "", ""
     host, page = parts["host"].lower().strip("."), parts["page"] or ""
     if not host.isascii():

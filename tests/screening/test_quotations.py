@@ -88,6 +88,12 @@ def test_a_short_question_is_found_only_with_its_answer(tmp_path, name):
     assert (found.tolist(), read.too_short) == ([1, NOT_QUOTED, NOT_QUOTED, 0, 0, 0, 0], 1)
 
 
+def test_a_folder_s_evaluation_splits_are_read(tmp_path):
+    for name in ("train", "test", "validation"):
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps({"text": f"{name} " * 12}))
+    assert len(read_benchmarks([str(tmp_path)]).files) == 3
+
+
 def test_any_input_format_will_do(tmp_path):
     texts = [f"{STEM} " + f"word{n} " * 12 for n in range(4)]
     (tmp_path / "a.txt").write_text(texts[0])
