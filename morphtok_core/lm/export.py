@@ -27,6 +27,7 @@ _EARLIER_CLASSES = {
         "bos_token": "<|startoftext|>",
         "split_special_tokens": True,
     },
+    "6d531fec06902d077f84fc0b7ca91d383a825120444040159c881a2a4da55628": {},
 }
 logger = logging.getLogger(__name__)
 
@@ -113,7 +114,7 @@ def _sparing_edits(files: dict[str, bytes], out: storage.Location) -> dict[str, 
     if b'"chat_template"' in there.get(CONFIG, b""):
         writable.pop(_TEMPLATE, None)  # It would hide the template in the configuration.
     defaults = _EARLIER_CLASSES.get(hashlib.sha256(there.get(_CLASS_FILE, b"")).hexdigest())
-    if defaults or _CLASS_FILE not in differing:
+    if defaults is not None or _CLASS_FILE not in differing:
         writable |= {name: files[name] for name in differing & {_CLASS_FILE, CODE_FILE}}
     if defaults and CONFIG in differing:
         writable[CONFIG] = _without_defaults(urls[CONFIG], there[CONFIG], defaults)

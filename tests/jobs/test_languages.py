@@ -128,7 +128,7 @@ def test_only_what_passes_the_filters_is_looked_at(write, caplog):
 @pytest.mark.parametrize(
     ("texts", "codes", "found", "warning"),
     [
-        (GERMAN, ["es"], None, "(de), but its words are cut as Spanish (es). Name de in"),
+        (GERMAN, ["es"], None, "(de), but its words are cut as Spanish (es). Give --language de,"),
         (GERMAN, [], {}, "its words are not cut. Give --language de."),
         (ARABIC, ["es"], None, "(ar), but its words are cut as Spanish (es). No built-in cuts"),
         (

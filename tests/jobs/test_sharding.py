@@ -44,7 +44,7 @@ def test_every_document_is_written_once_and_names_its_origin(pages, shards, deco
     assert (train == [page for page in pages if page not in val]) == (shuffle == "none")
     assert (sorted(train, key=file_of) == train) == (shuffle != "global")
     assert sorted(path.name for path in out.iterdir()) == [
-        ".morphtok", "manifest.json", "shards", "tokenizer"
+        ".morphtok", "hashes", "manifest.json", "shards", "tokenizer"
     ]  # fmt: skip
 
 

@@ -223,8 +223,8 @@ def test_running_words_are_counted_in_any_alphabet(command, table):
     ("flags", "problem"),
     [
         ("segment --language none x", "give --lexicon"),
-        ("segment --language fr x", "must be es, en"),
-        ("segment --language none,es x", "must be es, en"),
+        ("segment --language xx x", "must be a code"),
+        ("segment --language none,es x", "must be a code"),
         ("segment --language es --index DIR x", "--language cannot change"),
         ("segment --lexicon TABLE --index DIR x", "--lexicon cannot change"),
         ("segment --lexicon TABLE x", "line 1: .*--language none"),

@@ -202,7 +202,7 @@ def test_the_learner_reads_a_bounded_sample_that_stands_for_the_whole(monkeypatc
 def test_rare_words_stand_for_unseen_ones_where_a_tagger_lists_no_forms(tokenizers):
     chunks = pa.table({"chunk": [" la", " casa", " luz"], "count": [32, 16, 1]})
     tagged = replace(
-        Index.from_entries([]), tagger=tokenizers["tagged"].encoding.model.index.tagger
+        Index.from_entries([], []), tagger=tokenizers["tagged"].encoding.model.index.tagger
     )
     assert examples.choose_rows(chunks, [], None, 2).prices.tolist() == [20, 10, 10 / 16]
     assert examples.choose_rows(chunks, [], tagged, 2).prices.tolist() == [20, 10, 10 / 8]
