@@ -21,7 +21,7 @@ from morphtok_core.native.jit import Array
 from morphtok_core.screening.quotations import RUN, Quotations, index_quotations
 from morphtok_core.screening.words import hash_words
 
-MOST_BYTES = 16 << 20  # of text. Indexing takes about forty times as much memory.
+MOST_BYTES = 16 << 20  # of text, which keeps the driver within 1 GB
 _QUESTION_FIELDS = ("question.stem", "question", "problem", "prompt")
 _log = logging.getLogger(__name__)
 

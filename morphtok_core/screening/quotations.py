@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ _MOST_COUNTERS = 8  # So is a run with more numbers and single letters, such as 
 _COUNTERS = " ".join([*map(str, range(2100)), *string.ascii_lowercase])
 # A copy may have lost its marks, with or without the underscore, or have spaces in their place.
 _RESPELLINGS = [(r"[^\w\s]", ""), (r"[^\w\s]|_", ""), (r"[^\w\s]", " ")]
+_PART_CHARACTERS = 1 << 19  # indexed at once
 _ONE = np.uint64(1)
 
 
@@ -35,43 +37,57 @@ class Quotations(NamedTuple):
         return found
 
 
+class _Runs(NamedTuple):
+    """Those of some texts, in every form and spelling, in order."""
+
+    keys: Array
+    heads: Array
+    owners: Array
+    spellings: Array  # the place of each spelling's first run
+    is_dull: Array
+
+
 def index_quotations(texts: Sequence[Sequence[str]]) -> Quotations:
-    """Each text is given in all the forms in which it may be quoted, its own first."""
-    forms = [
+    """Each text is given in all the forms in which it may be quoted."""
+    sizes = np.cumsum([sum(map(len, forms)) for forms in texts])
+    cuts = (np.flatnonzero(np.diff(sizes // _PART_CHARACTERS)) + 1).tolist()
+    counters = hash_words([_COUNTERS]).hashes
+    parts = [_runs(texts[a:b], a, counters) for a, b in pairwise([0, *cuts, len(texts)])]
+    stock, kept = _stock_phrases(parts), []
+    while parts:  # Each is let go as soon as it is sifted.
+        part = parts.pop(0)
+        fresh = _freshest(part, *stock)
+        kept.append([column[fresh] for column in (part.keys, part.heads, part.owners)])
+    keys, heads, owners = map(np.concatenate, zip(*kept, strict=True))
+    keys, firsts = np.unique(keys, return_index=True)
+    sieve = np.zeros(1 << len(keys).bit_length(), np.uint64)
+    _fill(heads, sieve)
+    return Quotations(keys, owners[firsts], sieve)
+
+
+def _runs(texts: Sequence[Sequence[str]], first: int, counters: Array) -> _Runs:
+    """A form of twelve words as written, of which a few are signs such as `+`, is one run."""
+    listed = [
         (number, spelling, len(form.split()))
-        for number, own in enumerate(texts)
-        for form in own
+        for number, forms in enumerate(texts, first)
+        for form in forms
         for spelling in dict.fromkeys([form, *(re.sub(*change, form) for change in _RESPELLINGS)])
     ]
-    numbers, spellings, written = zip(*forms, strict=True)
+    numbers, spellings, written = zip(*listed, strict=True)
     words = hash_words(spellings)
-    form, starts, lengths = _runs(words, np.array(written))
-    keys, owners = _chained(words.hashes, starts, lengths), np.array(numbers, np.int32)[form]
-
-    counters = np.append(0, np.isin(words.hashes, hash_words([_COUNTERS]).hashes).cumsum())
-    is_dull = counters[starts + lengths] - counters[starts] > _MOST_COUNTERS
-    staleness = np.maximum(_sharing(keys, owners), _MOST_SHARING) + len(texts) * is_dull
-    # A text that is all stock phrases must still be found, so it keeps its least stale runs.
-    least = np.full(len(forms), np.iinfo(np.int64).max)
-    np.minimum.at(least, form, staleness)
-    kept = np.flatnonzero(staleness == least[form])
-    kept = kept[np.unique(keys[kept], return_index=True)[1]]
-
-    sieve = np.zeros(1 << len(kept).bit_length(), np.uint64)
-    _fill(_chained(words.hashes, starts[kept], np.full(len(kept), _HEAD)), sieve)
-    return Quotations(keys[kept], owners[kept], sieve)
-
-
-def _runs(words: Words, written: Array) -> tuple[Array, Array, Array]:
-    """Return each run's form, start and length.
-
-    A form that is `written` with twelve words, of which a few are signs such as `+`, is one run.
-    """
     sizes = words.ends - words.starts
-    counts = np.maximum(sizes - RUN + 1, (written >= RUN) & (sizes >= _HEAD))
-    form = np.repeat(np.arange(len(sizes), dtype=np.int32), counts)
-    starts = np.arange(len(form)) + (words.starts - counts.cumsum() + counts)[form]
-    return form, starts, np.minimum(sizes, RUN).astype(np.int8)[form]
+    counts = np.maximum(sizes - RUN + 1, (np.array(written) >= RUN) & (sizes >= _HEAD))
+    firsts = counts.cumsum() - counts
+    starts = np.arange(counts.sum()) + (words.starts - firsts).repeat(counts)
+    lengths = np.minimum(sizes, RUN).repeat(counts)
+    counted = np.append(0, np.isin(words.hashes, counters).cumsum())
+    return _Runs(
+        keys=_chained(words.hashes, starts, lengths),
+        heads=_chained(words.hashes, starts, np.minimum(lengths, _HEAD)),
+        owners=np.array(numbers, np.int32).repeat(counts),
+        spellings=firsts[counts > 0],
+        is_dull=counted[starts + lengths] - counted[starts] > _MOST_COUNTERS,
+    )
 
 
 def _chained(hashes: Array, starts: Array, lengths: Array) -> Array:
@@ -82,15 +98,26 @@ def _chained(hashes: Array, starts: Array, lengths: Array) -> Array:
     return keys
 
 
-def _sharing(keys: Array, owners: Array) -> Array:
-    """Return how many texts have each run. `owners` is in order."""
-    order = np.argsort(keys, kind="stable")
-    keys, owners = keys[order], owners[order]
-    is_new = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
-    groups = is_new.cumsum() - 1
-    sharing = np.empty(len(keys), np.int64)
-    sharing[order] = np.bincount(groups[is_new | (np.diff(owners, prepend=0) != 0)])[groups]
-    return sharing
+def _stock_phrases(parts: Sequence[_Runs]) -> tuple[Array, Array]:
+    """Return the runs that too many texts have, in order, and how many texts that is."""
+    once_a_text = []
+    for part in parts:
+        order = np.argsort(part.keys, kind="stable")
+        keys, owners = part.keys[order], part.owners[order]
+        is_new = (np.diff(keys, prepend=~keys[:1]) != 0) | (np.diff(owners, prepend=0) != 0)
+        once_a_text.append(keys[is_new])
+    keys, counts = np.unique(np.concatenate(once_a_text), return_counts=True)
+    return keys[counts > _MOST_SHARING], counts[counts > _MOST_SHARING]
+
+
+def _freshest(runs: _Runs, stock: Array, sharing: Array) -> Array:
+    """Return the runs to look for. A text of only stock phrases keeps its least common ones."""
+    staleness = runs.is_dull * np.int64(1 << 32)
+    is_stock = np.isin(runs.keys, stock)
+    staleness[is_stock] += sharing[np.searchsorted(stock, runs.keys[is_stock])]
+    least = np.minimum.reduceat(staleness, runs.spellings)
+    kept = np.flatnonzero(staleness == least.repeat(np.diff(runs.spellings, append=len(staleness))))
+    return kept[np.unique(runs.keys[kept], return_index=True)[1]]
 
 
 @inline

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from morphtok_core import MorphtokError
-from morphtok_core.screening import benchmarks
+from morphtok_core.screening import benchmarks, quotations
 from morphtok_core.screening.benchmarks import read_benchmarks
 from morphtok_core.screening.quotations import NOT_QUOTED, index_quotations
 from morphtok_core.screening.words import hash_words
@@ -16,6 +16,11 @@ from morphtok_core.screening.words import hash_words
 STEM = "Why doesn't a well-made kite fall when the wind drops for a moment?"
 SHORT, ANSWER = "What keeps a paper kite in the air?", "the push of the wind on its sail"
 STOCK = "Read the passage below with care and then choose the best of the answers."
+
+
+@pytest.fixture(autouse=True)
+def in_small_parts(monkeypatch):
+    monkeypatch.setattr(quotations, "_PART_CHARACTERS", 150)
 
 
 def quoted(texts, *documents):
