@@ -32,11 +32,13 @@ def find_encoding(data: bytes) -> str | None:
     even, odd = (head[i::2].count(0) / max(1, len(head) // 2) for i in (0, 1))
     if max(even, odd) > _ZERO_SHARE and min(even, odd) < max(even, odd) / 10:
         return "utf-16-le" if odd > even else "utf-16-be"
+    if data.isascii():  # This spares a long list of domains two copies.
+        return None
     text, size = codecs.utf_8_decode(data, "ignore")
     valid = len(text.encode())
     if not text.isascii():  # UTF-8 may have a few bad bytes, and others make a few good ones.
         return "utf-8" if valid - len(text.encode("ascii", "ignore")) > 2 * (size - valid) else None
-    is_western = not data.isascii() and not _NOT_WESTERN.search(data.decode("cp1252", "replace"))
+    is_western = not _NOT_WESTERN.search(data.decode("cp1252", "replace"))
     return "cp1252" if is_western else None
 
 
