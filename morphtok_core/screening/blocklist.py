@@ -3,23 +3,23 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest, xxh3_128
+from xxhash import xxh3_64_intdigest as _hash
+from xxhash import xxh3_128
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.textio.files import read_text
 
 _URL = re.compile(
-    r"(?:(?:[a-z][a-z0-9+.-]*:)?//)?(?:[^/?#\s]*@)?"
-    r"(?P<host>\[[0-9a-f:.]+\]|[\w.\-\x80-\U0010ffff]+)(?::\d+)?(?P<page>[/?][^#]*)?(?:#.*)?",
-    re.IGNORECASE | re.DOTALL,
+    r"(?:(?:[a-z][a-z0-9+.-]*:)?//)?(?:[^/?#\s@]*+@)*"
+    r"(?P<host>\[[0-9a-f:.]+\]|[a-z0-9_.\-\x80-\U0010ffff]++)(?::\d+)?(?P<page>[/?][^#]*)?(?:#.*)?",
+    re.DOTALL,
 )
 _LINE = re.compile(r"^[^\S\n]*([^\s#].*)", re.MULTILINE)
 _COMMENT = re.compile(r"\s+#.*")
@@ -37,13 +37,13 @@ class Blocklist(NamedTuple):
 
     def match(self, urls: Sequence[str | None]) -> tuple[NDArray[np.int64], list[int], int]:
         """Return the places of the listed URLs, their entries, and how many URLs are missing."""
-        own = [_keys(url) if url else () for url in urls]
+        own = [_keys(url) if url else [] for url in urls]
         keys = np.array([key for keys in own for key in keys], np.uint64)
         rows = np.repeat(np.arange(len(own)), [len(keys) for keys in own])
         entries = np.searchsorted(self.keys, keys)
         is_listed = entries < len(self.keys)
         is_listed[is_listed] = self.keys[entries[is_listed]] == keys[is_listed]
-        return np.unique(rows[is_listed]), entries[is_listed].tolist(), own.count(())
+        return np.unique(rows[is_listed]), entries[is_listed].tolist(), own.count([])
 
 
 def read_blocklist(urls: Sequence[str]) -> Blocklist:
@@ -80,30 +80,30 @@ def _entries(url: str) -> Iterator[tuple[str, int]]:
                 "or a domain. Give one a line: a whole site such as example.com, or one page such "
                 "as https://example.com/page."
             )
-        yield entry, _key(host + page)
+        yield entry, _hash((host + page).encode())
 
 
-def _keys(url: str) -> tuple[int, ...]:
+def _keys(url: str) -> list[int]:
     """Return the entries that would list a URL: its page, its host and each domain above that."""
     host, page = _parse(url.strip().strip("<>"))  # WARC 1.0 puts it in angle brackets.
-    return (*_domains(host), _key(host + page)) if page else _domains(host)
-
-
-@lru_cache(1 << 14)
-def _domains(host: str) -> tuple[int, ...]:
-    labels = host.split(".") if host else []
-    return tuple(_key(".".join(labels[first:])) for first in range(len(labels)))
+    keys, domain = [_hash((host + page).encode())] if page else [], host.encode()
+    while domain:
+        keys.append(_hash(domain))
+        domain = domain.partition(b".")[2]
+    return keys
 
 
 def _parse(url: str) -> tuple[str, str]:
     """Return the host and the page, each in one spelling. What is not a URL has no host."""
-    if not (parts := _URL.fullmatch(url)) or len(parts["host"]) > _LONGEST_HOST:
+    if not (parts := _URL.fullmatch(url.lower())) or len(parts["host"]) > _LONGEST_HOST:
         return "", ""
-    host, page = parts["host"].lower().strip("."), parts["page"] or ""
+    host, page = parts["host"].strip("."), parts["page"]
     if not host.isascii():
         labels = unicodedata.normalize("NFKC", host).split(".")
         is_name = all(label and label.isprintable() and " " not in label for label in labels)
         host = ".".join(map(_ascii_label, labels)) * is_name
+    if not (host and page):
+        return host, ""
     path, mark, query = unquote(page).lower().partition("?")
     return host, path.rstrip("/") + mark * bool(query) + query
 
@@ -111,7 +111,3 @@ def _parse(url: str) -> tuple[str, str]:
 def _ascii_label(label: str) -> str:
     """Python's `idna` codec follows the rules of 2003, which make `ß` another domain's `ss`."""
     return label if label.isascii() else f"xn--{label.encode('punycode').decode()}"
-
-
-def _key(text: str) -> int:
-    return xxh3_64_intdigest(text.encode(errors="surrogatepass"))

@@ -59,7 +59,7 @@ def split_words(text: str) -> list[str]:
 
 
 def letters_hash(letters: str) -> int:
-    return _append(letters)[1] * int(_SPREAD) % 2**64
+    return _append(letters)[1]
 
 
 def word_hash(word: str) -> int:
@@ -88,7 +88,7 @@ def _append(letters: str) -> tuple[int, int]:
     factor, term = 1, 0
     for letter in letters:
         factor = factor * int(_LETTER_BASE) % 2**64
-        term = (term * int(_LETTER_BASE) + ord(letter)) % 2**64
+        term = (term * int(_LETTER_BASE) + ord(letter) * int(_SPREAD)) % 2**64
     return factor, term
 
 
@@ -115,7 +115,7 @@ def chained(hashes: Array, start: int, count: int) -> Word:
 @inline
 def _end_word(word: Word, has_ended: bool, hashes: Array, count: int) -> int:
     """It writes in any case, since a branch on the end of a word is often mispredicted."""
-    hashes[np.uint64(count)] = (word * _SPREAD) >> _HALF
+    hashes[np.uint64(count)] = word >> _HALF
     is_word: bool = word != _ZERO
     return count + (has_ended & is_word)
 
@@ -141,7 +141,7 @@ def _hash_words(
             for byte in data[at : min(at + tail, end)]:
                 code = code << np.uint64(6) | np.uint64(byte & 0x3F)
             at += tail
-            factor, term, word_factor, closes = _LETTER_BASE, code, _ZERO, True
+            factor, term, word_factor, closes = _LETTER_BASE, code * _SPREAD, _ZERO, True
             if code < _TABLED:
                 factor, term = steps[code, _FACTOR], steps[code, _TERM]
                 word_factor, closes = steps[code, _WORD_FACTOR], steps[code, _CLOSES] != _ZERO
@@ -150,4 +150,4 @@ def _hash_words(
             if closes:
                 count, word = _end_word(word, True, hashes, count), _ZERO
         count = bounds[text + 1] = _end_word(word, True, hashes, count)
-        letters[text] = whole * _SPREAD
+        letters[text] = whole
