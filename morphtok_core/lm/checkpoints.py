@@ -8,14 +8,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, load_model, save_file
-from transformers import PreTrainedModel
 
 from morphtok_core import Tokenizer, storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.export import export_tokenizer
+from morphtok_core.lm.trainer import Trainer
 from morphtok_core.shards.checksums import checksum_file
 from morphtok_core.versions import parse_versioned
 
@@ -26,6 +25,7 @@ START = "start_from"  # among the settings of a run that began from a checkpoint
 _SHAPE = ("layers", "width", "mlp_width", "heads", "kv_heads")
 _WEIGHTS = "model.safetensors"
 _STATE = "training.json"
+_COMPOSITION = "composition.safetensors"
 _OPTIMIZER = "optimizer.safetensors"
 _SHARD_SIZE = "1000GB"  # Keeps the weights in one file.
 
@@ -40,20 +40,18 @@ class TrainingState:
 
 
 def save_checkpoint(
-    out: Path,
-    state: TrainingState,
-    model: PreTrainedModel,
-    optimizer: torch.optim.Optimizer,
-    tokenizer: Tokenizer,
+    out: Path, state: TrainingState, trainer: Trainer, tokenizer: Tokenizer
 ) -> None:
     partial = out / PARTIAL
     shutil.rmtree(partial, ignore_errors=True)
     export_tokenizer(tokenizer, partial)
-    model.save_pretrained(partial, max_shard_size=_SHARD_SIZE)
+    trainer.model.save_pretrained(partial, max_shard_size=_SHARD_SIZE)
+    if trainer.composition:
+        save_file(trainer.composition.state(), partial / _COMPOSITION)
     moments = {
         f"{name}/{key}": value
-        for name, parameter in model.named_parameters()
-        for key, value in optimizer.state[parameter].items()
+        for name, parameter in trainer.trained.items()
+        for key, value in trainer.optimizer.state[parameter].items()
     }
     save_file(moments, partial / _OPTIMIZER)
     document = {"format_version": FORMAT_VERSION, **asdict(state)}
@@ -110,18 +108,11 @@ def weights_checksum(checkpoint: Path) -> str:
     return checksum_file(checkpoint / _WEIGHTS)
 
 
-def load_weights(checkpoint: Path, model: PreTrainedModel) -> None:
-    try:
-        load_model(model, checkpoint / _WEIGHTS)
-    except (OSError, SafetensorError, RuntimeError) as error:
-        raise _damaged(checkpoint, error) from error
-
-
 def resumable_step(checkpoint: Path, wanted: TrainingState) -> int:
     """Return the checkpoint's step, if it comes from the run that `wanted` describes."""
     saved = read_state(checkpoint)
     was, now = (
-        {"tokenizer": s.tokenizer, "shards": s.shards, START: None, **s.settings}
+        {"tokenizer": s.tokenizer, "shards": s.shards, START: None, "compose": None, **s.settings}
         for s in (saved, wanted)
     )
     if changed := [key for key in was if was[key] != now.get(key)]:
@@ -140,18 +131,29 @@ def saved_init_std(checkpoint: Path) -> float:
         raise _damaged(checkpoint, error) from error
 
 
-def load_checkpoint(
-    checkpoint: Path, model: PreTrainedModel, optimizer: torch.optim.Optimizer
-) -> None:
-    load_weights(checkpoint, model)
+def load_weights(checkpoint: Path, trainer: Trainer) -> None:
+    """The checkpoint and the trainer may each have composed embeddings or not."""
+    try:
+        load_model(trainer.model, checkpoint / _WEIGHTS)
+        is_composed = "compose" in read_state(checkpoint).settings
+        if trainer.composition and is_composed:
+            trainer.composition.load(load_file(checkpoint / _COMPOSITION))
+        elif trainer.composition:
+            trainer.composition.take_embeddings()
+    except (OSError, SafetensorError, RuntimeError, KeyError) as error:
+        raise _damaged(checkpoint, error) from error
+
+
+def load_checkpoint(checkpoint: Path, trainer: Trainer) -> None:
+    load_weights(checkpoint, trainer)
     try:
         moments = load_file(checkpoint / _OPTIMIZER)
     except (OSError, SafetensorError, RuntimeError) as error:
         raise _damaged(checkpoint, error) from error
-    parameters = dict(model.named_parameters())
+    trained = trainer.trained
     for label, value in moments.items():
         name, key = label.split("/")
-        optimizer.state[parameters[name]][key] = value.to(parameters[name].device, copy=True)
+        trainer.optimizer.state[trained[name]][key] = value.to(trained[name].device, copy=True)
 
 
 def _damaged(checkpoint: Path, error: Exception) -> MorphtokError:

@@ -98,10 +98,10 @@ class _Run:
         self._announce(trainer.model.num_parameters())
         if checkpoint:
             self._say(f"Resuming from {checkpoint}")
-            checkpoints.load_checkpoint(checkpoint, trainer.model, trainer.optimizer)
+            checkpoints.load_checkpoint(checkpoint, trainer)
         elif start:
             self._say(f"Starting from the weights of {start}")
-            checkpoints.load_weights(start, trainer.model)
+            checkpoints.load_weights(start, trainer)
         log = TrainingLog(self._out, done, self._total) if self._rank.is_first else None
         batches = iter(self._loader(done))
         for step in range(done + 1, self._total + 1):
@@ -116,9 +116,7 @@ class _Run:
             if log and self._is_due(step, recipe.checkpoint_every):
                 log.plot()
                 state = replace(self._state, step=step)
-                checkpoints.save_checkpoint(
-                    self._out, state, trainer.model, trainer.optimizer, tokenizer
-                )
+                checkpoints.save_checkpoint(self._out, state, trainer, tokenizer)
 
     def _find_start(self, resumed: Path | None) -> Path | None:
         """Return the checkpoint of `start_from`, and make it part of what the run is."""

@@ -36,6 +36,7 @@ class Recipe(BaseModel):
     kv_heads: PositiveInt = 3
     context: PositiveInt = 2048
     init_std: float = Field(0.02, gt=0)
+    compose: bool = False
 
     batch_size: PositiveInt = 512
     learning_rate: float = Field(3e-3, gt=0)
@@ -91,4 +92,6 @@ class Recipe(BaseModel):
         """The settings that a resumed run must share with its checkpoint."""
         # `init_std` is spent before the first step, and a checkpoint's config.json records it.
         # `start_from` is known by its weights, not by its name.
-        return self.model_dump(exclude={*_ADJUSTABLE, "init_std", "start_from"})
+        # An earlier release refuses a key that it does not know, so `compose` is named only if set.
+        unsaid = {"init_std", "start_from"} | (set() if self.compose else {"compose"})
+        return self.model_dump(exclude=_ADJUSTABLE | unsaid)

@@ -1,6 +1,7 @@
 """A Llama of SmolLM's shape, its attention, and one optimiser step of it."""
 
 import contextlib
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch.nn.parallel import DistributedDataParallel
 from transformers import AttentionInterface, LlamaConfig, LlamaForCausalLM, PreTrainedModel
 
 from morphtok_core import Tokenizer
+from morphtok_core.lm.composition import Composition
 from morphtok_core.lm.export import TURN_END
 from morphtok_core.lm.ranks import Rank
 from morphtok_core.lm.recipe import Recipe
@@ -15,6 +17,7 @@ from morphtok_core.lm.training_log import Entry
 
 _MAX_GRADIENT_NORM = 1.0
 
+_EMBEDDINGS = "model.embed_tokens.weight"  # The output layer is tied to them.
 _NAME = "morphtok_windows"
 
 
@@ -53,18 +56,35 @@ class Trainer:
         self.model: Any = build_model(recipe, tokenizer)
         use_window_attention(self.model)
         self.model.to(rank.device)
-        parameters = list(self.model.parameters())
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in parameters if p.dim() > 1], "weight_decay": recipe.weight_decay},
-            {"params": [p for p in parameters if p.dim() == 1], "weight_decay": 0.0},
-        ]
-        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.95), eps=1e-8, fused=True)
+        self.composition = None
+        if recipe.compose:
+            embeddings = self.model.get_parameter(_EMBEDDINGS)
+            self.composition = Composition(embeddings, tokenizer, recipe.init_std)
         self._forward: Any = self.model
         if rank.world_size > 1:
             self._forward = DistributedDataParallel(self.model, gradient_as_bucket_view=True)
         self._no_sync = getattr(self._forward, "no_sync", contextlib.nullcontext)
         if recipe.compile:
             self._forward = torch.compile(self._forward)
+
+    @property
+    def trained(self) -> dict[str, torch.Tensor]:
+        """What the optimiser changes, by name."""
+        parameters: dict[str, torch.Tensor] = dict(self.model.named_parameters())
+        if self.composition:
+            del parameters[_EMBEDDINGS]
+            parameters |= self.composition.vectors
+        return parameters
+
+    @cached_property
+    def optimizer(self) -> torch.optim.Optimizer:
+        """It is made on first use, since loading a checkpoint replaces the composed vectors."""
+        trained, decay = self.trained.values(), self._recipe.weight_decay
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in trained if p.dim() > 1], "weight_decay": decay},
+            {"params": [p for p in trained if p.dim() == 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(groups, betas=(0.9, 0.95), eps=1e-8, fused=True)
 
     def autocast(self) -> torch.autocast:
         device, precision = self._rank.device.type, self._recipe.precision
@@ -89,11 +109,15 @@ class Trainer:
                 loss = loss * (len(micro) / self._recipe.batch_size)
                 (loss * world_size).backward()  # DDP takes the mean over ranks.
             mean_loss += loss.detach()
-        norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM)
+        if self.composition:
+            self.composition.pass_gradient()
+        norm = torch.nn.utils.clip_grad_norm_(self.trained.values(), _MAX_GRADIENT_NORM)
         for group in self.optimizer.param_groups:
             group["lr"] = rate
         self.optimizer.step()
         self.optimizer.zero_grad()
+        if self.composition:
+            self.composition.compose()
         return {"loss": self._rank.sum(mean_loss).item(), "gradient_norm": norm.item()}
 
 

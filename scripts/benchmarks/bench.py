@@ -24,7 +24,7 @@ PEERS = {
     ],
     "datatrove": ["datatrove==0.10.1", "tokenizers==0.23.3", "orjson", "regex", "zstandard"],
 }
-PEERS["minhash"] = [*PEERS["datatrove"], "spacy", "xxhash"]
+PEERS["minhash"] = [*PEERS["datatrove"], "spacy", "xxhash<4"]  # It hashes a `str`.
 MORPHTOK = [sys.executable, "-m", "morphtok_jobs"]
 
 

@@ -16,6 +16,7 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 from morphtok_core import Tokenizer
 from morphtok_core.lm.export import export_tokenizer
+from morphtok_core.lm.pretraining import pretrain
 from morphtok_core.sample import documents
 from morphtok_core.tokenizer.counts import ChunkCounter
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
@@ -54,12 +55,16 @@ def learnt(texts):
     return build_tokenizer(spec, CountTables(chunks, chunks, chunks), None)
 
 
-@pytest.fixture
-def serve(command, tmp_path):
-    """Export a random model. Return its server, to be entered, and what the export warned of."""
+@pytest.fixture(autouse=True)
+def installed():
     if not SERVER.exists():
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop("llama.cpp is not installed. Run `scripts/setup dev`.")
+
+
+@pytest.fixture
+def serve(command, tmp_path):
+    """Export a random model. Return its server, to be entered, and what the export warned of."""
 
     def serve(tokenizer, **settings):
         shape = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
@@ -124,3 +129,11 @@ def test_a_model_with_rope_scaling_continues_as_in_transformers(serve, learnt, t
     with serving as server:
         _, gap = TOOLS["Reference"](tmp_path).continues_alike(server, prompt)
     assert 0 < gap < 1e-3
+
+
+def test_a_composed_checkpoint_continues_as_in_transformers(command, recipe, outputs, tmp_path):
+    final = pretrain(recipe(tmp_path / "run", data=str(outputs["portable"]), compose=True))
+    assert command("export", "--model", final, "--out", tmp_path / "a.gguf")[0] == 0
+    with TOOLS["serving"](SERVER, tmp_path / "a.gguf") as server:
+        alike, gap = TOOLS["Reference"](final).continues_alike(server, "The water in the river")
+    assert alike and gap < 1e-3

@@ -106,7 +106,9 @@ def test_what_a_run_cannot_start_from(trained, outputs, recipe, tmp_path):
             pretrain(recipe(tmp_path, **{"start_from": str(trained)} | changes))
 
 
-def test_two_nodes_under_the_slurm_script_match_one_rank(trained, config, tmp_path):
+@pytest.mark.parametrize("compose", [False, True])
+def test_two_nodes_under_the_slurm_script_match_one_rank(recipe, config, tmp_path, compose):
+    trained = pretrain(recipe(tmp_path / "alone", compose=compose)).parent
     # Only Slurm is a stand-in: two torchruns meet on loopback, with 3 and 2 windows a step.
     stand_ins = {
         "scontrol": "echo 127.0.0.1; echo 127.0.0.1",
@@ -130,7 +132,7 @@ def test_two_nodes_under_the_slurm_script_match_one_rank(trained, config, tmp_pa
         "CUDA_VISIBLE_DEVICES": "",
     }
     script = ROOT / "infra" / "slurm" / "pretrain.sbatch"
-    command = ["bash", script, "--config", config(micro_batch_size=2)]
+    command = ["bash", script, "--config", config(micro_batch_size=2, compose=compose)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     assert "on 2 × cpu" in done.stderr
