@@ -2,8 +2,10 @@
 
 import contextlib
 import logging
+import re
 import string
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +22,12 @@ from morphtok_core.lm.questions import read_questions
 from morphtok_core.native.jit import Array
 from morphtok_core.screening.quotations import RUN, Quotations, index_quotations
 from morphtok_core.screening.words import hash_words
+from morphtok_core.textio.files import find_encoding
 
 MOST_BYTES = 16 << 20  # of text, which keeps the driver within 1 GB
 _QUESTION_FIELDS = ("question.stem", "question", "problem", "prompt")
+# What the corpus reader's messages say of flags that apply only to --input.
+_FOR_INPUT = re.compile(r"^--input |(?<=\.) [^.]*--(encoding|skip-damaged|text-field)[^.]*\.")
 _log = logging.getLogger(__name__)
 
 
@@ -54,7 +59,7 @@ def read_benchmarks(sources: Sequence[str]) -> Benchmarks:
                     places.append((len(files) - 1, record))
                 own.update(dict.fromkeys(forms))
         except MorphtokError as error:
-            raise MorphtokError(f"--decontaminate {str(error).removeprefix('--input ')}") from error
+            raise MorphtokError(f"--decontaminate {_FOR_INPUT.sub('', str(error))}") from error
     listed = [list(own) for own in texts.values()]
     words = hash_words([own[0] for own in listed])
     sizes = zip((words.ends - words.starts).tolist(), listed, strict=True)
@@ -83,7 +88,11 @@ def _read_source(source: str) -> Iterator[tuple[str, int, list[str]]]:
 
 
 def _read_file(file: InputFile, source: str) -> Iterator[tuple[int, list[str]]]:
-    options, tally = ReadOptions(_question_field(file, source)), Tally()
+    is_western = (
+        find_encoding(storage.read_bytes(file.url, 0, min(file.size, MOST_BYTES))) == "cp1252"
+    )
+    options, tally = ReadOptions(encoding="cp1252" if is_western else None), Tally()
+    options = replace(options, text_field=_question_field(file, options, source))
     may_fit = file.size < 8 * MOST_BYTES  # A larger one is not read whole only to be refused.
     endings = _endings(file.url) if options.text_field and may_fit else {}
     for split in plan_corpus([file.url], options, split_bytes=1 << 62).splits:
@@ -94,10 +103,10 @@ def _read_file(file: InputFile, source: str) -> Iterator[tuple[int, list[str]]]:
         raise MorphtokError(f"{bad}. Repair or remove that record.")
 
 
-def _question_field(file: InputFile, source: str) -> str | None:
+def _question_field(file: InputFile, options: ReadOptions, source: str) -> str | None:
     """Return None if the file has its text where a corpus would."""
     try:
-        probe_file(file, ReadOptions(), source)
+        probe_file(file, options, source)
     except NoTextError as error:
         if name := next((n for n in _QUESTION_FIELDS if find_field(error.fields, n)), None):
             return name

@@ -136,4 +136,4 @@ def test_a_composed_checkpoint_continues_as_in_transformers(command, recipe, out
     assert command("export", "--model", final, "--out", tmp_path / "a.gguf")[0] == 0
     with TOOLS["serving"](SERVER, tmp_path / "a.gguf") as server:
         alike, gap = TOOLS["Reference"](final).continues_alike(server, "The water in the river")
-    assert alike and gap < 1e-3
+    assert alike and 0 < gap < 1e-3

@@ -93,6 +93,16 @@ def test_a_short_question_is_found_only_with_its_answer(tmp_path, name):
     assert (found.tolist(), read.too_short) == ([1, NOT_QUOTED, NOT_QUOTED, 0, 0, 0, 0], 1)
 
 
+def test_a_table_may_be_saved_in_any_way(tmp_path):
+    def read(encoding, word="año"):
+        (tmp_path / "a.csv").write_text(f"id;question\n1;{STEM} {word}\n", encoding)
+        return read_benchmarks([str(tmp_path / "a.csv")]).digest
+
+    assert read("utf-8") == read("cp1252") == read("utf-16") == read("utf-8-sig")
+    with pytest.raises(MorphtokError, match=r"a\.csv.* UTF-8\.( Repair or remove that record\.)?$"):
+        read("cp1251", "привет")
+
+
 def test_a_folder_s_evaluation_splits_are_read(tmp_path):
     for name in ("train", "test", "validation"):
         (tmp_path / f"{name}.jsonl").write_text(json.dumps({"text": f"{name} " * 12}))
