@@ -121,6 +121,8 @@ class VocabularySettings(Keys):
     seed_words: Url | None = None
     special_tokens: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
     bpe_model: Annotated[Literal["bpe", "unigram"], ANY_CASE] = "bpe"
+    numbers: Annotated[Literal["digits", "learnt"] | None, ANY_CASE] = None
+    chat_template: Url | None = None
 
     @field_validator("vocab_size", mode="before")
     @classmethod

@@ -79,6 +79,7 @@ class Settings(RebuildSettings, ShardSettings, VocabularySettings, ReadSettings)
             "--index": [self.index],
             "--lexicon": [*self.lexicon],
             "--seed-words": [self.seed_words],
+            "--chat-template": [self.chat_template],
             "--exclude": [*self.exclude],
             "--decontaminate": [*self.decontaminate],
             "--after": [*self.after],

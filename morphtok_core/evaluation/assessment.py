@@ -6,7 +6,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from morphtok_core.evaluation.coverage import CountedText, Usage, Words, count_chunks, sum_counts
+from morphtok_core.evaluation.coverage import (
+    CountedText,
+    Usage,
+    Words,
+    count_chunks,
+    sum_counts,
+    written_words,
+)
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 # Beyond this share of words spelt out, a source is probably in another language than the
@@ -75,30 +82,37 @@ def overall(usages: Iterable[Usage], held_out: Sequence[bool]) -> Usage:
     return sum((usage for usage, held in pairs if held or not any(held_out)), Usage())
 
 
-def find_commonest(tokenizer: Tokenizer, words: pa.Table) -> Commonest:
-    """List the top of a table of (word, count) that is sorted by count."""
+def find_commonest(tokenizer: Tokenizer, words: pa.Table, chunks: pa.Table) -> Commonest:
+    """List the top of a text's tables of (word, count) and (chunk, count), sorted by count."""
+    if tokenizer.encoding.lookup is None:
+        rows, whole = written_words(tokenizer, chunks)
+        written = pa.table({"word": pc.utf8_ltrim(rows["chunk"], " "), "count": rows["count"]})
+        kept, cut = (_head(sum_counts(written.filter(mask))) for mask in (whole, ~whole))
+        return Commonest(morphemes=kept, unknown_words=cut, subwords=True)
     counted = Words(tokenizer.encoding.index, words)
     covered = counted.covered(tokenizer)
     pieces = counted.pieces.filter(covered)
     counts = counted.counts[covered][pc.list_parent_indices(pieces).to_numpy()]
     morphemes = sum_counts(pa.table({"morpheme": pieces.flatten(), "count": counts}))
+    return Commonest(morphemes=_head(morphemes), unknown_words=_head(words.filter(~covered)))
 
-    def head(table: pa.Table) -> list[tuple[str, int]]:
-        return list(zip(*table.slice(0, _LISTED).to_pydict().values(), strict=True))
 
-    unknown, subwords = head(words.filter(~covered)), tokenizer.encoding.lookup is None
-    return Commonest(morphemes=head(morphemes), unknown_words=unknown, subwords=subwords)
+def _head(table: pa.Table) -> list[tuple[str, int]]:
+    return list(zip(*table.slice(0, _LISTED).to_pydict().values(), strict=True))
 
 
 def assess_sample(
     tokenizer: Tokenizer, names: Sequence[str], held_out: Sequence[bool], texts: Sequence[list[str]]
 ) -> Assessment:
     """Assess any kind of tokenizer on some documents of each source."""
-    sources, words = [], []
+    sources, words, chunks = [], [], []
     for name, held, documents in zip(names, held_out, texts, strict=True):
         text = CountedText(tokenizer.encoding.index, count_chunks(documents))
         usage = text.usage(tokenizer, tokenizer.encoding.encode_sample(documents)[0])
         sources.append(SourceUsage(name=name, held_out=held, usage=usage))
         words.append(pa.table({"word": text.words.words, "count": text.words.counts}))
-    commonest = find_commonest(tokenizer, sum_counts(pa.concat_tables(words)))
+        chunks.append(pa.table(text.chunks))
+    commonest = find_commonest(
+        tokenizer, *(sum_counts(pa.concat_tables(t)) for t in (words, chunks))
+    )
     return Assessment(tokenizer=tokenizer.hash, sources=sources, commonest=commonest, sampled=True)

@@ -14,6 +14,7 @@ from morphtok_core.tokenizer.encoding import Encoded
 from morphtok_core.tokenizer.sources import is_hub_name, open_tokenizer
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
+FAIR_BPE = "bpe"  # The name of the baseline that is learnt, and not opened.
 KINDS = ("capitals", "accents", "line breaks", "spacing", "rare characters")
 TRIAL = "¿Dónde está Ana?\n\nShe isn't  here,\tbut at 北京 🦉."  # It has each of them.
 
@@ -69,6 +70,7 @@ class Baseline(NamedTuple):
     name: str  # as the user gave it
     tokenizer: Tokenizer
     path: str | None = None  # where its files are, unless they came from the hub
+    is_learnt: bool = False  # from the output's own counts
 
 
 def open_baseline(name_or_path: str) -> Baseline:

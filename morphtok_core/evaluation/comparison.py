@@ -1,8 +1,12 @@
 """An output's tokenizer beside its baselines on the same text, and the verdicts on them."""
 
 import logging
+import math
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from morphtok_core import storage
 from morphtok_core.evaluation.baselines import KINDS, Baseline, blaming, find_loss, probe_loss
@@ -22,6 +26,7 @@ _TOKENS = 500_000  # of all sources together
 _LEAST_TOKENS = 50_000  # of each
 _PASSAGES = 4
 _PASSAGE_CHARACTERS = 260
+_FAIR = "a byte-level BPE that was learnt from the same counts"
 _log = logging.getLogger(__name__)
 
 
@@ -65,13 +70,15 @@ def _compare_on(
     shown = read_excerpts(out, manifest, ours, source, max(1, min(2, _PASSAGES // sources))).texts
     passages = [opening_of(text, _PASSAGE_CHARACTERS) for text in shown]
 
-    rows: list[dict[str, Any]] = []
-    for name, tokenizer, _ in rivals if size else []:
+    rows, lengths = list[dict[str, Any]](), []
+    documents = np.unique(section.documents, return_inverse=True)[1]
+    for name, tokenizer, *_ in rivals if size else []:
         with blaming(name):
             encoded = tokenizer.encode_batch(section.texts)
             tokens, loss = len(encoded[0]), find_loss(tokenizer, section.texts, encoded)
             cuts = boundaries.count_cuts(tokenizer)
             coloured = [describe_tokens(tokenizer, passage) for passage in passages]
+        lengths.append(np.bincount(documents, np.diff(encoded[1])))
         rows.append(
             {
                 "tokens": tokens,
@@ -85,9 +92,12 @@ def _compare_on(
             }
         )
     written = sum(shard.source_tokens[source] for shard in manifest.train.shards)
-    for row in rows:  # Whatever the tokenizer, a token is added at the end of each document.
+    for row, own in zip(rows, lengths, strict=True):
+        # Whatever the tokenizer, a token is added at the end of each document.
         ratio = (row["tokens"] + section.ends) / max(rows[0]["tokens"] + section.ends, 1)
         row["training_tokens"] = round(written * ratio)
+        error = _ratio_error(own, lengths[0]) if written else 0
+        row["training_tokens_error"] = error and round(written * error)
     return {
         "name": manifest.sources[source],
         "held_out": section.held_out,
@@ -100,12 +110,23 @@ def _compare_on(
     }
 
 
+def _ratio_error(theirs: NDArray[Any], ours: NDArray[Any]) -> float | None:
+    """The standard error of the ratio of two sums over the same documents. One gives none."""
+    if len(ours) < 2 or not ours.sum():
+        return None
+    residuals = theirs - ours * (theirs.sum() / ours.sum())
+    return float(residuals.std(ddof=1) * math.sqrt(len(ours)) / ours.sum())
+
+
 def _add_up(rival: Baseline, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    errors = [row["training_tokens_error"] for row in rows]
     return {
         "name": rival.name,
+        "learnt_here": rival.is_learnt,
         "hash": rival.tokenizer.hash,
         "vocab_size": rival.tokenizer.vocab_size,
         "training_tokens": sum(row["training_tokens"] for row in rows),
+        "training_tokens_error": None if None in errors else round(math.hypot(*errors)),
         "loses": [kind for kind in KINDS if any(kind in row["loses"] for row in rows)],
     }
 
@@ -137,11 +158,16 @@ def _verdict(
 ) -> str:
     baseline, change = tokenizers[number], _change(tokenizers, number)
     ours, theirs = (abbreviate(tokenizers[n]["training_tokens"]) for n in (0, number))
+    error = _error(tokenizers, number)
+    bar = "" if error is None else f" (± {math.ceil(1000 * error) / 1000:.1%})"
     needs = f"{_size(change)} training tokens than" if change else "as many training tokens as"
+    name = _FAIR if baseline["learnt_here"] else baseline["name"]
     verdict = (
-        f"For this corpus and mix, this tokenizer needs {needs} {baseline['name']}: "
+        f"For this corpus and mix, this tokenizer needs {needs} {name}{bar}: "
         f"{ours} against about {theirs}."
     )
+    if error and change and abs(change) < 2 * error:
+        verdict += " That is within two standard errors, so it may be chance."
     changes = (_change(s["tokenizers"], number) if s["tokenizers"] else 0 for s in sources)
     if contrary := [
         f"{_size(c)} on source {n}" for n, c in enumerate(changes, 1) if c * change < 0
@@ -156,6 +182,13 @@ def _change(rows: Sequence[dict[str, Any]], number: int) -> float:
     """How many more training tokens the first tokenizer needs than another: 0 in a tie."""
     ours, theirs = rows[0]["training_tokens"], rows[number]["training_tokens"]
     return float(round((ours - theirs) / max(theirs, 1), 3))
+
+
+def _error(rows: Sequence[dict[str, Any]], number: int) -> float | None:
+    """The standard error of `_change`. Only the baseline's tokens are an estimate."""
+    ours, theirs = rows[0]["training_tokens"], max(rows[number]["training_tokens"], 1)
+    error = rows[number]["training_tokens_error"]
+    return None if error is None else float(error / theirs * ours / theirs)
 
 
 def _size(change: float) -> str:

@@ -9,14 +9,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from morphtok_core.morphology.index import Index
+from morphtok_core.tokenizer.chunks import Kind
 from morphtok_core.tokenizer.counts import (
     ChunkCounter,
     Source,
     count_words,
+    spell,
     word_pieces,
     word_sources,
 )
 from morphtok_core.tokenizer.encoding import Role
+from morphtok_core.tokenizer.spelling import Edge
 from morphtok_core.tokenizer.strings import Texts
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
@@ -82,18 +85,26 @@ class Words:
         self.pieces = word_pieces(index, self.words)
 
     def covered(self, tokenizer: Tokenizer) -> NDArray[np.bool_]:
-        """Whether each word is an entry, or is cut into morphemes that all are.
-
-        Where an encoding has no notion of a word, it must come out as one token.
-        """
-        if (lookup := tokenizer.encoding.lookup) is None:
-            spaced = [f" {word}" for word in self.words.to_pylist()]
-            return np.asarray(np.diff(tokenizer.encoding.encode_sample(spaced)[1]) == 1)
+        """Whether each word is an entry, or is cut into morphemes that all are."""
+        lookup = tokenizer.encoding.lookup
         entries = pa.array(tokenizer.token_names)
         covered = _all_in(self.pieces, entries)
-        if lookup.whole_words and tokenizer.encoding.index is not None:
+        if lookup and lookup.whole_words and tokenizer.encoding.index is not None:
             covered |= _all_in(word_pieces(None, self.words), entries)
         return covered
+
+
+def written_words(tokenizer: Tokenizer, chunks: pa.Table) -> tuple[pa.Table, NDArray[np.bool_]]:
+    """Return the rows of `chunks` that are words, and which of them are one token in mid-line.
+
+    This is coverage for an encoding that has no notion of a word. Its tokens have capitals, so
+    ` España` may be one where ` españa` is not.
+    """
+    kinds = spell(None, chunks["chunk"], Edge.LETTER).kinds
+    words, kinds = chunks.filter(kinds <= Kind.SUFFIX), kinds[kinds <= Kind.SUFFIX]
+    spaces = pa.array(np.where(kinds == Kind.WORD, " ", ""), pa.string())
+    texts = pc.binary_join_element_wise(spaces, pc.utf8_ltrim(words["chunk"], " "), "")
+    return words, np.diff(tokenizer.encoding.encode_sample(texts)[1]) == 1
 
 
 def _all_in(lists: pa.ListArray, entries: pa.Array) -> NDArray[np.bool_]:
@@ -128,8 +139,17 @@ class CountedText:
         """The usage of this text, given its IDs and how often each occurs."""
         by_role = np.bincount(tokenizer.encoding.roles[ids], repeats, minlength=len(Role))
         return self.analysed + Usage(
-            covered_words=int(self.words.counts[self.words.covered(tokenizer)].sum()),
+            covered_words=self._covered_words(tokenizer),
             tokens=int(by_role.sum()),
             byte_tokens=int(by_role[Role.BYTE]),
             marker_tokens=int(by_role[Role.MARKER]),
         )
+
+    def _covered_words(self, tokenizer: Tokenizer) -> int:
+        if tokenizer.encoding.lookup:
+            return int(self.words.counts[self.words.covered(tokenizer)].sum())
+        words, whole = written_words(tokenizer, pa.table(self.chunks))
+        rows = pa.record_batch(
+            {name: words[name].filter(whole).combine_chunks() for name in words.column_names}
+        )
+        return int(count_words(rows)["count"].to_numpy().sum())

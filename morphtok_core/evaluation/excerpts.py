@@ -35,6 +35,7 @@ class CrossSection(NamedTuple):
     sampled: bool
     texts: list[str]  # documents, or parts of long ones if it is a sample
     ends: int  # how many of them end a document
+    documents: list[int]  # for each text, a number that the parts of one document share
 
 
 class _Part(NamedTuple):
@@ -42,6 +43,7 @@ class _Part(NamedTuple):
     start: int
     end: int
     closes: bool  # Whether its last token is the end-of-text.
+    document: int
 
 
 def read_excerpts(
@@ -71,17 +73,22 @@ def read_cross_section(
     total = sum(shard.source_tokens[source] for shard in shards)
     longest = total if total <= tokens else _PART_TOKENS
     readers = (ShardReader(out, manifest, shard) for shard in spread(shards, _SHARDS_PER_SOURCE))
-    parts = [
-        _Part(reader, start, min(start + longest, end), closes=start + longest >= end)
+    documents = (
+        (reader, first, end)
         for reader in readers
         for first, end in spread(_find_documents(reader, manifest, source), _LISTED_DOCUMENTS)
+    )
+    parts = [
+        _Part(reader, start, min(start + longest, end), start + longest >= end, number)
+        for number, (reader, first, end) in enumerate(documents)
         for start in range(first, end, longest)
     ]
     at_hand = max(1, sum(part.end - part.start for part in parts))
     parts = spread(parts, min(_MOST_PARTS, max(1, len(parts) * tokens // at_hand)))
     texts = [_decode(part.reader, tokenizer, part.start, part.end - part.closes) for part in parts]
     sampled = sum(part.end - part.start for part in parts) < total
-    return CrossSection(held_out, sampled, texts, ends=sum(part.closes for part in parts))
+    ends = sum(part.closes for part in parts)
+    return CrossSection(held_out, sampled, texts, ends, [part.document for part in parts])
 
 
 def _find_shards(manifest: Manifest, source: int) -> tuple[bool, list[Shard]]:

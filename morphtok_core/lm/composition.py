@@ -58,6 +58,7 @@ class Composition:
         ]
         parts = torch.randn(len(numbers), embeddings.shape[1]) * std
         table = torch.tensor(pairs, dtype=torch.int64).reshape(-1, 2)
+        self._own, self._parts = embeddings.new_empty(0), embeddings.new_empty(0)
         self.load({"own": embeddings.detach(), "parts": parts, "pairs": table})
 
     @property
@@ -70,9 +71,9 @@ class Composition:
 
     def load(self, state: Mapping[str, torch.Tensor]) -> None:
         device = self._embeddings.device
-        self._own, self._parts, self._pairs = (
-            state[name].to(device, copy=True) for name in ("own", "parts", "pairs")
-        )
+        self._own.set_(state["own"].to(device, copy=True))  # The optimiser holds these two.
+        self._parts.set_(state["parts"].to(device, copy=True))
+        self._pairs = state["pairs"].to(device)
         tokens, parts = self._pairs.T
         self._of_tokens = _bags(parts, tokens, len(self._own))
         self._of_parts = _bags(tokens, parts, len(self._parts))

@@ -17,10 +17,11 @@ from morphtok_core.lm.tokenization_morphtok import CODE_FILE, MorphtokTokenizer
 from morphtok_core.shards.checksums import checksum_bytes
 from morphtok_core.tokenizer.folder import CONFIG, INNER
 from morphtok_core.tokenizer.header import HEADER, MODEL
+from morphtok_core.tokenizer.portable.chat import TEMPLATE, is_outdated
 
 TURN_END = "<|im_end|>"  # ChatML's, at which a chat model must stop as at end-of-text.
 _IMPORT = re.compile(r"^from morphtok_core\.([\w.]+) import", re.MULTILINE)
-_CLASS_FILE, _TEMPLATE, _NANOTRON = "tokenization_morphtok.py", "chat_template.jinja", "nanotron"
+_CLASS_FILE, _NANOTRON = "tokenization_morphtok.py", "nanotron"
 # The SHA-256 of each class file that an earlier release wrote, and the defaults that it saved.
 _EARLIER_CLASSES = {
     "01add1ab653a6438432f0eb806caa393d0fc9f06269fe12c546b688dd89fa88d": {
@@ -65,7 +66,11 @@ def warn_of_edits(tokenizer: Tokenizer, source: str) -> None:
     for name, written in tokenizer.encoding.companions().items():
         urls = (storage.join(source, name), storage.join(source, INNER, name))
         url = next(filter(storage.exists, urls), None)
-        if url and storage.read_bytes(url) != written.encode():
+        if (
+            url
+            and (there := storage.read_bytes(url)) != written.encode()
+            and not is_outdated(there)
+        ):
             logger.warning(
                 f"{storage.redact(url)} differs from morphtok's own, which is what is exported. "
                 "To keep it, copy it into the exported folder or the checkpoint."
@@ -101,7 +106,7 @@ def _write_as_trained(saved: Path, folder: Path) -> None:
 
 
 def _sparing_edits(files: dict[str, bytes], out: storage.Location) -> dict[str, bytes]:
-    """Return those of `files` that `out` lacks, and those that renew its code."""
+    """Return those of `files` that `out` lacks, and those that renew its code or its template."""
     urls = {name: storage.join(out, name) for name in files}
     there = {name: storage.read_bytes(url) for name, url in urls.items() if storage.exists(url)}
     writable = {name: content for name, content in files.items() if name not in there}
@@ -111,8 +116,10 @@ def _sparing_edits(files: dict[str, bytes], out: storage.Location) -> dict[str, 
             f"{storage.redact(urls[stale[0]])}: was edited, or written for other shards or by "
             f"another release. Move {_NANOTRON}/ away, or choose another --out."
         )
+    if TEMPLATE in differing and is_outdated(there[TEMPLATE]):
+        writable[TEMPLATE] = files[TEMPLATE]
     if b'"chat_template"' in there.get(CONFIG, b""):
-        writable.pop(_TEMPLATE, None)  # It would hide the template in the configuration.
+        writable.pop(TEMPLATE, None)  # It would hide the template in the configuration.
     defaults = _EARLIER_CLASSES.get(hashlib.sha256(there.get(_CLASS_FILE, b"")).hexdigest())
     if defaults is not None or _CLASS_FILE not in differing:
         writable |= {name: files[name] for name in differing & {_CLASS_FILE, CODE_FILE}}

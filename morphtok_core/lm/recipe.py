@@ -35,7 +35,7 @@ class Recipe(BaseModel):
     heads: PositiveInt = 9
     kv_heads: PositiveInt = 3
     context: PositiveInt = 2048
-    init_std: float = Field(0.02, gt=0)
+    init_std: float = Field(0.02, gt=0, le=1)
     compose: bool = False
 
     batch_size: PositiveInt = 512

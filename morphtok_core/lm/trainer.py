@@ -1,7 +1,6 @@
 """A Llama of SmolLM's shape, its attention, and one optimiser step of it."""
 
 import contextlib
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ from transformers import AttentionInterface, LlamaConfig, LlamaForCausalLM, PreT
 from morphtok_core import Tokenizer
 from morphtok_core.lm.composition import Composition
 from morphtok_core.lm.export import TURN_END
+from morphtok_core.lm.loss import WindowLoss
 from morphtok_core.lm.ranks import Rank
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.training_log import Entry
@@ -60,9 +60,12 @@ class Trainer:
         if recipe.compose:
             embeddings = self.model.get_parameter(_EMBEDDINGS)
             self.composition = Composition(embeddings, tokenizer, recipe.init_std)
-        self._forward: Any = self.model
+        self.optimizer = self._new_optimizer()
+        # Blocks round differently, as `compile` does anyway. They pay on a CPU in 32 bits.
+        in_blocks = recipe.compile and rank.device.type == "cpu" and recipe.precision != "bf16"
+        self._forward: Any = WindowLoss(self.model, in_blocks)
         if rank.world_size > 1:
-            self._forward = DistributedDataParallel(self.model, gradient_as_bucket_view=True)
+            self._forward = DistributedDataParallel(self._forward, gradient_as_bucket_view=True)
         self._no_sync = getattr(self._forward, "no_sync", contextlib.nullcontext)
         if recipe.compile:
             self._forward = torch.compile(self._forward)
@@ -76,9 +79,7 @@ class Trainer:
             parameters |= self.composition.vectors
         return parameters
 
-    @cached_property
-    def optimizer(self) -> torch.optim.Optimizer:
-        """It is made on first use, since loading a checkpoint replaces the composed vectors."""
+    def _new_optimizer(self) -> torch.optim.Optimizer:
         trained, decay = self.trained.values(), self._recipe.weight_decay
         groups: list[dict[str, Any]] = [
             {"params": [p for p in trained if p.dim() > 1], "weight_decay": decay},
@@ -99,12 +100,9 @@ class Trainer:
         micro_batches = torch.split(windows, self._recipe.micro_batch_size)
         mean_loss = torch.zeros((), device=device)
         for micro in micro_batches:
-            inputs, targets = micro[:, :-1], micro[:, 1:].contiguous()
             with contextlib.nullcontext() if micro is micro_batches[-1] else self._no_sync():
                 with self.autocast():
-                    loss = self._forward(
-                        inputs, labels=targets, shift_labels=targets, use_cache=False
-                    ).loss
+                    loss = self._forward(micro)
                 # Weighted by windows, so that no division of the batch changes the gradient.
                 loss = loss * (len(micro) / self._recipe.batch_size)
                 (loss * world_size).backward()  # DDP takes the mean over ranks.

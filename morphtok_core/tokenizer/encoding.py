@@ -1,5 +1,6 @@
 """What every encoding offers. Only the code that loads or builds one knows which it is."""
 
+import re
 from collections.abc import Sequence
 from enum import IntEnum
 from itertools import chain
@@ -14,6 +15,8 @@ from morphtok_core.tokenizer.strings import Texts, arrow_strings
 
 Encoded = tuple[NDArray[Any], NDArray[np.int64]]  # IDs back to back, and each text's offset.
 SPARES = 16  # Special tokens that the user may name.
+_NUMBER = re.compile("[ ▁][0-9]+|(##)?[0-9]{2,}")
+_BYTE_NAME = re.compile("<0x..>")  # Decoders take it for a byte.
 
 
 class Role(IntEnum):
@@ -68,6 +71,14 @@ class Encoding(Protocol):
         return self.kind
 
     @property
+    def has_numbers(self) -> bool:
+        """Whether it has learnt numbers, and does not give each digit a token of its own."""
+        learnt = (
+            name for name, role in zip(self.names, self.roles, strict=True) if role != Role.SPECIAL
+        )
+        return any(map(_NUMBER.fullmatch, learnt))
+
+    @property
     def engine(self) -> str:
         """The library that encodes, where there is a choice."""
         return ""
@@ -120,6 +131,9 @@ def with_spares(reserved: Sequence[str], named: Sequence[str]) -> list[str]:
     if len(named) > SPARES or len(set(names)) < len(names):
         raise MorphtokError(f"special_tokens takes at most {SPARES} names, all new and different.")
     for name in named:
-        if not (name.startswith("<|") and name.endswith("|>") and name.isprintable()):
-            raise MorphtokError(f"special_tokens: write {name!r} in the form <|name|>.")
+        if not name.strip() or not name.isprintable() or _BYTE_NAME.fullmatch(name):
+            raise MorphtokError(
+                f"special_tokens: {name!r} cannot be a name. Use printable text, other than a "
+                "byte's name such as <0x41>."
+            )
     return names

@@ -7,7 +7,7 @@ from typing import Any
 
 from morphtok_core.versions import parse_versioned
 
-FORMAT_VERSION = 3  # The newest. A tokenizer is saved as the lowest version that describes it.
+FORMAT_VERSION = 4  # The newest. A tokenizer is saved as the lowest version that describes it.
 HEADER = "morphtok.json"
 MODEL = "tokenizer.json"  # What stock libraries read, where they can run the tokenizer.
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from numbers import Integral
+from typing import Literal
 
 import pyarrow as pa
 
@@ -35,16 +36,25 @@ _TEXT_COST = 64  # A string takes this much memory beside its characters.
 _log = logging.getLogger(__name__)
 
 
-def learn(texts: Iterable[str], vocab_size: int = 31_000, language: str = "auto") -> Tokenizer:
+def learn(
+    texts: Iterable[str],
+    vocab_size: int = 31_000,
+    language: str = "auto",
+    *,
+    numbers: Literal["digits", "learnt"] = "digits",
+) -> Tokenizer:
     """Learn a portable tokenizer from texts, which are read once and not kept.
 
     `language` is a code such as `de`, several as in `es,en`, `none` for no morphemes, or `auto` for
-    those of the texts, which are found in a few thousand short excerpts.
+    those of the texts, which are found in a few thousand short excerpts. With `numbers="learnt"`,
+    a common number can be one token.
 
     >>> learn(open("corpus.txt", encoding="utf-8"), vocab_size=8000).save("tokenizer")
     """
     if not isinstance(vocab_size, Integral) or vocab_size < FIXED_TOKENS:
         raise MorphtokError(f"vocab_size must be a whole number from {FIXED_TOKENS} up.")
+    if numbers not in ("digits", "learnt"):
+        raise MorphtokError(f"numbers must be digits or learnt, not {numbers!r}.")
     try:
         codes = None if language == AUTO else parse_languages(str(language))
     except MorphtokError:
@@ -62,7 +72,7 @@ def learn(texts: Iterable[str], vocab_size: int = 31_000, language: str = "auto"
         codes = choosable(found)
     index = choose_index(",".join(codes), (), None) if codes else None
     vocabulary = VocabularyType.PORTABLE_MORPH if codes else VocabularyType.PORTABLE_WORD
-    spec = VocabularySpec(vocabulary, int(vocab_size))
+    spec = VocabularySpec(vocabulary, int(vocab_size), numbers=numbers)
     return build_tokenizer(spec, _tables(chunks, None), index)
 
 

@@ -32,14 +32,26 @@ def build_tokenizer(
         _check_ids_can_be_kept(previous, spec)
     index = index if spec.type.kind == "morph" else None
     kept = None if previous is None else previous.encoding
-    return Tokenizer(_LEARNERS[spec.type.form](spec, tables, index, kept))
+    encoding = _LEARNERS[spec.type.form](spec, tables, index, kept)
+    return _with_distinct_specials(Tokenizer(encoding), spec)
 
 
 def train_sentencepiece(spec: VocabularySpec, texts: Iterable[str]) -> Tokenizer:
     """Learn a `bpe` vocabulary, which needs text and not counts."""
     check_spec(spec)
-    size = spec.size or 0
-    return Tokenizer(SentencePieceEncoding.train(texts, size, spec.bpe_model, spec.special_tokens))
+    options = (spec.size or 0, spec.bpe_model, spec.special_tokens, spec.splits_digits)
+    return _with_distinct_specials(Tokenizer(SentencePieceEncoding.train(texts, *options)), spec)
+
+
+def _with_distinct_specials(tokenizer: Tokenizer, spec: VocabularySpec) -> Tokenizer:
+    """Other libraries find a token by its name, so a special one cannot share it."""
+    for name in spec.special_tokens:
+        if tokenizer.token_names.count(name) > 1:
+            raise MorphtokError(
+                f"special_tokens: {name!r} is also the name of an ordinary token of this "
+                f"vocabulary. Use another, such as <|{name}|>."
+            )
+    return tokenizer
 
 
 def _check_ids_can_be_kept(previous: Tokenizer, spec: VocabularySpec) -> None:

@@ -35,7 +35,14 @@ class SentencePieceEncoding(Encoding):
         self._literal_space = [self._processor.piece_to_id(f"<0x{b:02X}>") for b in _SPACE.encode()]
 
     @classmethod
-    def train(cls, texts: Iterable[str], size: int, algorithm: str, spares: Sequence[str]) -> Self:
+    def train(
+        cls,
+        texts: Iterable[str],
+        size: int,
+        algorithm: str,
+        spares: Sequence[str],
+        split_digits: bool = False,
+    ) -> Self:
         import sentencepiece
 
         eos, pad, bos, *names = special_names(spares)
@@ -66,6 +73,8 @@ class SentencePieceEncoding(Encoding):
                 required_chars=_SPACE,  # Or a corpus without spaces would spell one as U+2581.
                 num_threads=1,  # Unigram's sums depend on how threads share the text.
                 minloglevel=2,
+                # The model records each setting that is given, and so its hash would change.
+                **({"split_digits": True} if split_digits else {}),
             )
         except (RuntimeError, ValueError) as error:
             reason = str(error).rpartition("] ")[2]

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS, special_names
+from morphtok_core.tokenizer.portable.vocabulary import special_names as portable_names
 
 # How much of each table the driver collects. Rarer rows cannot earn an entry.
 TOP_PIECES = 1_000_000
@@ -60,6 +61,13 @@ class VocabularySpec:
     seed_words: tuple[str, ...] = ()  # word
     special_tokens: tuple[str, ...] = ()
     bpe_model: Literal["bpe", "unigram"] = "bpe"
+    numbers: Literal["digits", "learnt"] | None = None  # portable and bpe
+    chat_template: str = ""  # portable: the text of the user's own
+
+    @property
+    def splits_digits(self) -> bool:
+        """The paper's `bpe` baseline learns its numbers, unless it is asked not to."""
+        return self.numbers == "digits" if self.numbers else self.type.form == "portable"
 
 
 @dataclass
@@ -72,8 +80,12 @@ class CountTables:
 
 
 def check_spec(spec: VocabularySpec) -> None:
-    special_names(spec.special_tokens)
     kind, form = spec.type.kind, spec.type.form
+    (portable_names if form == "portable" else special_names)(spec.special_tokens)
+    if spec.numbers and form != "portable" and kind != "bpe":
+        raise MorphtokError("--numbers is for --portable and --kind bpe.")
+    if spec.chat_template and form != "portable":
+        raise MorphtokError("--chat-template needs --portable: no other vocabulary has one.")
     if spec.size is None and (kind == "bpe" or form != "plain"):
         flag = "--kind bpe" if kind == "bpe" else f"--{form}"
         raise MorphtokError(f"{flag} needs a number for --vocab-size, not `all`.")

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+from serving_chats import CHATS
 from serving_llama import UNEXPLAINED, Reference, explain_difference, serving
 
 from morphtok_core import Tokenizer
@@ -33,14 +34,6 @@ _PEERS = {"trl": "trl==1.20.0", "lm-eval": "lm_eval[hf]==0.4.13"}
 _RECIPE = {"layers": 2, "width": 64, "mlp_width": 128, "heads": 4, "kv_heads": 2, "context": 256}
 _TRAINING = {"batch_size": 2, "tokens": 20_000, "validation_bytes": 20_000, "init_std": 0.1}
 _LARGEST_GAP = 1e-3
-_EXCHANGES = [
-    ("¿Cuál es la capital de Perú?", "Es Lima."),
-    ("¿Qué significa NASA?", "Es la agencia espacial de EE. UU."),
-    ("Dime un diminutivo.", "«Casita», de casa."),
-    ("Saluda.", "¡Hola! 🙂"),
-    ("Haz una lista.", "- uno\n- dos"),
-    ("¿Cuánto es 12 + 30?", "42"),
-]
 
 
 class Finding(NamedTuple):
@@ -51,15 +44,6 @@ class Finding(NamedTuple):
 
 def _count(check: str, good: int, total: int) -> Finding:
     return Finding(check, f"{good} of {total}", 0 < good == total)
-
-
-def _chats() -> list[list[dict[str, str]]]:
-    chats = [
-        [{"role": "user", "content": asked}, {"role": "assistant", "content": reply}]
-        for asked, reply in _EXCHANGES
-    ]
-    system = {"role": "system", "content": "Responde con brevedad."}
-    return [*chats, [system, *chats[0]], chats[3] + chats[2]]
 
 
 def _run(*command: object) -> None:
@@ -91,9 +75,9 @@ def _install(tools: Path) -> None:
 
 def _check_trl(work: Path, tokenizer: Tokenizer, texts: list[str]) -> Iterator[Finding]:
     ids = [[*tokenizer.encode(text), tokenizer.eos_id] for text in texts]
-    folder, chats = work / "tuned", _chats()
+    folder = work / "tuned"
     folder.mkdir(exist_ok=True)
-    (folder / "examples.json").write_text(json.dumps({"texts": texts, "ids": ids, "chats": chats}))
+    (folder / "examples.json").write_text(json.dumps({"texts": texts, "ids": ids}))
     _run(
         work / "tools/trl/bin/python", _SCRIPTS / "serving_finetune.py", work / "run/final", folder
     )
@@ -101,7 +85,7 @@ def _check_trl(work: Path, tokenizer: Tokenizer, texts: list[str]) -> Iterator[F
     yield _count("TRL: a fast tokenizer, without remote code", int(counts["fast"]), 1)
     yield _count("TRL: a text's labels are our IDs, then end-of-text", counts["ending"], len(texts))
     yield _count(
-        "TRL: a chat's labels are its replies, then end-of-text", counts["masked"], len(chats)
+        "TRL: a chat's labels are its replies, reasoning and calls", counts["masked"], len(CHATS)
     )
 
 
@@ -130,9 +114,11 @@ def _check_llama(work: Path, tokenizer: Tokenizer, held_out: list[list[int]]) ->
     yield Finding("llama.cpp: largest gap in log-probability", f"{gap:.1e}", gap < _LARGEST_GAP)
 
     with serving(program, work / "chat.gguf") as server:
-        reference, chats = Reference(models["chat"]), _chats()
-        replies = sum(reference.replies_alike(server, chat) for chat in chats)
-    yield _count("llama.cpp: the chat model gives its reply, then stops", replies, len(chats))
+        reference = Reference(models["chat"])
+        replies = sum(reference.replies_alike(server, chat) for chat in CHATS)
+    yield _count(
+        "llama.cpp: the chat model gives its reply, reasoning and calls", replies, len(CHATS)
+    )
 
 
 def _compare_ids(

@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 from datasets import Dataset
+from serving_chats import CHATS, learnt_stretches
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from trl import SFTConfig, SFTTrainer
 
@@ -35,7 +36,7 @@ def _train(checkpoint: str, rows: list[dict[str, Any]], out: Path, **settings: A
     trainer = SFTTrainer(
         AutoModelForCausalLM.from_pretrained(checkpoint),
         config,
-        train_dataset=Dataset.from_list(rows),
+        train_dataset=Dataset.from_list(rows, on_mixed_types="use_json"),
         processing_class=AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=False),
     )
     trainer.train()
@@ -52,11 +53,6 @@ def _learnt_stretches(labels: list[int], tokenizer: Any) -> list[str]:
     return [tokenizer.decode(list(ids)) for learnt, ids in stretches if learnt]
 
 
-def _replies(messages: list[dict[str, str]]) -> list[str]:
-    *earlier, last = (m["content"] + "<|im_end|>" for m in messages if m["role"] == "assistant")
-    return [*earlier, last + "<|endoftext|>"]
-
-
 def main(checkpoint: str, folder: Path) -> None:
     sys.modules["morphtok_core"] = None  # type: ignore[assignment]  # Any import of it now fails.
     examples = json.loads((folder / "examples.json").read_bytes())
@@ -69,15 +65,15 @@ def main(checkpoint: str, folder: Path) -> None:
     )
 
     # Long enough to learn the replies by heart, and so to stop after them.
-    rows = [{"messages": messages} for messages in examples["chats"]]
-    settings = {"assistant_only_loss": True, "max_steps": 70, "learning_rate": 5e-3}
+    rows = [{"tools": None} | row for row in CHATS]
+    settings = {"assistant_only_loss": True, "max_steps": 150, "learning_rate": 5e-3}
     chat = _train(checkpoint, rows, folder / "chat", **settings)
     chat.model.to(torch.bfloat16).save_pretrained(folder / "chat", max_shard_size="100KB")
     chat.processing_class.save_pretrained(folder / "chat")
     masked = sum(
-        _learnt_stretches(labels, chat.processing_class) == _replies(messages)
+        _learnt_stretches(labels, chat.processing_class) == learnt_stretches(row["messages"])
         and labels[-1] == examples["ids"][0][-1]
-        for messages, labels in zip(examples["chats"], _labels(chat), strict=True)
+        for row, labels in zip(CHATS, _labels(chat), strict=True)
     )
     counts = {"fast": chat.processing_class.is_fast, "ending": ending, "masked": masked}
     (folder / "counts.json").write_text(json.dumps(counts))

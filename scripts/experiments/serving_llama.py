@@ -26,7 +26,7 @@ from morphtok_core.shards.manifest import read_manifest
 Server = Callable[..., Any]  # Takes a route, and the request's fields by name.
 UNEXPLAINED = "unexplained"
 INSTALLED = Path(__file__).parents[2] / ".venv/llama.cpp/bin/llama-server"  # By scripts/setup dev.
-_NEW_TOKENS = 24
+_NEW_TOKENS, _REPLY_TOKENS = 24, 100
 _SECONDS_TO_START = 120
 
 
@@ -94,6 +94,16 @@ def _cuts(ids: list[int], tokenizer: Tokenizer) -> dict[int, int]:
     return {offset: count for count, offset in enumerate(offsets)}
 
 
+def _fields(message: dict[str, Any]) -> tuple[object, ...]:
+    """A reply's text, reasoning and calls. A server gives the arguments as JSON text."""
+    functions = [call["function"] for call in message.get("tool_calls", [])]
+    calls = [
+        (f["name"], json.loads(given) if isinstance(given := f["arguments"], str) else given)
+        for f in functions
+    ]
+    return message["content"] or "", message.get("reasoning_content"), calls
+
+
 class Reference:
     """The same model in transformers."""
 
@@ -109,20 +119,23 @@ class Reference:
         gaps = (abs(a - b) for a, b in zip(log_probabilities, theirs, strict=False))
         return reply["content"] == text, max(gaps, default=0)
 
-    def replies_alike(self, server: Server, messages: list[dict[str, str]]) -> bool:
-        """Whether both build the same prompt, give the chat's last message, and then stop."""
-        *asked, learnt = messages
+    def replies_alike(self, server: Server, chat: dict[str, Any]) -> bool:
+        """Whether both build the same prompt, and the server then gives the chat's last message.
+
+        `chat` has `messages`, and may have `tools`.
+        """
+        *asked, learnt = chat["messages"]
         prompt = self._tokenizer.apply_chat_template(
-            asked, add_generation_prompt=True, return_tensors="pt"
+            asked, chat.get("tools"), add_generation_prompt=True, return_dict=False
         )
-        reply = server("v1/chat/completions", messages=asked, max_tokens=_NEW_TOKENS, temperature=0)
+        request = chat | {"messages": asked}
+        reply = server("v1/chat/completions", **request, max_tokens=_REPLY_TOKENS, temperature=0)
         (choice,) = reply["choices"]
-        rendered = server("apply-template", messages=asked)["prompt"]
         return bool(
-            rendered == self._tokenizer.decode(prompt.input_ids[0])
-            and reply["usage"]["prompt_tokens"] == prompt.input_ids.shape[1]
-            and choice["message"]["content"] == self._greedy(prompt)[0] == learnt["content"]
-            and choice["finish_reason"] == "stop"
+            server("apply-template", **request)["prompt"] == self._tokenizer.decode(prompt)
+            and reply["usage"]["prompt_tokens"] == len(prompt)
+            and _fields(choice["message"]) == _fields(learnt)
+            and choice["finish_reason"] == ("tool_calls" if "tool_calls" in learnt else "stop")
         )
 
     def _greedy(self, prompt: Any) -> tuple[str, list[float]]:

@@ -186,6 +186,17 @@ def test_the_verdict_follows_the_mix_and_admits_a_loss(ours, write, report, byte
     assert tie == "as many training tokens as itself: 30 against about 30."
 
 
+def test_a_verdict_has_an_error_bar_and_admits_chance(ours, write, report, bytewise):
+    """Ours are 2 and 2 tokens, and theirs 1 and 4: a ratio of 1.25, with an error of 0.75."""
+    manifest = write(ours, [["casa"] * 100], [["casa", "gato"]])
+    comparison, _ = report(ours, manifest, bytewise("casa"))
+    assert [row["training_tokens_error"] for row in comparison["tokenizers"]] == [0, 225]
+    assert comparison["verdicts"][0].endswith(
+        "14.3% fewer training tokens than bytes (± 55.2%): 300 against about 350. "
+        "That is within two standard errors, so it may be chance."
+    )
+
+
 def test_sources_without_held_out_text_or_words(ours, write, report, bytewise):
     manifest = write(ours, [["casa"], ["1 + 1"], [], ["the cat"]], [["gato"], [], [], ["a dog"]])
     comparison, page = report(ours, manifest, bytewise())
@@ -257,7 +268,17 @@ def test_a_sample_is_bounded_and_weighs_documents_by_length(ours, write, tmp_pat
     assert section.sampled
     assert len(ours.encode(text)) == pytest.approx(20_000, rel=0.1)
     assert text.count("casa") / text.count("gato") == pytest.approx(4, rel=0.1)
-    assert read_cross_section(tmp_path, manifest, ours, 1, 20_000) == (True, False, ["niño"], 1)
+    assert (
+        len({n for n, part in zip(section.documents, section.texts, strict=True) if "casa" in part})
+        == 1
+    )
+    assert read_cross_section(tmp_path, manifest, ours, 1, 20_000) == (
+        True,
+        False,
+        ["niño"],
+        1,
+        [0],
+    )
 
 
 def test_the_judge_of_a_tokenizer_that_carries_no_index(bytewise, chosen, tmp_path, caplog):

@@ -48,9 +48,13 @@ OPTIONS = {
     "sites": {"all-sites": [], "excluded": ["--exclude", "sites.txt"]},
     "quotations": {"quoting": [], "decontaminated": ["--decontaminate", "questions.txt"]},
     "crawl": {"first": [], "next": []},
+    "numbers": {"usual-numbers": [], "other-numbers": []},
+    "chat": {"usual-chat": [], "own-chat": ["--config", "chat.toml"]},
 }
 LEXICON = "word\tsegmentation\nmolinos\tmolin-o-s\nbeekeepers\tbee-keep-er-s\n"
 AWKWARD = "The dogs' iPhone’s ¿QUÉ?\r\n\tif a:\n            lock = '<|endoftext|>' ==== 𝔘 字 İ\0 "
+AWKWARD += "<think>[INST]LOCK 1999 1999"
+TEMPLATE = "{{ messages[0].content }}"
 QUESTION = "Which of these birds can fly backwards while it feeds on the nectar of flowers?"
 QUOTING, TAKEN_DOWN, NEARLY = f"Quiz: {QUESTION}", "A page that is taken down.", AWKWARD.upper()
 
@@ -102,6 +106,8 @@ def place(tmp_path_factory, sources):
     (folder / "sites.txt").write_text("gone.org")
     (folder / "questions.txt").write_text(QUESTION)
     (folder / "lexicon.tsv").write_text(LEXICON)
+    (folder / "chat.toml").write_text('special_tokens = ["[INST]", "LOCK"]')
+    (folder / "chat.jinja").write_text(TEMPLATE)
     return folder
 
 
@@ -127,13 +133,18 @@ def write_shards(checked, chosen, out):
     reading = ["--input", "es.jsonl.zst", "--input", "en.parquet", "--val-fraction", "0.1"]
     screening = flags("copies", "sites", "quotations")
     reading += screening + (flags("mix") if chosen["mix"] == "shares" else [])
-    learning = flags("type", "language", "lexicon")
+    learning = flags("type", "language", "lexicon", "chat")
+    is_portable = chosen["type"].endswith("portable")
+    if chosen["numbers"] == "other-numbers" and (is_portable or chosen["type"] == "bpe"):
+        learning += ["--numbers", "learnt" if is_portable else "digits"]
+    if chosen["chat"] == "own-chat" and is_portable:
+        learning += ["--chat-template", "chat.jinja"]
     writing = ["--shard-tokens", "2000", *flags("shuffle", "format", "budget")]
     writing += flags("mix") if chosen["mix"] == "weights" else []
     last, out = out, out.with_name("first") if chosen["crawl"] == "next" else out
     match chosen["command"]:
         case "run":
-            checked("run", *reading, *learning, *writing, "--out", out)
+            checked("run", *reading, *learning, *writing, "--baseline", "bpe", "--out", out)
         case "steps":
             checked("count", *reading, *learning, "--out", out)
             checked("vocab", *reading, *learning, "--out", out)
@@ -183,6 +194,10 @@ def test_every_document_comes_back(row, checked, sources, decoded, tmp_path):
     assert train and not train.keys() & val.keys()
     assert train + val <= most
     assert all(train[text] >= times or text in val for text, times in fewest.items())
+
+    if chosen["type"].endswith("portable"):
+        template = (out / "tokenizer" / "chat_template.jinja").read_text()
+        assert (template == TEMPLATE) == (chosen["chat"] == "own-chat")
 
     records = manifest.records
     assert (records.read, records.skipped) == (sum(map(len, sources)), {})

@@ -161,3 +161,12 @@ def test_a_store_and_a_run_do_not_share_a_folder(rebuild, morphtok, store, tmp_p
     assert "rebuild store" in morphtok("vocab", *places, store.url).stderr
     assert morphtok("vocab", *places, tmp_path / "run").code == 0
     assert "output of a run" in morphtok("rebuild", *places, tmp_path / "run").stderr
+
+
+def test_a_store_with_learnt_numbers_keeps_them_until_it_is_told(rebuild, store, tmp_path):
+    flags, found = ["--portable", "--vocab-size", 700, "--keep-ids", "--max-drift", 1], []
+    for year, asked in enumerate((["--numbers", "learnt"], [], ["--numbers", "digits"]), 2000):
+        write(tmp_path / "in/years.jsonl", [f"{n}: " + f" {year}" * 40 for n in range(20)])
+        rebuild(*flags, *asked)
+        found.append(len(Tokenizer.load(store.url).encode(f" {year}")))
+    assert found == [1, 1, 5]

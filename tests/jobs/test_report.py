@@ -118,6 +118,28 @@ def test_a_given_tokenizer_is_measured_on_this_corpus(run, corpus, tmp_path):
     assert spanish["warnings"][0] in page.text
 
 
+def test_the_fair_baseline_comes_first_and_words_are_listed_as_written(
+    run, morphtok, corpus, tmp_path
+):
+    flags = ["--kind", "word", "--portable", "--vocab-size", 1500, "--val-fraction", 0.2]
+    report, page = run(corpus["es"], *flags, "--baseline", RELEASED / "word", "--baseline", "bpe")
+    ours, fair, _ = report["comparison"]["tokenizers"]
+    assert (fair["name"], fair["vocab_size"], fair["loses"]) == ("bpe", 1500, [])
+    assert fair["training_tokens"] == pytest.approx(ours["training_tokens"], rel=0.1)
+    assert 0 < fair["training_tokens_error"] < 0.02 * fair["training_tokens"]
+    assert "learnt from the same counts (± " in page.text
+
+    tokenizer = Tokenizer.load(tmp_path / "out")
+    whole, cut = (dict(report["commonest"][key]) for key in ("morphemes", "unknown_words"))
+    assert {len(tokenizer.encode(f" {word}")) for word in whole} == {1}
+    assert min(len(tokenizer.encode(f" {word}")) for word in cut) > 1
+    assert any(word.istitle() for word in whole | cut)
+
+    given = ["--tokenizer", tmp_path / "out", "--out", tmp_path / "more", "--baseline", "bpe"]
+    assert "needs the counts" in morphtok("run", "--input", corpus["es"], *given).stderr
+    assert not (tmp_path / "more").exists()
+
+
 @pytest.fixture
 def finished(tmp_path):
     return shutil.copytree(RELEASED / "morph", tmp_path / "finished")
@@ -153,9 +175,10 @@ def test_a_wrong_baseline_changes_nothing(command, finished, published, tmp_path
 
 
 def test_a_report_is_updated_only_for_other_baselines(finished):
-    word, bpe = open_baselines([str(RELEASED / "word"), str(RELEASED / "bpe")])
+    word, bpe = str(RELEASED / "word"), str(RELEASED / "bpe")
+    requests = ([word], [word], ["bpe"], ["bpe"], [bpe], [])
     with hold_output(str(finished)) as output:
-        changed = [update_report(output, asked) for asked in ([word], [word], [bpe], [])]
-    assert changed == [True, False, True, False]
+        changed = [update_report(output, open_baselines(asked)) for asked in requests]
+    assert changed == [True, False, True, False, True, False]
     (verdict,) = read_verdicts(str(finished))
-    assert bpe.name in verdict
+    assert bpe in verdict

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 import tokenizers
 import torch
-from transformers import LlamaConfig, LlamaForCausalLM
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
 from morphtok_core import Tokenizer
 from morphtok_core.lm.export import export_tokenizer
@@ -25,8 +25,11 @@ from morphtok_core.tokenizer.spec import VocabularyType
 
 ROOT = Path(__file__).parents[2]
 TOOLS = runpy.run_path(str(ROOT / "scripts" / "experiments" / "serving_llama.py"))
+CHATS = runpy.run_path(str(ROOT / "scripts" / "experiments" / "serving_chats.py"))["CHATS"]
+NAMES = ("[INST]", "SEP", "import", "【件】", "a<")
 SERVER = TOOLS["INSTALLED"]
 UNITS = [*" \t\n-=#.0a", "ja", "ha", "la", "no", "-=", "bla", "mua", "tri", "abc"]
+TAGGED = ["a<think>b</think>", " <tool_call>\n</tool_call>>", "<<think", "<|im_end|>", *NAMES]
 REPEATS = [
     lead + unit * times + end
     for unit in UNITS
@@ -51,7 +54,7 @@ def learnt(texts):
     counter = ChunkCounter(verbatim=True)
     counter.add(texts[0])
     chunks = pa.table(counter.drain()).sort_by([("count", "descending"), ("chunk", "ascending")])
-    spec = VocabularySpec(VocabularyType.PORTABLE_WORD, 3000)
+    spec = VocabularySpec(VocabularyType.PORTABLE_WORD, 3000, special_tokens=NAMES)
     return build_tokenizer(spec, CountTables(chunks, chunks, chunks), None)
 
 
@@ -91,7 +94,7 @@ def test_a_new_vocabulary_gives_our_ids_on_code_prose_and_repetitions(serve, lea
     serving, warnings = serve(learnt)
     assert "scores tie" not in warnings
     with serving as server:
-        for text in texts[1] + REPEATS:
+        for text in texts[1] + REPEATS + TAGGED:
             assert encode(server, text) == learnt.encode(text), text[:200]
     assert [library.encode(text).ids for text in REPEATS] == list(map(learnt.encode, REPEATS))
 
@@ -137,3 +140,32 @@ def test_a_composed_checkpoint_continues_as_in_transformers(command, recipe, out
     with TOOLS["serving"](SERVER, tmp_path / "a.gguf") as server:
         alike, gap = TOOLS["Reference"](final).continues_alike(server, "The water in the river")
     assert alike and 0 < gap < 1e-3
+
+
+def test_the_server_gives_reasoning_and_tool_calls_their_own_fields(command, learnt, tmp_path):
+    export_tokenizer(learnt, tmp_path)
+    stock, chats = AutoTokenizer.from_pretrained(tmp_path), CHATS[-4:]
+    examples = [
+        stock.apply_chat_template(
+            c["messages"], c.get("tools"), return_assistant_tokens_mask=True, return_tensors="pt"
+        )
+        for c in chats
+    ]
+    torch.manual_seed(0)
+    shape = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2}
+    model = LlamaForCausalLM(
+        LlamaConfig(vocab_size=3000, num_attention_heads=2, eos_token_id=0, **shape)
+    )
+    optimizer = torch.optim.AdamW(model.parameters(), 5e-3, betas=(0.9, 0.95))
+    for _ in range(80):  # Enough to learn them by heart.
+        for example in examples:
+            learnt_at = example["assistant_masks"][0].nonzero()[:, 0]
+            logits = model(example.input_ids, logits_to_keep=learnt_at - 1).logits[0]
+            torch.nn.functional.cross_entropy(logits, example.input_ids[0, learnt_at]).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    model.save_pretrained(tmp_path)
+    assert command("export", "--model", tmp_path, "--out", tmp_path / "a.gguf")[0] == 0
+    with TOOLS["serving"](SERVER, tmp_path / "a.gguf") as server:
+        reference = TOOLS["Reference"](tmp_path)
+        assert [reference.replies_alike(server, chat) for chat in chats] == [True] * 4

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from morphtok_core.lm import ranks
+from morphtok_core.lm import loss, ranks
 from morphtok_core.lm.recipe import Recipe
 from morphtok_core.lm.trainer import Trainer, build_model
 
@@ -54,6 +54,20 @@ def test_the_trainers_attention_is_transformers_own():
     ours = Trainer(recipe(init_std=0.3), tokenizer(), ALONE).model
     theirs = build_model(recipe(init_std=0.3), tokenizer())
     assert torch.allclose(ours(WINDOWS).logits, theirs(WINDOWS).logits, atol=1e-5)
+
+
+@pytest.mark.parametrize("gain", [1, 1000])  # With 1000, most chances are too small for a float.
+def test_the_loss_in_blocks_is_transformers_own(monkeypatch, gain):
+    monkeypatch.setattr(loss, "_BLOCK_LOGITS", 0)
+    monkeypatch.setattr(loss, "_LEAST_ROWS", 5)
+    results = []
+    for in_blocks in (False, True):
+        model = build_model(recipe(init_std=0.3), tokenizer())
+        model.model.norm.weight.data *= gain
+        (3 * (value := loss.WindowLoss(model, in_blocks)(WINDOWS))).backward()
+        results.append([value, *(parameter.grad for parameter in model.parameters())])
+    for theirs, ours in zip(*results, strict=True):
+        assert (ours - theirs).norm() <= 1e-4 * theirs.norm()
 
 
 @pytest.mark.parametrize(("changes", "spread"), [({}, 0.02), ({"init_std": 0.0416}, 0.0416)])

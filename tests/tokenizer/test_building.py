@@ -115,7 +115,10 @@ def test_the_size_is_exact(build, kind, compact, extra):
         ("word", FIXED_TOKENS, {"seed_words": ("a",)}, "1 seed words"),
         ("morph", None, {"compact": True}, "not `all`"),
         ("bpe", 1000, {"compact": True}, "not bpe"),
-        ("word", 1000, {"special_tokens": ("user",)}, "in the form"),
+        ("word", 1000, {"special_tokens": ("<0x41>",)}, "cannot be a name"),
+        ("word", 1000, {"special_tokens": ("dog",)}, "name of an ordinary token"),
+        ("word", 1000, {"numbers": "learnt"}, "is for --portable"),
+        ("bpe", 1000, {"chat_template": "{{ messages }}"}, "needs --portable"),
         ("word", 1000, {"special_tokens": ("<|pad|>",)}, "all new"),
     ],
 )

@@ -25,6 +25,7 @@ from morphtok_core.tokenizer.portable.readable import ReadableUnigram
 from morphtok_core.tokenizer.portable.vocabulary import (
     ASCII,
     FIRST_BYTE_ID,
+    TAGS,
     PortableVocabulary,
     may_be_entry,
     special_names,
@@ -34,7 +35,9 @@ from morphtok_core.tokenizer.ties import find_ties, untie
 
 SLOW = pytest.mark.slow
 LETTERS = "ab0 \n.|>é中"
+NAMES = ["<|名|>", "ab", " .", "é中", ".<"]  # No cut hides any but the first.
 PARTS = [
+    *[*TAGS, "<", "<think", "think>"],
     *[*LETTERS, "casa", " Casa", "'s", ").\n", "<|endoftext|>", "<|名|>", "<0x41>", "e\u0301"],
     *"\r\t\0\x7f\xa0▁\ufeff\ufffd😀ñ",
 ]
@@ -50,8 +53,9 @@ def tied(longest, share):
     rng = random.Random(longest)
     words = ("".join(w) for n in range(2, longest + 1) for w in product(LETTERS, repeat=n))
     entries = [*ASCII, "é", "中", *(w for w in words if rng.random() < share and may_be_entry(w))]
+    entries = [entry for entry in entries if entry not in NAMES] + list(TAGS)
     costs = [rng.choice([1024, 2048]) for _ in entries]
-    vocabulary = PortableVocabulary(special_names(["<|名|>"]), entries, costs)
+    vocabulary = PortableVocabulary(special_names(NAMES), entries, costs)
     return Tokenizer(PortableEncoding(vocabulary, "word"))
 
 
@@ -218,6 +222,50 @@ def test_learning_is_repeatable_and_survives_saving(build, ours, tmp_path):
     assert "Lexicon credits." in (tmp_path / "NOTICE").read_text()
 
 
+def test_a_tag_is_one_token_unless_two_texts_share_it(ours):
+    texts = pa.array(["<think>", "a<thi", "nk>", "", "</think><tool_call> a", "<think>"])[1:-1]
+    names = ours["learnt"].token_names
+    found = [[names[n] for n in row] for row in rows(*ours["learnt"].encode_batch(texts))]
+    assert found[2:] == [[], ["</think>", "<tool_call>", " a"]]
+    assert ["".join(row) for row in found[:2]] == ["a<thi", "nk>"]
+
+
+def test_a_vocabulary_without_tags_spells_them_out():
+    vocabulary = PortableVocabulary(special_names([]), list(ASCII), [1] * len(ASCII))
+    assert Tokenizer(PortableEncoding(vocabulary, "word")).tokenize("<think>") == list("<think>")
+
+
+@pytest.mark.parametrize("kind", ["word", "bpe"])
+def test_each_digit_is_a_token_unless_numbers_are_learnt(build, kind):
+    def learnt(**settings):
+        return build(
+            kind, 420, ["in 1999 or ٢٠٢٦, 1999.\n" * 9], portable=kind == "word", **settings
+        )
+
+    digits, numbers = learnt(numbers="digits"), learnt(numbers="learnt")
+    assert digits.tokenize("n 1999")[-5:] == [" " if kind == "word" else "▁", *"1999"]
+    assert len(numbers.encode(" 1999")) == 1
+    assert (digits.encoding.has_numbers, numbers.encoding.has_numbers) == (False, True)
+    assert learnt().token_names == (digits if kind == "word" else numbers).token_names
+    assert kind == "bpe" or digits.tokenize("٢٠٢٦") == list("٢٠٢٦")
+
+
+def test_a_corpus_of_numbers_alone_gives_a_vocabulary(build):
+    assert build("word", 420, ["12 34"], portable=True).tokenize("12 3") == list("12 3")
+
+
+def test_sixteen_special_tokens_take_any_name_and_stay_out_of_text(build):
+    names = (" casa", "[INST]", "【件】", *(f"T{n}" for n in range(13)))
+    tokenizer = build("word", 500, portable=True, special_tokens=(*names, "<think>"))
+    assert tuple(tokenizer.token_names[5:FIRST_BYTE_ID]) == names
+    stock = library.Tokenizer.from_buffer(tokenizer.to_files()["tokenizer.json"])
+    assert [stock.encode(name).ids for name in names] == [[n] for n in range(5, FIRST_BYTE_ID)]
+    stock.encode_special_tokens = True
+    for name in names:
+        assert stock.encode(name).ids == (ids := tokenizer.encode(name))
+        assert min(ids) >= FIRST_BYTE_ID
+
+
 def test_seed_words_are_tokens(build):
     tokenizer = build("word", 420, portable=True, seed_words=("zebra", "ñandú", "'ll"))
     assert tokenizer.tokenize(" zebra'll ñandú") == [" zebra", "'ll", " ñandú"]
@@ -240,6 +288,7 @@ def test_surviving_tokens_keep_their_ids(build, ours, text):
         ({"kind": "bpe"}, "not bpe"),
         ({"kind": "word", "compact": True}, "Give one"),
         ({"kind": "word", "size": None}, "needs a number"),
+        ({"kind": "word", "special_tokens": ("§",)}, "one character"),
     ],
 )
 def test_settings_that_cannot_be_portable_are_refused(build, settings, message):

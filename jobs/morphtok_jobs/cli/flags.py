@@ -69,6 +69,12 @@ VOCABULARY = (
     _flag("--target-coverage", value="X", help="Pick the size that covers this share of words."),
     _flag("--compact", help="Learn pieces and merges too, for fewer tokens a word."),
     _flag("--portable", help="Build a tokenizer.json that stock libraries run. Recommended."),
+    _flag(
+        "--numbers",
+        value="digits|learnt",
+        help="A token for each digit, or for common numbers too. [digits with --portable]",
+    ),
+    _flag("--chat-template", value="FILE", help="Your own Jinja template, for --portable."),
     _flag("--seed-words", value="FILE", help="Words that a `word` vocabulary must hold."),
     _flag(
         "--language",
@@ -109,9 +115,9 @@ SHARDS = (
 REPORT = (
     _flag(
         "--baseline",
-        value="NAME_OR_PATH",
+        value="bpe|NAME_OR_PATH",
         multiple=True,
-        help="A tokenizer to set beside this one in the report. Repeatable.",
+        help="A tokenizer to set beside this one in the report; bpe learns a fair one. Repeatable.",
     ),
 )
 

@@ -63,8 +63,8 @@ def vocab(settings: "Settings") -> None:
 @click.option(
     "--baseline",
     multiple=True,
-    metavar="NAME_OR_PATH",
-    help="A morphtok or Hugging Face tokenizer to compare with. Repeat it for several.",
+    metavar="bpe|NAME_OR_PATH",
+    help="A tokenizer to compare with; bpe learns one from the same counts. Repeatable.",
 )
 def report(folder: str | None, out: str | None, baseline: tuple[str, ...]) -> None:
     """Write a finished output's report.html and report.json again.
@@ -72,7 +72,7 @@ def report(folder: str | None, out: str | None, baseline: tuple[str, ...]) -> No
     \b
     Examples:
       morphtok report out
-      morphtok report out --baseline openai-community/gpt2 --baseline other/tokenizer
+      morphtok report out --baseline bpe --baseline openai-community/gpt2
     """
     from morphtok_core import storage
     from morphtok_jobs.pipeline.report import open_baselines, read_verdicts, rewrite_report

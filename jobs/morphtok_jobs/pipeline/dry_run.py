@@ -51,7 +51,7 @@ def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Previe
         guard.refuse_store()
     given = None if learns else open_given_tokenizer(settings, guard)
     if not shards_only:
-        open_given_baselines(settings, guard)
+        open_given_baselines(settings, guard, given)
     if is_finished(settings.out) and not settings.overwrite:
         out = storage.redact(settings.out)
         _log.warning("%s is already finished, so the job would write no shards.", out)

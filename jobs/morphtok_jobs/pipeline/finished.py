@@ -55,7 +55,8 @@ def confirm_finished(
         found = differences({"input": stamps(manifest.inputs)}, {"input": stamps(corpus.entries)})
         (doubts if found and _is_only_reread(manifest, corpus, finished) else changes).extend(found)
     if tokenizer is None:
-        same_list = settings.seed_words and changed_at(settings.seed_words) <= finished
+        texts = filter(None, [settings.seed_words, settings.chat_template])
+        same_list = settings.seed_words and all(changed_at(url) <= finished for url in texts)
         (doubts if same_list else changes).extend(_changed_files(manifest, settings))
 
     if changes:

@@ -45,7 +45,7 @@ def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
             deduplicated(context, output, corpus) as corpus,
         ):
             counts = count_corpus(context, output, corpus, plan.counting)
-            kept = latest if settings.keep_ids else None
+            plan, kept = plan.following(latest), latest if settings.keep_ids else None
             tokenizer, assessment = learn(context, output, corpus, plan, counts, kept)
         warn_of_skipped(counts, corpus)
         return add_version(

@@ -3,17 +3,21 @@
 import json
 import logging
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from morphtok_core import storage
-from morphtok_core.evaluation.baselines import Baseline, open_baseline
+from morphtok_core.errors import MorphtokError
+from morphtok_core.evaluation.baselines import FAIR_BPE, Baseline, open_baseline
 from morphtok_core.evaluation.report import save_report
 from morphtok_core.shards.manifest import Manifest, read_manifest
 from morphtok_core.storage import lease
 from morphtok_core.storage.overlap import refuse_overlap
+from morphtok_core.tokenizer.sources import is_hub_name
+from morphtok_core.tokenizer.spec import TOP_CHUNKS
 from morphtok_core.tokenizer.tokenizer import Tokenizer
+from morphtok_jobs.count.counts import Counts, read_counts
 from morphtok_jobs.output.folder import Output, hold_output
-from morphtok_jobs.output.names import DRAFTS, REPORTS, TOKENIZER, WORK
+from morphtok_jobs.output.names import COUNTS, DRAFTS, REPORTS, TOKENIZER, WORK
 from morphtok_jobs.output.ownership import Inventory
 from morphtok_jobs.output.publication import Move, place_all, read_journal
 from morphtok_jobs.tasks.identity import corpus_digest
@@ -22,14 +26,44 @@ from morphtok_jobs.vocab.built import Built, read_built
 _log = logging.getLogger(__name__)
 
 
-def open_baselines(names: Iterable[str]) -> list[Baseline]:
+class Baselines(NamedTuple):
+    """What `--baseline` asks for."""
+
+    opened: Sequence[Baseline] = ()
+    bpe: bool = False  # It is learnt when the report is written, and comes first.
+
+    @property
+    def files(self) -> dict[str, list[str | None]]:
+        """What a command must not replace, as `Guard.protect` takes it."""
+        return {"--baseline": [baseline.path for baseline in self.opened]}
+
+
+def open_baselines(names: Iterable[str]) -> Baselines:
     """Call it before any long work, so that a wrong name fails at once."""
-    return [open_baseline(name) for name in dict.fromkeys(names)]
+    others = list(dict.fromkeys(names))
+    if bpe := FAIR_BPE in others and is_hub_name(FAIR_BPE):  # A folder of that name is itself.
+        others.remove(FAIR_BPE)
+    return Baselines(list(map(open_baseline, others)), bpe)
 
 
-def baseline_files(baselines: Sequence[Baseline]) -> dict[str, list[str | None]]:
-    """What a command must not replace, as `Guard.protect` takes it."""
-    return {"--baseline": [baseline.path for baseline in baselines]}
+def counts_behind(out: str, tokenizer: Tokenizer, built: Built | None) -> Counts:
+    """Return the counts that the tokenizer was learnt from, which `--baseline bpe` needs."""
+    counts = read_counts(storage.join(out, COUNTS))
+    if not (counts and built and built.assessment.tokenizer == tokenizer.hash):
+        raise MorphtokError(
+            f"{storage.redact(out)}: --baseline {FAIR_BPE} needs the counts that {tokenizer.name} "
+            "was learnt from, and they are not here. Ask for it on the output that has them."
+        )
+    return counts
+
+
+def _fair_bpe(output: Output, tokenizer: Tokenizer, built: Built | None) -> Baseline:
+    from morphtok_core.evaluation.bpe import learn_bpe  # Few reports need its libraries.
+
+    counts = counts_behind(output.url, tokenizer, built)
+    _log.info("Learning a BPE from the same counts...")
+    chunks = counts.tables.top(output.fence.url(COUNTS), "chunks", TOP_CHUNKS)
+    return Baseline(FAIR_BPE, learn_bpe(chunks, tokenizer), is_learnt=True)
 
 
 def stage_report(
@@ -37,7 +71,7 @@ def stage_report(
     tokenizer: Tokenizer,
     manifest: Manifest,
     built: Built | None,
-    baselines: Sequence[Baseline] = (),
+    baselines: Baselines,
 ) -> list[Move]:
     """Use what the vocab job measured if it was this tokenizer on this corpus, else a sample.
 
@@ -46,29 +80,31 @@ def stage_report(
     corpus = corpus_digest(manifest.inputs, manifest.settings)
     applies = built and (built.assessment.tokenizer, built.corpus) == (tokenizer.hash, corpus)
     assessment = built.assessment if built and applies else None
+    rivals = [_fair_bpe(output, tokenizer, built)] if baselines.bpe else []
 
     def write(url: str) -> None:
-        warnings = save_report(url, tokenizer, manifest, assessment, baselines)
+        warnings = save_report(url, tokenizer, manifest, assessment, [*rivals, *baselines.opened])
         for warning in [] if assessment else warnings:  # The vocab job has given its own.
             _log.warning(warning)
 
     return output.stage(write)
 
 
-def rewrite_report(out: str, baselines: Sequence[Baseline] = ()) -> None:
+def rewrite_report(out: str, baselines: Baselines) -> None:
     if not read_journal(out):
         read_manifest(out)  # Leave no lease in a folder that is not an output.
     replaced = [storage.join(out, name) for name in (*REPORTS, WORK, lease.FOLDER)]
-    refuse_overlap(baseline_files(baselines), replaced, "Move it.")
+    refuse_overlap(baselines.files, replaced, "Move it.")
     with hold_output(out) as output:
         _replace_report(output, baselines)
 
 
-def update_report(output: Output, baselines: Sequence[Baseline]) -> bool:
+def update_report(output: Output, baselines: Baselines) -> bool:
     """Give a finished output's report these baselines, if any. Return whether that changed it."""
     compared = _read_comparison(output.url).get("tokenizers", [])[1:]
-    wanted = [(baseline.name, baseline.tokenizer.hash) for baseline in baselines]
-    if wanted in ([], [(entry["name"], entry["hash"]) for entry in compared]):
+    there = [FAIR_BPE if c.get("learnt_here") else (c["name"], c["hash"]) for c in compared]
+    opened = [(baseline.name, baseline.tokenizer.hash) for baseline in baselines.opened]
+    if [*[FAIR_BPE] * baselines.bpe, *opened] in ([], there):
         return False
     _replace_report(output, baselines)
     return True
@@ -79,7 +115,7 @@ def read_verdicts(out: str) -> list[str]:
     return list(_read_comparison(out).get("verdicts", []))
 
 
-def _replace_report(output: Output, baselines: Sequence[Baseline]) -> None:
+def _replace_report(output: Output, baselines: Baselines) -> None:
     manifest = read_manifest(output.url).read_from(output.fence.url)
     tokenizer, built = Tokenizer.load(storage.join(output.url, TOKENIZER)), read_built(output.url)
     moves = stage_report(output, tokenizer, manifest, built, baselines)

@@ -4,7 +4,6 @@ The report is imported where it is used, since that takes half a second, which `
 """
 
 import logging
-from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +45,7 @@ from morphtok_jobs.vocab.job import Learnt, build_vocabulary
 from morphtok_jobs.vocab.plan import VocabularyPlan, digest_files
 
 if TYPE_CHECKING:
-    from morphtok_core.evaluation.baselines import Baseline
+    from morphtok_jobs.pipeline.report import Baselines
 
 _log = logging.getLogger(__name__)
 
@@ -56,7 +55,7 @@ def run_pipeline(settings: Settings, *, shards_only: bool = False) -> Manifest:
     guard, learns = guard_output(settings, shards_only)
     just_published = guard.prepare()
     given = None if learns else open_given_tokenizer(settings, guard)
-    baselines = [] if shards_only else open_given_baselines(settings, guard)
+    baselines = None if shards_only else open_given_baselines(settings, guard, given)
 
     if is_finished(settings.out) and (just_published or not settings.overwrite):
         try:
@@ -126,13 +125,17 @@ def open_given_tokenizer(settings: Settings, guard: Guard) -> Tokenizer:
     return tokenizer
 
 
-def open_given_baselines(settings: Settings, guard: Guard) -> "Sequence[Baseline]":
+def open_given_baselines(
+    settings: Settings, guard: Guard, given: Tokenizer | None
+) -> "Baselines | None":
     if not settings.baseline:
-        return []
-    from morphtok_jobs.pipeline.report import baseline_files, open_baselines
+        return None
+    from morphtok_jobs.pipeline.report import counts_behind, open_baselines
 
     baselines = open_baselines(settings.baseline)
-    guard.protect(baseline_files(baselines))
+    guard.protect(baselines.files)
+    if baselines.bpe and given:
+        counts_behind(settings.out, given, read_built(settings.out))
     return baselines
 
 
@@ -151,7 +154,7 @@ def _confirm(
     output: Output,
     settings: Settings,
     given: Tokenizer | None,
-    baselines: "Sequence[Baseline]",
+    baselines: "Baselines | None",
 ) -> Manifest:
     manifest, changed = confirm_finished(guard, output, settings, given), "nothing was changed"
     if baselines:
@@ -187,13 +190,14 @@ def _stage_report(
     shards: StagedShards,
     tokenizer: Tokenizer,
     built: Built | None,
-    baselines: "Sequence[Baseline]",
+    baselines: "Baselines | None",
 ) -> list[Move]:
-    from morphtok_jobs.pipeline.report import stage_report
+    from morphtok_jobs.pipeline.report import Baselines, stage_report
 
     urls = {move.name: output.fence.url(move.staged) for move in shards.moves}
     manifest = shards.manifest.read_from(urls.__getitem__)
-    return stage_report(output, tokenizer, manifest, built or read_built(output.url), baselines)
+    built = built or read_built(output.url)
+    return stage_report(output, tokenizer, manifest, built, baselines or Baselines())
 
 
 def _stage_tokenizer(output: Output, tokenizer: Tokenizer, built: Built | None) -> list[Move]:

@@ -95,10 +95,11 @@ def learn(
         tokenizer = learners.build_tokenizer(spec, tables, plan.index, previous)
         curve, usages = job.assess(tokenizer, () if spec.type.form == "portable" else CURVE_SIZES)
         sources = zip(names, held_out, usages, strict=True)
+        words = counts.tables.top(folder, "words", _LISTED_FROM)
         assessment = Assessment(
             tokenizer=tokenizer.hash,
             sources=[SourceUsage(name=n, held_out=held, usage=u) for n, held, u in sources],
-            commonest=find_commonest(tokenizer, counts.tables.top(folder, "words", _LISTED_FROM)),
+            commonest=find_commonest(tokenizer, words, tables.chunks[:_LISTED_FROM]),
             curve=curve,
         )
     if spec.size and tokenizer.vocab_size < spec.size:

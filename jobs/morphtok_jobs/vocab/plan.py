@@ -12,7 +12,9 @@ from morphtok_core.languages.detection import choosable
 from morphtok_core.languages.indexes import choose_index, fits_one_index, parse_languages
 from morphtok_core.morphology.index import Index
 from morphtok_core.shards.checksums import checksum_file
+from morphtok_core.tokenizer.portable.chat import read_template
 from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType, check_spec
+from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_core.tokenizer.wordlist import read_word_list
 from morphtok_jobs.count.job import CountSettings, counts_fingerprint
 from morphtok_jobs.keys import VocabularySettings
@@ -62,7 +64,16 @@ class VocabularyPlan:
     def fingerprint(self, corpus: Corpus) -> str:
         """Changes with anything that could change the tokenizer."""
         counts = counts_fingerprint(corpus, self.counting)
-        return digest(counts, self.settings.stored(), self.spec.seed_words)
+        template = filter(None, [self.spec.chat_template])
+        return digest(counts, self.settings.stored(), self.spec.seed_words, *template)
+
+    def following(self, latest: Tokenizer | None) -> Self:
+        """Unless it is told otherwise, a store's next version treats numbers as its latest does."""
+        if latest and self.spec.splits_digits and not self.spec.numbers:
+            was_portable = latest.encoding.type.startswith("portable")
+            if was_portable and latest.encoding.has_numbers:
+                return replace(self, spec=replace(self.spec, numbers="learnt"))
+        return self
 
 
 def digest_files(settings: VocabularySettings) -> str:
@@ -70,10 +81,10 @@ def digest_files(settings: VocabularySettings) -> str:
 
     The built-in index is left out, so a finished output stays finished when a release improves it.
     """
-    seed_words = _spec(settings).seed_words
+    spec = _spec(settings)
     index = choose_index(None, (), settings.index).hash if settings.index else ""
-    lexicons = [checksum_file(url) for url in settings.lexicon]
-    return digest(seed_words, index, *lexicons) if seed_words or index or lexicons else ""
+    others = [*map(checksum_file, settings.lexicon), *filter(None, [spec.chat_template])]
+    return digest(spec.seed_words, index, *others) if spec.seed_words or index or others else ""
 
 
 def _check_mix(
@@ -106,6 +117,8 @@ def _spec(settings: VocabularySettings) -> VocabularySpec:
         seed_words=seed_words,
         special_tokens=settings.special_tokens,
         bpe_model=settings.bpe_model,
+        numbers=settings.numbers,
+        chat_template=read_template(settings.chat_template) if settings.chat_template else "",
     )
     check_spec(spec)
     return spec

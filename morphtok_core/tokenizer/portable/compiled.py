@@ -17,7 +17,8 @@ from morphtok_core.tokenizer.portable.kernels.encode import (
     encode_texts,
     new_ring,
 )
-from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID, PortableVocabulary
+from morphtok_core.tokenizer.portable.tags import encode_around_tags
+from morphtok_core.tokenizer.portable.vocabulary import FIRST_ENTRY_ID, TAG, PortableVocabulary
 from morphtok_core.tokenizer.strings import Texts, flatten, read_only, utf8
 
 
@@ -47,6 +48,8 @@ class CompiledUnigram:
 
     def encode(self, text: str) -> list[int]:
         data = utf8(text)
+        if "<" in text and TAG.search(text):
+            return self.encode_batch([text], -1)[0].tolist()  # type: ignore[no-any-return]
         _, block, cache, ids = workspace = self._pool.take(self._new_workspace)
         size = encode_cached(data, True, ids, *cache, *block) if 0 < len(data) <= BLOCK else -1
         if size < 0:
@@ -58,7 +61,9 @@ class CompiledUnigram:
     def encode_batch(self, texts: Texts, eos_id: int) -> Encoded:
         """`eos_id` follows each text, unless it is -1."""
         workspace = self._pool.take(self._new_workspace)
-        result = workspace.encode(*flatten(texts), eos_id)
+        result = encode_around_tags(
+            workspace.encode, self._vocabulary.tags, *flatten(texts), eos_id
+        )
         self._pool.put(workspace)
         return result
 

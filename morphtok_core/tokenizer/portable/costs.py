@@ -6,7 +6,7 @@ under those weights, and adds the stretches that would save most.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ import pyarrow as pa
 from morphtok_core.native.jit import Array
 from morphtok_core.tokenizer.portable.fitting import Fitting
 from morphtok_core.tokenizer.portable.kernels.lattice import Examples
-from morphtok_core.tokenizer.portable.vocabulary import ASCII, COST_SCALE, may_be_entry
+from morphtok_core.tokenizer.portable.vocabulary import COST_SCALE
 from morphtok_core.tokenizer.ties import period, untie
 
 # By round, the entries kept and added, as multiples of the size. The last rounds drop little at a
@@ -37,15 +37,24 @@ _COST_OF_A_NAT = 19 * COST_SCALE
 _FALSE_CUTS_SHARE, _CHEAPEST_CUT, _DEAREST_CUT = 0.24, 4.0, 14.0
 
 
-def learn_costs(rows: Examples, size: int, seeds: Sequence[str]) -> dict[str, int]:
-    """Return at most `size` entries with their costs, the most used first."""
-    required, weights = [*ASCII, *"".join(seeds), *seeds], _first_weights(rows, size)
+def learn_costs(
+    rows: Examples,
+    size: int,
+    letters: Sequence[str],
+    seeds: Sequence[str],
+    admits: Callable[[str], bool],
+) -> dict[str, int]:
+    """Return at most `size` entries with their costs, the most used first.
+
+    They are the `letters`, the `seeds`, and the best of the texts that it `admits`.
+    """
+    required, weights = [*letters, *seeds], _first_weights(rows, size, admits)
     entries = _select(required, weights, len(required) + len(weights))
     rows = rows._replace(false_cut=_DEAREST_CUT)
     for keep, add in _ROUNDS:
         fitting = _fit(rows, entries, weights, _RATES)
         kept = _select(required, fitting.ranked(), int(keep * size))
-        proposed = fitting.proposed(int(2 * add * size) + len(entries) // 4 if add else 0)
+        proposed = fitting.proposed(int(2 * add * size) + len(entries) // 4 if add else 0, admits)
         weights = proposed | fitting.weights()
         entries = _select(kept, proposed, len(kept) + int(add * size))
         price = _FALSE_CUTS_SHARE / max(fitting.false_cuts(), _FALSE_CUTS_SHARE / _DEAREST_CUT)
@@ -88,7 +97,7 @@ def _below_any_split(entry: str, costs: dict[str, int]) -> int:
     return cheapest[-1] - 1
 
 
-def _first_weights(rows: Examples, size: int) -> dict[str, float]:
+def _first_weights(rows: Examples, size: int, admits: Callable[[str], bool]) -> dict[str, float]:
     """Start from the commonest characters, morphemes and rows, the longer ones favoured."""
     begins_row = np.zeros(len(rows.inside), np.bool_)
     begins_row[rows.offsets[:-1]] = True
@@ -101,7 +110,7 @@ def _first_weights(rows: Examples, size: int) -> dict[str, float]:
         (begins_row, 0.8, 0.1),
     ):
         for part, price in _commonest(rows, np.flatnonzero(begins), int(share * size)):
-            if may_be_entry(part):
+            if admits(part):
                 weights[part] = max(weights.get(part, 0), favour * math.sqrt(price / total))
     return weights
 

@@ -30,22 +30,28 @@ if TYPE_CHECKING:
 class PortableEncoding(Encoding):
     stock = True
 
-    def __init__(self, vocabulary: PortableVocabulary, kind: str, notice: str = "") -> None:
-        """`kind` and `notice` say what it was learnt with."""
+    def __init__(
+        self, vocabulary: PortableVocabulary, kind: str, notice: str = "", chat_template: str = ""
+    ) -> None:
+        """`kind` and `notice` say what it was learnt with. `chat_template` replaces ours."""
         self.vocabulary, self.kind, self.notice = vocabulary, kind, notice
+        self.chat_template = chat_template
         self.eos_id = self.bos_id = vocabulary.specials.index(EOS)
         self.pad_id = vocabulary.specials.index(PAD)
 
     @classmethod
     def from_files(cls, header: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
-        return cls(read_model(files[MODEL]), header["kind"], header["notice"])
+        template = header.get("chat_template", "")
+        return cls(read_model(files[MODEL]), header["kind"], header["notice"], template)
 
     def to_files(self) -> tuple[dict[str, Any], dict[str, bytes]]:
-        settings = {"format_version": 2, "encoding": "portable", "kind": self.kind}
-        return settings | {"notice": self.notice}, {MODEL: write_model(self.vocabulary)}
+        version = 4 if self.vocabulary.tags else 2
+        settings = {"format_version": version, "encoding": "portable", "kind": self.kind}
+        own = {"chat_template": self.chat_template} if self.chat_template else {}
+        return settings | {"notice": self.notice} | own, {MODEL: write_model(self.vocabulary)}
 
     def companions(self) -> dict[str, str]:
-        return transformers_files()
+        return transformers_files(self.chat_template)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -25,7 +25,7 @@ _UNSEEN_MORPHEME = 0.3  # A morpheme that the corpus lacks counts as in this man
 
 
 def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: int) -> Examples:
-    texts, counts = _bounded(chunks)
+    texts, counts = bounded_rows(chunks)
     marginal = counts[min(size, len(counts)) - 1]
     more = _indented(texts, counts) | dict.fromkeys(seeds, marginal)
     texts = pa.concat_arrays([texts, pa.array(more, texts.type)])
@@ -46,6 +46,12 @@ def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: i
     return Examples(text, starts, inside, np.searchsorted(starts, ends), counts, prices)
 
 
+def without_numbers(chunks: pa.Table) -> pa.Table:
+    """Rows that can have no entry would only crowd the others out. One row must stay."""
+    rest = chunks.filter(pc.invert(pc.match_substring_regex(chunks["chunk"], "[0-9]")))
+    return rest if len(rest) else chunks[:1]
+
+
 def inside_morphemes(index: Index | None, texts: pa.Array, lead_bytes: Array) -> Array:
     """For each character, whether the gap before it lies inside a morpheme."""
     inside = np.zeros(len(lead_bytes), np.uint8)
@@ -58,8 +64,8 @@ def inside_morphemes(index: Index | None, texts: pa.Array, lead_bytes: Array) ->
     return inside
 
 
-def _bounded(chunks: pa.Table) -> tuple[pa.Array, Array]:
-    """A row of the sample stands for those that were passed over."""
+def bounded_rows(chunks: pa.Table) -> tuple[pa.Array, Array]:
+    """Return texts and counts. A row of the sample stands for those that were passed over."""
     ends = np.cumsum(pc.binary_length(chunks["chunk"]).to_numpy(), dtype=np.int64)
     head = int(np.searchsorted(ends, HEAD_BYTES, "right"))
     step = max(1, math.ceil((ends[-1] - HEAD_BYTES) / TAIL_BYTES))

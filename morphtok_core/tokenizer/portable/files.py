@@ -2,6 +2,7 @@
 
 import json
 
+from morphtok_core.tokenizer.portable.chat import TEMPLATE, default_template
 from morphtok_core.tokenizer.portable.vocabulary import (
     COST_SCALE,
     CUT,
@@ -13,36 +14,20 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     PortableVocabulary,
 )
 
-# ChatML. A finished conversation also ends with end-of-text, as every document of the shards
-# does, so a fine-tuned model stops even where end-of-text is the only stop token.
-_CHAT_TEMPLATE = r"""{%- for message in messages %}
-    {{- '<|im_start|>' + message['role'] + '\n' }}
-    {%- set is_end = loop.last and not add_generation_prompt and message['role'] == 'assistant' %}
-    {%- if message['role'] == 'assistant' %}
-        {%- generation %}
-            {{- message['content'] + '<|im_end|>' + ('<|endoftext|>' if is_end else '') }}
-        {%- endgeneration %}
-    {%- else %}
-        {{- message['content'] + '<|im_end|>' }}
-    {%- endif %}
-    {{- '' if is_end else '\n' }}
-{%- endfor %}
-{%- if add_generation_prompt %}
-    {{- '<|im_start|>assistant\n' }}
-{%- endif %}
-"""
+# For a special token that no cut hides: lower than any other way to spell its name.
+_NEVER = -1e6
 
 
 def write_model(vocabulary: PortableVocabulary) -> bytes:
-    plain = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
-    scores = [0.0] * FIRST_ENTRY_ID + [-cost / COST_SCALE for cost in vocabulary.costs]
+    scores = [0.0 if CUT.search(name) else _NEVER for name in vocabulary.specials] + [0.0] * 256
+    scores += [-cost / COST_SCALE for cost in vocabulary.costs]
     content = {
         "version": "1.0",
         "truncation": None,
         "padding": None,
         "added_tokens": [
-            {"id": token, "content": name, **plain, "special": True}
-            for token, name in enumerate(vocabulary.specials)
+            *(_added(token, name, True) for token, name in enumerate(vocabulary.specials)),
+            *(_added(token, name, False) for name, token in vocabulary.tags.items()),
         ],
         "normalizer": None,
         "pre_tokenizer": {
@@ -63,6 +48,12 @@ def write_model(vocabulary: PortableVocabulary) -> bytes:
     return json.dumps(content, ensure_ascii=False).encode()
 
 
+def _added(token: int, name: str, special: bool) -> dict[str, object]:
+    """`normalized` tokens are sought in a pass of their own, so no special name can hide one."""
+    plain = dict.fromkeys(["single_word", "lstrip", "rstrip"], False)
+    return {"id": token, "content": name, **plain, "normalized": not special, "special": special}
+
+
 def read_model(source: bytes) -> PortableVocabulary:
     names, scores = zip(*json.loads(source)["model"]["vocab"], strict=True)
     costs = [round(-score * COST_SCALE) for score in scores[FIRST_ENTRY_ID:]]
@@ -79,7 +70,7 @@ def as_written(source: bytes) -> bytes:
     return written
 
 
-def transformers_files() -> dict[str, str]:
+def transformers_files(chat_template: str) -> dict[str, str]:
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",  # The name that every release knows.
         "bos_token": EOS,  # In the shards, a document follows end-of-text.
@@ -91,5 +82,5 @@ def transformers_files() -> dict[str, str]:
     }
     return {
         "tokenizer_config.json": json.dumps(config, indent=2) + "\n",
-        "chat_template.jinja": _CHAT_TEMPLATE,
+        TEMPLATE: chat_template or default_template(),
     }

@@ -10,7 +10,6 @@ from morphtok_core.native.jit import Array
 from morphtok_core.native.trie import compile_nodes
 from morphtok_core.tokenizer.portable.kernels import lattice as passes
 from morphtok_core.tokenizer.portable.kernels.lattice import Examples, Lattice
-from morphtok_core.tokenizer.portable.vocabulary import may_be_entry
 
 # All paths have the same characters, so a factor for each cancels. With it and these limits, the
 # weight of a row's paths stays within the range of a float.
@@ -63,7 +62,7 @@ class Fitting:
         worth = saved - once + self._use * (_USE_WORTH + self._is_character * (self._bytes - 1))
         return [self._entries[n] for n in np.argsort(-worth[1:], kind="stable").tolist()]
 
-    def proposed(self, limit: int) -> dict[str, float]:
+    def proposed(self, limit: int, admits: Callable[[str], bool]) -> dict[str, float]:
         """Up to `limit` stretches that would save most as entries, with weights to start from."""
         if not limit:
             return {}
@@ -72,7 +71,7 @@ class Fitting:
         best = votes[np.argsort(votes["once"] - votes["gain"], kind="stable")[:limit]]
         text, found = self._rows.text.tobytes(), {}
         for weight, (start, end) in zip(best["weight"], best["place"].tolist(), strict=True):
-            if may_be_entry(entry := text[start:end].decode()):
+            if admits(entry := text[start:end].decode()):
                 lightest = _LIGHTEST if len(entry) > 1 else _LIGHTEST_CHARACTER
                 unscaled = _HEAD_START * weight / _PER_CHARACTER ** len(entry)
                 found[entry] = min(_HEAVIEST, max(lightest, unscaled))

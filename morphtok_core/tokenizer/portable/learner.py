@@ -1,5 +1,6 @@
 """A portable vocabulary from counts."""
 
+import re
 from collections.abc import Sequence
 
 from morphtok_core.errors import MorphtokError
@@ -9,12 +10,17 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     ASCII,
     FIRST_ENTRY_ID,
     HIGHEST_COST,
+    TAGS,
     PortableVocabulary,
     may_be_entry,
     special_names,
+    uncut_letters,
 )
 from morphtok_core.tokenizer.spec import CountTables, VocabularySpec
 from morphtok_core.tokenizer.stable_ids import keep_places
+
+_FIXED = FIRST_ENTRY_ID + len(TAGS)
+_DIGIT = re.compile(r"\d")
 
 
 def learn_portable(
@@ -25,24 +31,32 @@ def learn_portable(
 ) -> PortableEncoding:
     # Importing Numba takes a while.
     from morphtok_core.tokenizer.portable.costs import learn_costs
-    from morphtok_core.tokenizer.portable.examples import choose_rows
+    from morphtok_core.tokenizer.portable.examples import choose_rows, without_numbers
 
-    specials, room = special_names(spec.special_tokens), (spec.size or 0) - FIRST_ENTRY_ID
+    specials, room = special_names(spec.special_tokens), (spec.size or 0) - _FIXED
+
+    def admits(text: str) -> bool:
+        is_number = spec.splits_digits and len(text) > 1 and _DIGIT.search(text)
+        return may_be_entry(text) and text not in specials and not is_number
+
     seeds = [f" {word}" if word[0].isalpha() else word for word in spec.seed_words]
-    seeds = list(filter(may_be_entry, seeds))
-    if (least := len({*ASCII, *"".join(seeds), *seeds})) > room:
+    seeds = [seed for seed in seeds if may_be_entry(seed) and seed not in specials]
+    letters = [*ASCII, *uncut_letters(specials), *"".join(seeds)]
+    if (least := len({*letters, *seeds})) > room:
         raise MorphtokError(
-            f"--vocab-size {spec.size} is too small for the seed words and their letters. "
-            f"Use {FIRST_ENTRY_ID + least} or more."
+            f"--vocab-size {spec.size} is too small for the seed words, the special tokens and "
+            f"their letters. Use {_FIXED + least} or more."
         )
-    costs = learn_costs(choose_rows(tables.chunks, seeds, index, room), room, seeds)
-    entries = list(costs)
+    chunks = without_numbers(tables.chunks) if spec.splits_digits else tables.chunks
+    costs = learn_costs(choose_rows(chunks, seeds, index, room), room, letters, seeds, admits)
+    entries = [*TAGS, *costs]
     if previous is not None:
         entries = _in_old_places(entries, previous.vocabulary.entries)
     vocabulary = PortableVocabulary(
         specials, entries, [costs.get(entry, HIGHEST_COST) for entry in entries]
     )
-    return PortableEncoding(vocabulary, spec.type.kind, "" if index is None else index.notice)
+    notice = "" if index is None else index.notice
+    return PortableEncoding(vocabulary, spec.type.kind, notice, spec.chat_template)
 
 
 def _in_old_places(entries: list[str], old: Sequence[str]) -> list[str]:

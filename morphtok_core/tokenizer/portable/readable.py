@@ -4,6 +4,7 @@ from morphtok_core.tokenizer.portable.vocabulary import (
     FIRST_BYTE_ID,
     FIRST_ENTRY_ID,
     LONGEST_TOKEN,
+    TAG,
     PortableVocabulary,
 )
 from morphtok_core.tokenizer.strings import replace_surrogates
@@ -12,11 +13,17 @@ from morphtok_core.tokenizer.strings import replace_surrogates
 class ReadableUnigram:
     def __init__(self, vocabulary: PortableVocabulary) -> None:
         pairs = enumerate(zip(vocabulary.entries, vocabulary.costs, strict=True), FIRST_ENTRY_ID)
+        self._tags = vocabulary.tags
         self._entries = {entry: (token, cost) for token, (entry, cost) in pairs}
 
     def encode(self, text: str) -> list[int]:
+        text, ids = replace_surrogates(text), []
+        for part in TAG.split(text) if self._tags else [text]:
+            ids += [self._tags[part]] if part in self._tags else self._cheapest(part)
+        return ids
+
+    def _cheapest(self, text: str) -> list[int]:
         """Return the cheapest tokens; of equals, those that end with the longest."""
-        text = replace_surrogates(text)
         # By position: the least cost of the text before it, and its last token's start and IDs.
         best: list[tuple[int, int, list[int]]] = [(0, 0, [])]
         for end, character in enumerate(text, 1):
