@@ -93,6 +93,17 @@ def difference_rows(trials: Trials) -> list[dict[str, str]]:
     return rows
 
 
+def text_to_reach(bits: float, curve: Mapping[int, float]) -> float:
+    """The text at which a model reaches `bits`, given what it reaches with two or more amounts.
+
+    Each doubling is taken to gain the same between two amounts, and beyond them as much as between
+    the nearest two. Gains really dwindle, so a figure beyond the largest amount is too low.
+    """
+    pairs = list(itertools.pairwise(sorted(curve)))
+    less, more = next((pair for pair in pairs if curve[pair[1]] <= bits), pairs[-1])
+    return float(less * (more / less) ** ((curve[less] - bits) / (curve[less] - curve[more])))
+
+
 def draw_trials(trials: Trials) -> Figure:
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     by_name, by_compute = figure.subplots(1, 2, sharex=True)

@@ -34,6 +34,7 @@ from morphtok_core.textio.layout import format_table
 from morphtok_jobs.cli.config import load_settings
 
 _TINY = Path(__file__).parents[2] / "conf" / "train" / "tiny.toml"
+_COMPOSED = ", composed"  # Ends the name of a model with composed embeddings.
 _KINDS = ("morph", "word", "bpe")
 # On a CPU, glibc would hand each step's tensors back to the system, and fault them in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 31)}
@@ -63,15 +64,22 @@ class _Comparison:
     seeds: Sequence[int]
     out: Path
     recipe_file: str
+    compose: bool
 
-    def folder(self, tokenizer: str) -> Path:
-        return self.out / "-".join(re.findall(r"\w+", tokenizer))
+    @property
+    def models(self) -> list[str]:
+        ends = ["", _COMPOSED] if self.compose else [""]
+        return [tokenizer + end for tokenizer in self.tokenizers for end in ends]
 
-    def run(self, tokenizer: str, seed: int) -> Path:
-        return self.folder(tokenizer) / (f"run-{seed}" if seed else "run")
+    def folder(self, model: str) -> Path:
+        return self.out / "-".join(re.findall(r"\w+", model.removesuffix(_COMPOSED)))
+
+    def run(self, model: str, seed: int) -> Path:
+        name = "composed" if model.endswith(_COMPOSED) else "run"
+        return self.folder(model) / (f"{name}-{seed}" if seed else name)
 
     def checked_recipe(self) -> Recipe:
-        if len({self.folder(name) for name in self.tokenizers}) < max(2, len(self.tokenizers)):
+        if len({self.run(name, 0) for name in self.models}) < max(2, len(self.models)):
             raise MorphtokError("Give --tokenizer twice or more, differing in letters or digits.")
         recipe = load_settings(Recipe, self.recipe_file, {"data": "unused", "out": "unused"})
         if recipe.tokens or not recipe.validation_bytes:
@@ -94,13 +102,14 @@ class _Comparison:
         for name in self.tokenizers:
             flags = self.run_flags(name, config)
             _morphtok("run", *run_options, "--out", self.folder(name) / "data", *flags)
-        manifests = {name: read_manifest(self.folder(name) / "data") for name in self.tokenizers}
+        manifests = {name: read_manifest(self.folder(name) / "data") for name in self.models}
         _check_same_text(manifests)
         return manifests
 
     def train(self, ranks: int, at_once: int) -> None:
         def pretrain(name: str, seed: int) -> None:
             places = ["--data", self.folder(name) / "data", "--out", self.run(name, seed)]
+            places += ["--compose"] * name.endswith(_COMPOSED)
             _morphtok(
                 "pretrain", "--config", self.recipe_file, "--seed", seed, *places, ranks=ranks
             )
@@ -109,14 +118,14 @@ class _Comparison:
         if at_once > 1:
             os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // at_once)))
         # Seed by seed, so that a comparison that is cut short can be read with fewer --seeds.
-        models = [(name, seed) for seed in self.seeds for name in self.tokenizers]
+        models = [(name, seed) for seed in self.seeds for name in self.models]
         with ThreadPoolExecutor(at_once) as pool:
             list(pool.map(lambda model: pretrain(*model), models))
 
     def score(self, questions: Sequence[str], trials: Trials) -> None:
         by_run = {
             str(self.run(name, seed)): trial
-            for name in self.tokenizers
+            for name in self.models
             for seed, trial in zip(self.seeds, trials[name], strict=True)
         }
         flags = [f"--model={run}" for run in by_run] + [f"--questions={q}" for q in questions]
@@ -138,6 +147,7 @@ def _seeds(text: str) -> list[int]:
     help='A kind with its flags, as "morph --portable"; unigram; or a name or path. Repeatable.',
 )
 @click.option("--kind", type=click.Choice(_KINDS[:2]), help="Short for KIND, KIND --compact, bpe.")
+@click.option("--compose", is_flag=True, help="Also train each model with composed embeddings.")
 @click.option("--seeds", type=_seeds, default="0", metavar="N,N", help="The models'. Default: 0.")
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
 @click.option("--config", help="A settings file for `run`.")
@@ -149,6 +159,7 @@ def _seeds(text: str) -> list[int]:
 def main(
     tokenizers: tuple[str, ...],
     kind: str | None,
+    compose: bool,
     seeds: list[int],
     out: Path,
     config: str | None,
@@ -159,7 +170,7 @@ def main(
     run_options: list[str],
 ) -> None:
     names = [*([kind, f"{kind} --compact", "bpe"] if kind else []), *tokenizers]
-    comparison = _Comparison(names, seeds, out, recipe)
+    comparison = _Comparison(names, seeds, out, recipe, compose)
     try:
         shape = comparison.checked_recipe()
         manifests = comparison.write_shards(config, run_options)

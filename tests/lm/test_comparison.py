@@ -1,10 +1,11 @@
 import importlib.util
+import runpy
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from morphtok_core.lm.comparison import Trial, difference_rows, tokenizer_rows
+from morphtok_core.lm.comparison import Trial, difference_rows, text_to_reach, tokenizer_rows
 from morphtok_core.lm.training_log import read_log
 from morphtok_core.shards.manifest import read_manifest
 from morphtok_jobs.cli import morphtok
@@ -58,6 +59,38 @@ def test_each_model_reads_the_same_text_once_and_is_kept(compare, outputs, quest
         assert "±" in row["science acc_norm"]
     assert [difference["against"], difference["tokenizer"]] == tokenizers
     assert (root / "comparison.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_composed_models_stand_beside_plain_ones_and_have_their_leads(compare, tmp_path):
+    assert (
+        compare(
+            "--tokenizer", "word --portable", "--compose", "--out", tmp_path / "all", tokens=None
+        ).exit_code
+        == 0
+    )
+    result = compare(
+        "--tokenizer",
+        "word --portable",
+        "--compose",
+        "--out",
+        tmp_path / "half",
+        "--weight",
+        0.5,
+        tokens=None,
+    )
+    assert "word --portable, composed" in result.stdout
+    leads = runpy.run_path(str(SCRIPT.with_name("measure_leads.py")))["main"]
+    arguments = [tmp_path / "half", tmp_path / "all", "--baseline", "word-portable"]
+    rows = rows_of(CliRunner().invoke(leads, list(map(str, arguments))).stdout)
+    assert [row["model"] for row in rows] == ["word-portable", "word-portable, composed"] * 2
+    assert [row["text to catch up, times"] for row in rows[::2]] == ["1.00", "1.00"]
+    assert rows[0]["bits per byte"] != rows[1]["bits per byte"]
+
+
+def test_the_text_to_catch_up_follows_the_baselines_own_gains():
+    curve = {100: 2.0, 400: 1.8, 800: 1.75}
+    found = [text_to_reach(bits, curve) for bits in (2.1, 1.9, 1.8, 1.7)]
+    assert found == pytest.approx([50, 200, 400, 1600])
 
 
 def test_differences_are_paired_by_seed():

@@ -47,7 +47,7 @@ def describe_preview(preview: Preview) -> str:
     if preview.languages is not None:
         rows.insert(2, ("Languages", describe_shares(preview.languages)))
     lines += [labelled(label, value) for label, value in rows]
-    if corpus.reading.deduplicate or corpus.earlier:
+    if corpus.drops_copies:
         lines.append("A sample cannot show duplicates, so these figures still include them.")
     if corpus.reading.exclude:
         lines.append("Only the job itself can say which entries of --exclude match nothing.")

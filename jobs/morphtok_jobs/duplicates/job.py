@@ -35,7 +35,7 @@ def deduplicated(
     command hashes only the files that have changed.
     """
     reading, url = corpus.reading, output.fence.url
-    if not (reading.deduplicate or corpus.earlier):
+    if not corpus.drops_copies:
         yield corpus
         return
     near, places = reading.near_duplicates, (STAGED_HASHES, HASHES)

@@ -5,7 +5,6 @@ work through a stream, so the copies of one page may be any number.
 """
 
 import math
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -21,6 +20,7 @@ from morphtok_core.shards.manifest import BANDS
 from morphtok_jobs.duplicates.hashes import HashFile, Rows, read_rows
 from morphtok_jobs.spark.progress import progress
 from morphtok_jobs.spark.shuffle import address, worth_sending
+from morphtok_jobs.spark.tasks import scratch_folder
 from morphtok_jobs.tasks.chain import REASON_SHIFT, SPLIT_SHIFT
 
 _HIGH, _LOW, _PLACE = range(3)  # a row's columns
@@ -75,8 +75,7 @@ def find_copies(parts: Iterable[Rows]) -> Iterator[tuple[Rows, Rows]]:
     Only first rows stay in memory. The others wait on the disk until the very first is known.
     """
     firsts, step = np.empty((0, 3), np.uint64), 2 * _ROWS_PER_PARTITION * _ROW_BYTES
-    scratch = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
-    with tempfile.SpooledTemporaryFile(step, dir=scratch) as waiting:
+    with tempfile.SpooledTemporaryFile(step, dir=scratch_folder()) as waiting:
         for more in _collect(parts, step):
             rows = _sorted(np.concatenate([firsts, more]))
             is_copy = np.zeros(len(rows), np.bool_)

@@ -74,9 +74,7 @@ def preview_pipeline(settings: Settings, *, shards_only: bool = False) -> Previe
         _log.warning("the tokenizer loses text of %s in the sample.", documents)
     width = np.dtype(tokenizer.dtype).itemsize
     reading, sharding = settings.only(ReadSettings), settings.only(ShardSettings)
-    estimate = estimate_job(
-        sources, reading, sharding, width, reading.deduplicate or bool(corpus.earlier)
-    )
+    estimate = estimate_job(sources, reading, sharding, width, corpus.drops_copies)
     return Preview(corpus, samples, tokenizer, learns, estimate, found)
 
 

@@ -27,6 +27,11 @@ R = TypeVar("R")
 _frozen_modules = 0
 
 
+def scratch_folder() -> str | None:
+    """A worker's share of Spark's scratch space, which is sized for it and cleaned up."""
+    return os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
+
+
 def map_tasks(
     context: SparkContext,
     function: Callable[[T], R],
@@ -50,8 +55,7 @@ def map_tasks(
 
     def task(numbered: tuple[int, int, T]) -> R | None:
         number, size, item = numbered
-        # Uploads are staged in Spark's scratch space, which is sized for it and cleaned up.
-        tempfile.tempdir = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
+        tempfile.tempdir = scratch_folder()  # Uploads are staged there.
         try:
             with meter.task(number, size) if meter else contextlib.nullcontext():
                 result = function(item)

@@ -33,6 +33,11 @@ class Corpus:
         return self.chain.reading
 
     @property
+    def drops_copies(self) -> bool:
+        """Of one another, or of the documents of earlier outputs."""
+        return self.reading.deduplicate or bool(self.earlier)
+
+    @property
     def source_names(self) -> list[str]:
         return [storage.redact(source) for source in self.sources]
 

@@ -31,13 +31,14 @@ def open_earlier(urls: Sequence[str], out: str) -> list[Earlier]:
                 f"--after {storage.redact(url)} is only read. Choose an --out that lies outside it."
             )
     found = [Earlier(url, read_manifest(url)) for url in urls]
+    known = {part for own in found for part in (own.entry.url, own.entry.checksum)}
     for later in found:  # It grows meanwhile.
         for entry in later.manifest.follows:
-            known = {part for own in found for part in (own.entry.url, own.entry.checksum)}
             if known & {entry.url, entry.checksum} or is_same(entry.url, out):
                 continue
             if is_finished(entry.url):
                 found.append(Earlier(entry.url, read_manifest(entry.url)))
+                known |= {entry.url, found[-1].entry.checksum}
             else:
                 _log.warning(
                     "%s follows %s, which is not there, so its documents may be written again. "
