@@ -71,8 +71,8 @@ class Composition:
 
     def load(self, state: Mapping[str, torch.Tensor]) -> None:
         device = self._embeddings.device
-        self._own.set_(state["own"].to(device, copy=True))  # The optimiser holds these two.
-        self._parts.set_(state["parts"].to(device, copy=True))
+        self._own.data = state["own"].to(device, copy=True)  # The optimiser holds these two.
+        self._parts.data = state["parts"].to(device, copy=True)
         self._pairs = state["pairs"].to(device)
         tokens, parts = self._pairs.T
         self._of_tokens = _bags(parts, tokens, len(self._own))

@@ -34,7 +34,7 @@ class _BlockLoss(torch.autograd.Function):
     ) -> torch.Tensor:
         loss, of_hidden, of_head = hidden.new_zeros(()), [], torch.zeros_like(head)
         size = max(_LEAST_ROWS, _BLOCK_LOGITS // len(head))
-        for rows, wanted in zip(hidden.split(size), targets.split(size), strict=True):
+        for rows, wanted in zip(torch.split(hidden, size), torch.split(targets, size), strict=True):
             logits, right = rows @ head.T, (torch.arange(len(rows)), wanted)
             slopes = logits.softmax(1)
             # A token's chance can be too small for a float, but the likeliest token's cannot.
@@ -52,4 +52,4 @@ class _BlockLoss(torch.autograd.Function):
         return of_hidden * scale, of_head * scale, None
 
 
-_in_blocks = torch.compiler.disable(_BlockLoss.apply)
+_in_blocks = torch.compiler.disable(_BlockLoss.apply)  # type: ignore[no-untyped-call]

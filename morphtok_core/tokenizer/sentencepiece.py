@@ -50,6 +50,8 @@ class SentencePieceEncoding(Encoding):
         lines = list(_lines(texts))  # An error raised inside the trainer would lose its type.
         if not lines:
             raise MorphtokError("There is no training text for SentencePiece to learn from.")
+        # The model records each setting that is given, so even the default would change its hash.
+        digits: dict[str, Any] = {"split_digits": True} if split_digits else {}
         try:
             sentencepiece.SentencePieceTrainer.train(
                 sentence_iterator=iter(lines),
@@ -73,8 +75,7 @@ class SentencePieceEncoding(Encoding):
                 required_chars=_SPACE,  # Or a corpus without spaces would spell one as U+2581.
                 num_threads=1,  # Unigram's sums depend on how threads share the text.
                 minloglevel=2,
-                # The model records each setting that is given, and so its hash would change.
-                **({"split_digits": True} if split_digits else {}),
+                **digits,
             )
         except (RuntimeError, ValueError) as error:
             reason = str(error).rpartition("] ")[2]

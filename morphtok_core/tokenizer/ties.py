@@ -8,14 +8,17 @@ ties with `aja j a`, but that does no harm while `aja ja` costs less.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
+from morphtok_core.native.trie import compile_nodes
+from morphtok_core.tokenizer.portable.kernels.ties import mark_ties
 from morphtok_core.tokenizer.portable.vocabulary import HIGHEST_COST
+from morphtok_core.tokenizer.strings import flatten
 
 _REPEATS = (("", 3), ("", 4), ("", 11), ("", 12), (" ", 5), (" ", 8))
 _SEPARATOR = "\0"  # No entry holds it.
@@ -58,7 +61,7 @@ def untie(
         suspects = list(dict.fromkeys(tie.text for tie in ties))
         if not (changed := changes(ties)):
             break
-        involved = list(filter(_SEPARATOR.join(suspects).__contains__, costs))
+        involved = list(filter(costs.__contains__, _search(moved, suspects)[1]))
         for _ in range(_MOST_STEPS):
             moved |= changed
             part = {entry: moved[entry] for entry in involved}
@@ -75,22 +78,30 @@ def likely_ties(costs: Mapping[str, int]) -> list[str]:
     """Repeated syllables, and every text where `xy z` costs as much as `x yz`."""
     texts = [entry + period(entry) for entry in costs if period(entry) != entry]
     texts += [lead + unit * times for unit in _syllables(costs) for lead, times in _REPEATS]
-    # By a text y and what it adds to a cost, each x and each z.
-    before, after = (defaultdict[tuple[str, int], list[str]](list) for _ in range(2))
+    # Each x and each z, under a key that is what y adds to a cost, and then y. Few keys have both.
+    before_keys, befores, after_keys, afters = (list[str]() for _ in range(4))
     for entry, cost in costs.items():
-        for head, tail in ((entry[:cut], entry[cut:]) for cut in range(1, len(entry))):
+        for cut in range(1, len(entry)):
+            head, tail = entry[:cut], entry[cut:]
             if head in costs:
-                before[tail, cost - costs[head]].append(head)
+                before_keys.append(f"{cost - costs[head]} {tail}")
+                befores.append(head)
             if tail in costs:
-                after[head, cost - costs[tail]].append(tail)
-    return texts + [x + key[0] + z for key in after for z in after[key] for x in before[key]]
+                after_keys.append(f"{cost - costs[tail]} {head}")
+                afters.append(tail)
+    shared, before = set(before_keys).intersection(after_keys), defaultdict[str, list[str]](list)
+    for key, x in zip(before_keys, befores, strict=True):
+        if key in shared:
+            before[key].append(x)
+    pairs = zip(after_keys, afters, strict=True)
+    return texts + [x + key.partition(" ")[2] + z for key, z in pairs for x in before.get(key, ())]
 
 
 def find_ties(costs: Mapping[str, int], texts: Sequence[str]) -> Iterator[Tie]:
     """llama.cpp cuts a text as `tokenizers` would cut its mirror image, with mirrored entries."""
-    if not texts:
+    if not (texts := _search(costs, texts)[0]):
         return
-    known = dict.fromkeys(_SEPARATOR.join([*texts, ""]), 1) | dict(costs)
+    known = {_SEPARATOR: 1} | _search(costs, texts)[1]
     lengths = np.array(list(map(len, known)))
     models = {
         way: tokenizers.Tokenizer(
@@ -114,6 +125,20 @@ def find_ties(costs: Mapping[str, int], texts: Sequence[str]) -> Iterator[Tie]:
                 joined[joined.rfind(_SEPARATOR, 0, start) + 1 : joined.find(_SEPARATOR, end)],
                 *([joined[a:b] for a, b in pairwise(c)] for c in (ours, theirs)),
             )
+
+
+def _search(costs: Mapping[str, int], texts: Sequence[str]) -> tuple[list[str], dict[str, int]]:
+    """Return the texts with two cheapest spellings, and the costs of all that lies in any text.
+
+    Few texts have two, so this spares the library nearly all its work.
+    """
+    known = dict.fromkeys(sorted({_SEPARATOR, *"".join(texts)}), 1) | dict(costs)
+    nodes = compile_nodes(list(map(str.encode, known)), range(len(known)))
+    text, offsets = flatten(texts)
+    best = np.empty((np.diff(offsets).max(initial=0) + 1, 2), np.int64)
+    tied, used = np.zeros(len(texts), np.bool_), np.zeros(len(known), np.bool_)
+    mark_ties(nodes, np.fromiter(known.values(), np.int64), text, offsets, best, tied, used)
+    return list(compress(texts, tied.tolist())), dict(compress(known.items(), used.tolist()))
 
 
 def _syllables(entries: Iterable[str]) -> list[str]:

@@ -18,7 +18,7 @@ from morphtok_core.morphology.index import Entry, Index, cuts_of
 from morphtok_core.tokenizer.counts import ChunkCounter
 from morphtok_core.tokenizer.header import seal
 from morphtok_core.tokenizer.learners import build_tokenizer
-from morphtok_core.tokenizer.portable import examples
+from morphtok_core.tokenizer.portable import examples, fitting
 from morphtok_core.tokenizer.portable.compiled import CompiledUnigram
 from morphtok_core.tokenizer.portable.encoding import PortableEncoding
 from morphtok_core.tokenizer.portable.readable import ReadableUnigram
@@ -306,3 +306,15 @@ def test_an_entry_that_would_overrun_a_kernel_is_refused_despite_its_checksum(ou
     altered = files["tokenizer.json"].replace('["é",'.encode(), b'["' + b"a" * 99 + b'",')
     with pytest.raises(MorphtokError, match="damaged"):
         Tokenizer.from_files(seal(settings, {"tokenizer.json": altered}))
+
+
+def test_any_number_of_threads_learns_the_same_and_blocks_change_little(build, monkeypatch):
+    def learn(threads):
+        monkeypatch.setattr(pa, "cpu_count", lambda: threads)
+        return build("word", 700, sample.documents("en"), portable=True)
+
+    whole = learn(1)
+    monkeypatch.setattr(fitting, "_BLOCK", 1000)
+    alone = learn(1)
+    assert learn(5).hash == alone.hash
+    assert len(set(alone.token_names) - set(whole.token_names)) < 10

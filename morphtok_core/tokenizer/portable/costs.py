@@ -7,6 +7,7 @@ under those weights, and adds the stretches that would save most.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -51,15 +52,20 @@ def learn_costs(
     required, weights = [*letters, *seeds], _first_weights(rows, size, admits)
     entries = _select(required, weights, len(required) + len(weights))
     rows = rows._replace(false_cut=_DEAREST_CUT)
-    for keep, add in _ROUNDS:
-        fitting = _fit(rows, entries, weights, _RATES)
-        kept = _select(required, fitting.ranked(), int(keep * size))
-        proposed = fitting.proposed(int(2 * add * size) + len(entries) // 4 if add else 0, admits)
-        weights = proposed | fitting.weights()
-        entries = _select(kept, proposed, len(kept) + int(add * size))
-        price = _FALSE_CUTS_SHARE / max(fitting.false_cuts(), _FALSE_CUTS_SHARE / _DEAREST_CUT)
-        rows = rows._replace(false_cut=max(price, _CHEAPEST_CUT))
-    weights = _fit(rows, entries, weights, _LAST_RATES).weights()
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for keep, add in _ROUNDS:
+            fitting = _fit(rows, entries, weights, _RATES, pool)
+            wanted = int(2 * add * size) + len(entries) // 4 if add else 0
+            proposing = pool.submit(
+                fitting.proposed, wanted, admits
+            )  # Votes depend on their order.
+            kept = _select(required, fitting.ranked(), int(keep * size))
+            fitted, proposed = fitting.weights(), proposing.result()
+            weights = proposed | fitted
+            entries = _select(kept, proposed, len(kept) + int(add * size))
+            price = _FALSE_CUTS_SHARE / max(fitting.false_cuts(), _FALSE_CUTS_SHARE / _DEAREST_CUT)
+            rows = rows._replace(false_cut=max(price, _CHEAPEST_CUT))
+        weights = _fit(rows, entries, weights, _LAST_RATES, pool).weights()
     costs = {entry: round(-math.log(weight) * _COST_OF_A_NAT) for entry, weight in weights.items()}
     costs |= {seed: _below_any_split(seed, costs) for seed in seeds}
     offsets = rows.starts[rows.offsets]
@@ -68,9 +74,13 @@ def learn_costs(
 
 
 def _fit(
-    rows: Examples, entries: list[str], weights: dict[str, float], rates: list[float]
+    rows: Examples,
+    entries: list[str],
+    weights: dict[str, float],
+    rates: list[float],
+    pool: Executor,
 ) -> Fitting:
-    fitting = Fitting(rows, entries, weights)
+    fitting = Fitting(rows, entries, weights, pool)
     for rate in rates:
         fitting.step(rate)
     return fitting
@@ -79,12 +89,19 @@ def _fit(
 def _select(required: list[str], ranked: Iterable[str], size: int) -> list[str]:
     """Add entries in order while they fit, each with its characters. Repetitions would tie."""
     chosen = dict.fromkeys(required)
+    letters = set[str]()  # Those that are known to be chosen.
     for entry in ranked:
         if len(chosen) >= size:
             break
+        if entry in chosen or period(entry) != entry:
+            continue
+        if letters.issuperset(entry):
+            chosen[entry] = None
+            continue
         new = dict.fromkeys(part for part in [*entry, entry] if part not in chosen)
-        if len(chosen) + len(new) <= size and period(entry) == entry:
+        if len(chosen) + len(new) <= size:
             chosen |= new
+            letters.update(entry)
     return list(chosen)
 
 

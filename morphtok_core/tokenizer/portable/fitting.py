@@ -1,7 +1,14 @@
-"""One set of entries over the training rows: fit their weights, rank them, propose more."""
+"""One set of entries over the training rows: fit their weights, rank them, propose more.
+
+Threads share the rows in blocks. The blocks depend on the rows alone and are added up in order, so
+any number of cores gives the same vocabulary.
+"""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor
+from functools import partial
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -13,32 +20,39 @@ from morphtok_core.tokenizer.portable.kernels.lattice import Examples, Lattice
 
 # All paths have the same characters, so a factor for each cancels. With it and these limits, the
 # weight of a row's paths stays within the range of a float.
-_PER_CHARACTER = 1024.0
+_PER_CHARACTER_BITS = 10
+_PER_CHARACTER = 2.0**_PER_CHARACTER_BITS
 _LIGHTEST_CHARACTER, _LIGHTEST, _HEAVIEST = 1e-8, 1e-20, 0.5
 _NEW_CHARACTER = 1e-6
 _INERTIA = 0.3  # Evidence worth less than this price hardly moves a weight.
 _HEAD_START = 100.0  # A proposed entry starts this much likelier than what it would replace.
 _USE_WORTH = 0.05  # Of two entries that stand in for each other, the one in use stays.
 _VOTES = 1 << 21
+_BLOCK = 1 << 18  # Characters. Each block costs a table of totals.
 
 
 class Fitting:
     """Number 0 of each array is the lattice's NO_TOKEN, and the entries follow."""
 
-    def __init__(self, rows: Examples, entries: list[str], weights: Mapping[str, float]) -> None:
-        self._rows, self._entries, self._sums = rows, entries, passes.new_sums()
+    def __init__(
+        self, rows: Examples, entries: list[str], weights: Mapping[str, float], pool: Executor
+    ) -> None:
+        self._rows, self._entries, self._pool = rows, entries, pool
         spellings = [b"", *map(str.encode, entries)]
         self._bytes = np.array(list(map(len, spellings)))
-        self._scales = np.array([1.0, *(_PER_CHARACTER ** len(entry) for entry in entries)])
+        self._scales = np.ldexp(1.0, _PER_CHARACTER_BITS * np.array([0, *map(len, entries)]))
         self._is_character = self._scales == _PER_CHARACTER
-        self._weights = np.array([1.0, *(weights.get(entry, _NEW_CHARACTER) for entry in entries)])
+        self._weights = np.array([1.0, *map(weights.get, entries, repeat(_NEW_CHARACTER))])
         self._use, self._loss = np.zeros(len(spellings)), 0.0
-        self._lattice = _lattice(rows, compile_nodes(spellings, range(1, len(spellings))))
+        nodes, self._blocks = compile_nodes(spellings, range(1, len(spellings))), _blocks(rows)
+        self._lattices = list(pool.map(partial(_lattice, nodes=nodes), self._blocks))
 
     def step(self, rate: float) -> None:
         """Move each weight by a factor of up to 1 + `rate`, however common its entry is."""
-        totals = np.zeros((len(self._weights), 3))
-        self._loss = self._run(passes.pull, totals)
+        totals, self._loss = np.zeros((len(self._weights), 3)), 0.0
+        for own, loss in self._by_block(passes.pull, 3):
+            totals += own
+            self._loss += loss
         helps, harms, self._use = totals.T
         pull = rate * (helps - harms) / (helps + harms + _INERTIA)
         moved = self._weights * np.where(pull > 0, 1 + pull, 1 / (1 + abs(pull)))
@@ -52,13 +66,20 @@ class Fitting:
     def weights(self) -> dict[str, float]:
         """By entry, the most used first."""
         order = np.argsort(-self._use[1:], kind="stable").tolist()
-        return {self._entries[n]: self._weights.item(n + 1) for n in order}
+        return dict(
+            zip(
+                map(self._entries.__getitem__, order),
+                self._weights[1:][order].tolist(),
+                strict=True,
+            )
+        )
 
     def ranked(self) -> list[str]:
         """The entries by the loss that they save. One occurrence of each is left out of that,
         since an entry that suits a single word of the corpus is of no use on new text."""
-        self._run(passes.appraise, totals := np.zeros((len(self._weights), 2)))
-        saved, once = totals.T
+        saved, once = np.zeros((2, len(self._weights)))
+        for own, _ in self._by_block(passes.appraise, 2):
+            saved, once = saved + own[:, passes.SAVED], np.maximum(once, own[:, passes.LARGEST])
         worth = saved - once + self._use * (_USE_WORTH + self._is_character * (self._bytes - 1))
         return [self._entries[n] for n in np.argsort(-worth[1:], kind="stable").tolist()]
 
@@ -66,19 +87,63 @@ class Fitting:
         """Up to `limit` stretches that would save most as entries, with weights to start from."""
         if not limit:
             return {}
-        self._run(passes.propose, votes := np.zeros(_VOTES, passes.VOTE))
-        votes = votes[votes["gain"] > 0]
-        best = votes[np.argsort(votes["once"] - votes["gain"], kind="stable")[:limit]]
+        votes, weights = np.zeros(_VOTES, passes.VOTE), self._weights * self._scales
+        for block, lattice in zip(self._blocks, self._lattices, strict=True):
+            passes.propose(block, lattice, weights, passes.new_sums(), votes)
+        worth = np.where(votes["gain"] > 0, votes["gain"] - votes["once"], -np.inf)
+        best = votes[_highest(worth, limit)]
         text, found = self._rows.text.tobytes(), {}
-        for weight, (start, end) in zip(best["weight"], best["place"].tolist(), strict=True):
+        for weight, (start, end) in zip(
+            best["weight"].tolist(), best["place"].tolist(), strict=True
+        ):
             if admits(entry := text[start:end].decode()):
                 lightest = _LIGHTEST if len(entry) > 1 else _LIGHTEST_CHARACTER
                 unscaled = _HEAD_START * weight / _PER_CHARACTER ** len(entry)
                 found[entry] = min(_HEAVIEST, max(lightest, unscaled))
         return found
 
-    def _run(self, kernel: Callable[..., Any], totals: Array) -> Any:
-        return kernel(self._rows, self._lattice, self._weights * self._scales, self._sums, totals)
+    def _by_block(self, kernel: Callable[..., Any], columns: int) -> Iterator[tuple[Array, Any]]:
+        """Yield each block's totals, and what the kernel returned."""
+        weights = self._weights * self._scales
+
+        def run(block: Examples, lattice: Lattice) -> tuple[Array, Any]:
+            totals = np.zeros((len(weights), columns))
+            return totals, kernel(block, lattice, weights, passes.new_sums(), totals)
+
+        return self._pool.map(run, self._blocks, self._lattices)
+
+
+def _blocks(rows: Examples) -> list[Examples]:
+    """They share the text, and each counts positions from its own first row."""
+    cuts = np.unique(
+        np.searchsorted(rows.offsets, [*range(0, len(rows.inside), _BLOCK), len(rows.inside)])
+    )
+    blocks = []
+    for first, last in pairwise(cuts):
+        begin, end = rows.offsets[[first, last]]
+        positions = (
+            rows.starts[begin : end + 1],
+            rows.inside[begin:end],
+            rows.offsets[first : last + 1] - begin,
+        )
+        blocks.append(
+            Examples(
+                rows.text,
+                *positions,
+                rows.counts[first:last],
+                rows.prices[first:last],
+                rows.false_cut,
+            )
+        )
+    return blocks
+
+
+def _highest(values: Array, limit: int) -> Array:
+    """The places of up to `limit` finite values, the highest first and equals in their order."""
+    finite = values[values > -np.inf]
+    least = np.partition(finite, -limit)[-limit] if limit < len(finite) else finite.min(initial=0)
+    places = np.flatnonzero(values >= least)
+    return places[np.argsort(-values[places], kind="stable")[:limit]]
 
 
 def _lattice(rows: Examples, nodes: Array) -> Lattice:

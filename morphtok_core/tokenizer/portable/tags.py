@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from morphtok_core.tokenizer.encoding import Encoded
 
-Text, Offsets = NDArray[np.uint8], NDArray[np.int64]
+Text = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
 
 
 def encode_around_tags(
