@@ -166,7 +166,9 @@ def _verdict(
         f"For this corpus and mix, this tokenizer needs {needs} {name}{bar}: "
         f"{ours} against about {theirs}."
     )
-    if error and change and abs(change) < 2 * error:
+    if error is None:
+        verdict += " It has no error bar, since a source has only one measured document."
+    elif change and abs(change) < 2 * error:
         verdict += " That is within two standard errors, so it may be chance."
     changes = (_change(s["tokenizers"], number) if s["tokenizers"] else 0 for s in sources)
     if contrary := [

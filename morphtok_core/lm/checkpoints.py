@@ -112,7 +112,7 @@ def resumable_step(checkpoint: Path, wanted: TrainingState) -> int:
     """Return the checkpoint's step, if it comes from the run that `wanted` describes."""
     saved = read_state(checkpoint)
     was, now = (
-        {"tokenizer": s.tokenizer, "shards": s.shards, START: None, "compose": None, **s.settings}
+        {"tokenizer": s.tokenizer, "shards": s.shards, START: None, "compose": False, **s.settings}
         for s in (saved, wanted)
     )
     if changed := [key for key in was if was[key] != now.get(key)]:
@@ -131,12 +131,11 @@ def saved_init_std(checkpoint: Path) -> float:
         raise _damaged(checkpoint, error) from error
 
 
-def load_weights(checkpoint: Path, trainer: Trainer) -> None:
-    """The checkpoint and the trainer may each have composed embeddings or not."""
+def load_weights(checkpoint: Path, trainer: Trainer, resuming: bool = False) -> None:
+    """Unless it is `resuming`, the checkpoint may have composed embeddings or not."""
     try:
         load_model(trainer.model, checkpoint / _WEIGHTS)
-        is_composed = "compose" in read_state(checkpoint).settings
-        if trainer.composition and is_composed:
+        if trainer.composition and (resuming or (checkpoint / _COMPOSITION).exists()):
             trainer.composition.load(load_file(checkpoint / _COMPOSITION))
         elif trainer.composition:
             trainer.composition.take_embeddings()
@@ -145,7 +144,7 @@ def load_weights(checkpoint: Path, trainer: Trainer) -> None:
 
 
 def load_checkpoint(checkpoint: Path, trainer: Trainer) -> None:
-    load_weights(checkpoint, trainer)
+    load_weights(checkpoint, trainer, resuming=True)
     try:
         moments = load_file(checkpoint / _OPTIMIZER)
     except (OSError, SafetensorError, RuntimeError) as error:

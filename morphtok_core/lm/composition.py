@@ -13,6 +13,8 @@ from torch.nn.functional import embedding_bag
 from morphtok_core import Tokenizer
 from morphtok_core.tokenizer.encoding import Role
 
+# The vectors learn at this many times the rate of the other weights.
+PACE = 4
 _FIRST_LETTERS, _LAST_LETTERS = range(3, 7), range(1, 5)
 
 

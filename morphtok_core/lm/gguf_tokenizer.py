@@ -10,7 +10,7 @@ from gguf import GGUFWriter, TokenType
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.export import TURN_END
 from morphtok_core.lm.models import auto_tokenizer, needs_morphtok, start_ids
-from morphtok_core.tokenizer.portable.chat import in_plain_jinja
+from morphtok_core.tokenizer.portable.chat import check_template, in_plain_jinja
 from morphtok_core.tokenizer.ties import find_ties, likely_ties
 
 _BYTES = {f"<0x{byte:02X}>" for byte in range(256)}
@@ -79,7 +79,9 @@ class GgufTokenizer:
                 f"so it may give other IDs for text that holds {' '.join(names[:8])}"
             )
         if tokenizer.chat_template:
-            writer.add_chat_template(in_plain_jinja(tokenizer.get_chat_template()))
+            template = tokenizer.get_chat_template()
+            check_template(template, f"{self._source}: its chat template")
+            writer.add_chat_template(in_plain_jinja(template))
 
     def _types(self, known: dict[int, str], rows: int) -> list[TokenType]:
         types = [TokenType.UNUSED] * rows

@@ -8,7 +8,7 @@ from torch.nn.parallel import DistributedDataParallel
 from transformers import AttentionInterface, LlamaConfig, LlamaForCausalLM, PreTrainedModel
 
 from morphtok_core import Tokenizer
-from morphtok_core.lm.composition import Composition
+from morphtok_core.lm.composition import PACE, Composition
 from morphtok_core.lm.export import TURN_END
 from morphtok_core.lm.loss import WindowLoss
 from morphtok_core.lm.ranks import Rank
@@ -80,10 +80,13 @@ class Trainer:
         return parameters
 
     def _new_optimizer(self) -> torch.optim.Optimizer:
-        trained, decay = self.trained.values(), self._recipe.weight_decay
+        vectors = self.composition.vectors if self.composition else {}
+        others = [weights for name, weights in self.trained.items() if name not in vectors]
+        decay = self._recipe.weight_decay
         groups: list[dict[str, Any]] = [
-            {"params": [p for p in trained if p.dim() > 1], "weight_decay": decay},
-            {"params": [p for p in trained if p.dim() == 1], "weight_decay": 0.0},
+            {"params": [p for p in others if p.dim() > 1], "weight_decay": decay, "pace": 1},
+            {"params": [p for p in others if p.dim() == 1], "weight_decay": 0.0, "pace": 1},
+            {"params": list(vectors.values()), "weight_decay": decay / PACE, "pace": PACE},
         ]
         return torch.optim.AdamW(groups, betas=(0.9, 0.95), eps=1e-8, fused=True)
 
@@ -111,7 +114,7 @@ class Trainer:
             self.composition.pass_gradient()
         norm = torch.nn.utils.clip_grad_norm_(self.trained.values(), _MAX_GRADIENT_NORM)
         for group in self.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["pace"]
         self.optimizer.step()
         self.optimizer.zero_grad()
         if self.composition:

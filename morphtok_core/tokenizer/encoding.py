@@ -56,6 +56,7 @@ class Encoding(Protocol):
     lookup: Lookup | None = None  # None if it cuts every word into learnt pieces.
     stock: bool = False  # Whether transformers loads its folder with none of our code.
     notice: str = ""  # Credits for what it was made from.
+    chat_template: str = ""  # The user's own, if it was learnt with one.
 
     def __len__(self) -> int: ...
 
@@ -128,9 +129,11 @@ def byte_role(byte: int) -> Role:
 def with_spares(reserved: Sequence[str], named: Sequence[str]) -> list[str]:
     """Return `reserved` and then the spares, the first of them called as the user asked."""
     names = [*reserved, *named, *(f"<|spare_{number}|>" for number in range(len(named), SPARES))]
-    if len(named) > SPARES or len(set(names)) < len(names):
-        raise MorphtokError(f"special_tokens takes at most {SPARES} names, all new and different.")
+    if len(named) > SPARES:
+        raise MorphtokError(f"special_tokens takes at most {SPARES} names, not {len(named)}.")
     for name in named:
+        if names.count(name) > 1:
+            raise MorphtokError(f"special_tokens must be all new, but {name!r} is taken.")
         if not name.strip() or not name.isprintable() or _BYTE_NAME.fullmatch(name):
             raise MorphtokError(
                 f"special_tokens: {name!r} cannot be a name. Use printable text, other than a "

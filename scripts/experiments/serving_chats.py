@@ -40,7 +40,10 @@ _WITHOUT = [
     *_PLAIN,
     [_SYSTEM, *_PLAIN[0]],
     _PLAIN[2] + _PLAIN[3],
-    [_user([{"type": "text", "text": "12 + 30"}]), _reply("42", "10 + 30 y 2 más.")],
+    [
+        _user([{"type": "text", "text": text} for text in ("Suma:", "12 + 30")]),
+        _reply("42", "10 + 30 y 2 más."),
+    ],
 ]
 CHATS: list[dict[str, Any]] = [
     *({"messages": messages} for messages in _WITHOUT),

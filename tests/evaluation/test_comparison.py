@@ -29,6 +29,7 @@ from morphtok_core.tokenizer.spec import VocabularyType
 
 WORDS = ["cas-a", "gat-o", "niñ-o"]
 INDEX = Index.from_entries([Entry(w.replace("-", ""), cuts_of(w.split("-")), 2) for w in WORDS], [])
+NO_BAR = " It has no error bar, since a source has only one measured document."
 HTML = '</span><script>alert(1)</script>"><img/src=x>{{7*7}}&amp;'
 
 
@@ -161,7 +162,7 @@ def test_figures_can_be_checked_on_paper(ours, write, report, bytewise):
     assert [entry["vocab_size"] for entry in comparison["tokenizers"]] == [ours.vocab_size, 256]
     assert comparison["verdicts"] == [
         "For this corpus and mix, this tokenizer needs 50.0% fewer training tokens than bytes: "
-        "50 against about 100."
+        "50 against about 100. It has no error bar, since a source has only one measured document."
     ]
     for row in source["tokenizers"]:
         assert "".join(token["text"] for token in row["passages"][0]) == "gato casa"
@@ -172,7 +173,11 @@ def test_figures_can_be_checked_on_paper(ours, write, report, bytewise):
 def test_the_verdict_follows_the_mix_and_admits_a_loss(ours, write, report, bytewise):
     def verdict(houses, cats, baseline):
         manifest = write(ours, [["casa"] * houses, ["gato"] * cats], [["casa"], ["gato"]])
-        return report(ours, manifest, baseline)[0]["verdicts"][0].partition("needs ")[2]
+        return (
+            report(ours, manifest, baseline)[0]["verdicts"][0]
+            .partition("needs ")[2]
+            .replace(NO_BAR, "")
+        )
 
     assert verdict(9, 1, bytewise("casa")) == (
         "30.4% more training tokens than bytes: 30 against about 23. "

@@ -109,4 +109,4 @@ def test_a_word_list_that_is_read_otherwise_only_warns(repeat, tmp_path, monkeyp
     monkeypatch.setattr(finished, "digest_files", lambda _: "other words")
     assert repeat("--seed-words", seeds)[0] == 0
     os.utime(tmp_path / "out" / "manifest.json", (1, 1))
-    assert "vocabulary_files" in repeat("--seed-words", seeds)[1]
+    assert "the content of --seed-words" in repeat("--seed-words", seeds)[1]

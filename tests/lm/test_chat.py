@@ -44,9 +44,11 @@ def test_the_loss_covers_replies_reasoning_and_calls(stock, chat):
 
 
 def test_each_way_to_write_a_message_is_rendered(stock):
-    parts = [{"type": "text", "text": "a "}, "b"]
-    assert turn(stock, "user", content=parts) == "a b"
-    assert turn(stock, "assistant", content=parts, tool_calls=None, reasoning_content=None) == "a b"
+    parts = [{"type": "text", "text": "a"}, "b"]
+    assert turn(stock, "user", content=parts) == "a\nb"
+    assert (
+        turn(stock, "assistant", content=parts, tool_calls=None, reasoning_content=None) == "a\nb"
+    )
     for key in ("reasoning_content", "reasoning", "thinking"):
         assert turn(stock, "assistant", **{key: "hm"}) == "<think>hm</think>"
     for arguments, written in (({"n": 1}, '{"n": 1}'), ('{"n":1}', '{"n":1}'), (None, "{}")):
@@ -54,11 +56,27 @@ def test_each_way_to_write_a_message_is_rendered(stock):
         for call in (flat, {"type": "function", "function": flat}):
             expected = f'<tool_call>{{"name": "f", "arguments": {written}}}</tool_call>'
             assert turn(stock, "assistant", content=None, tool_calls=[call]) == expected
-    for result in ({"text": "a", "n": 0}, [{"text": "a", "n": 0}], ["a", "b"], [], 0, False):
+    for result in ({"text": "a", "n": 0}, [{"type": "text", "n": 0}], ["a", "b"], [], 0, False):
         assert json.loads(turn(stock, "tool", content=result)) == result
-    assert turn(stock, "tool", content=parts) == "a b"
-    with pytest.raises(jinja2.TemplateError, match="only text"):
-        turn(stock, "user", content=[{"type": "image"}])
+    assert turn(stock, "tool", content=parts) == "a\nb"
+    thought = {"type": "reasoning", "text": "hm"}
+    assert turn(stock, "assistant", content=[thought, "a"]) == "<think>hm</think>a"
+    assert turn(stock, "assistant", content=None, refusal="No.") == "No."
+    older = turn(stock, "assistant", function_call={"name": "f", "parameters": {"n": 1}})
+    assert older == '<tool_call>{"name": "f", "arguments": {"n": 1}}</tool_call>'
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [
+        ({"content": [{"type": "image"}]}, "only text"),
+        ({"value": "a"}, "no `content`"),
+        ({"content": "", "tool_calls": "[]"}, "must be a list"),
+    ],
+)
+def test_a_message_that_would_be_lost_is_an_error(stock, fields, problem):
+    with pytest.raises(jinja2.TemplateError, match=problem):
+        turn(stock, "assistant", **fields)
 
 
 def test_a_client_sees_the_tags(stock):
@@ -94,7 +112,12 @@ def test_the_template_of_an_earlier_release_is_renewed_but_an_edited_one_is_kept
 
 @pytest.mark.parametrize(
     ("text", "problem"),
-    [("{{ messages }}\n{% if %}", "line 2: is not Jinja"), ("", "never uses `messages`")],
+    [
+        ("{{ messages }}\n{% if %}", "line 2: is not Jinja"),
+        ("", "never uses `messages`"),
+        ("{{ messages | nofilter }}", "No filter"),
+        ('{"chat_template": "{{ messages }}"}', "is JSON"),
+    ],
 )
 def test_a_file_that_is_no_template_is_refused(tmp_path, text, problem):
     (path := tmp_path / "own.jinja").write_text(text)

@@ -77,7 +77,8 @@ def test_a_resumed_run_matches_an_unbroken_one(composed, trained, recipe, tmp_pa
 
 
 def test_a_run_starts_from_a_checkpoint_of_either_kind(composed, trained, recipe, tmp_path):
-    for start in (composed, trained):
+    slim = shutil.copytree(composed, tmp_path / "slim", ignore=shutil.ignore_patterns("compos*"))
+    for start in (composed, trained, slim):
         losses = []
         for compose in (False, True):
             out = tmp_path / f"{start.name}-{compose}"

@@ -317,4 +317,5 @@ def test_any_number_of_threads_learns_the_same_and_blocks_change_little(build, m
     monkeypatch.setattr(fitting, "_BLOCK", 1000)
     alone = learn(1)
     assert learn(5).hash == alone.hash
-    assert len(set(alone.token_names) - set(whole.token_names)) < 10
+    text = "\n".join(sample.documents("en"))
+    assert len(alone.encode(text)) == pytest.approx(len(whole.encode(text)), rel=0.01)

@@ -78,7 +78,7 @@ def export(
 @click.option("--out", help="The folder for checkpoints, the log and its plot.")
 @click.option("--tokens", type=int, help="How many tokens to train on. Default: one epoch.")
 @click.option("--seed", type=int, help="Seeds the weights and the order of the data. Default: 0.")
-@click.option("--compose", is_flag=True, default=None, help="Train with composed embeddings.")
+@click.option("--compose/--no-compose", default=None, help="Train with composed embeddings.")
 def pretrain(config: str | None, **flags: Any) -> None:
     """Train a SmolLM on an output's shards. Repeat the command to resume.
 

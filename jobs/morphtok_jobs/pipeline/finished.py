@@ -106,7 +106,11 @@ def _changed_files(manifest: Manifest, settings: Settings) -> list[str]:
         now = digest_files(settings.only(VocabularySettings))
     except MorphtokError as refusal:
         return [str(refusal).rstrip(".")]
-    return differences(manifest.settings, {"vocabulary_files": now})
+    if not differences(manifest.settings, {"vocabulary_files": now}):
+        return []
+    flags = ("--index", "--lexicon", "--seed-words", "--chat-template")
+    given = [flag for flag in flags if any(settings.named_files[flag])]
+    return [f"the content of {' or '.join(given)}"] if given else ["vocabulary_files"]
 
 
 def _is_only_reread(manifest: Manifest, corpus: Corpus, finished: float) -> bool:

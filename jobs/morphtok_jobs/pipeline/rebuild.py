@@ -1,5 +1,7 @@
 """`rebuild`."""
 
+import logging
+
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.folder import LATEST
@@ -21,6 +23,8 @@ from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.vocab.job import learn
 
+_log = logging.getLogger(__name__)
+
 
 def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
     """Bring the store up to date with the corpus. Spark starts only if something has changed."""
@@ -39,6 +43,8 @@ def rebuild_pipeline(settings: Settings) -> Unchanged | NewVersion:
         fingerprint = rebuild_fingerprint(corpus, plan, settings.only(RebuildSettings))
         if unchanged := find_unchanged(store, fingerprint, plan):
             return unchanged
+        if latest and latest.encoding.chat_template and not settings.chat_template:
+            _log.warning("the version in use has a --chat-template, which this command lacks.")
         with (
             recorded_languages(output, settings, corpus, plan),
             spark_context(settings.master) as context,

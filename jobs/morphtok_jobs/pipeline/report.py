@@ -12,7 +12,8 @@ from morphtok_core.evaluation.report import save_report
 from morphtok_core.shards.manifest import Manifest, read_manifest
 from morphtok_core.storage import lease
 from morphtok_core.storage.overlap import refuse_overlap
-from morphtok_core.tokenizer.sources import is_hub_name
+from morphtok_core.tokenizer.folder import holds_tokenizer
+from morphtok_core.tokenizer.header import MODEL
 from morphtok_core.tokenizer.spec import TOP_CHUNKS
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_jobs.count.counts import Counts, read_counts
@@ -41,7 +42,8 @@ class Baselines(NamedTuple):
 def open_baselines(names: Iterable[str]) -> Baselines:
     """Call it before any long work, so that a wrong name fails at once."""
     others = list(dict.fromkeys(names))
-    if bpe := FAIR_BPE in others and is_hub_name(FAIR_BPE):  # A folder of that name is itself.
+    is_saved = holds_tokenizer(FAIR_BPE) or storage.exists(storage.join(FAIR_BPE, MODEL))
+    if bpe := FAIR_BPE in others and not is_saved:
         others.remove(FAIR_BPE)
     return Baselines(list(map(open_baseline, others)), bpe)
 
@@ -52,7 +54,8 @@ def counts_behind(out: str, tokenizer: Tokenizer, built: Built | None) -> Counts
     if not (counts and built and built.assessment.tokenizer == tokenizer.hash):
         raise MorphtokError(
             f"{storage.redact(out)}: --baseline {FAIR_BPE} needs the counts that {tokenizer.name} "
-            "was learnt from, and they are not here. Ask for it on the output that has them."
+            "was learnt from, and they are not here. If morphtok learnt it, ask for that baseline "
+            "on the output in which it did."
         )
     return counts
 

@@ -31,15 +31,22 @@ def in_plain_jinja(template: str) -> str:
 
 def read_template(url: str) -> str:
     """Read a user's template, and refuse now what would fail only after pretraining."""
-    import jinja2  # Deferred: loading a tokenizer should not wait for it.
-
     name, template = storage.redact(url), read_text(url)
-    try:
-        parsed = jinja2.Environment(extensions=["jinja2.ext.loopcontrols"]).parse(
-            in_plain_jinja(template)
-        )
-    except jinja2.TemplateSyntaxError as error:
-        raise MorphtokError(f"{name}, line {error.lineno}: is not Jinja: {error}") from error
-    if not any(node.name == "messages" for node in parsed.find_all(jinja2.nodes.Name)):
+    if re.match(r'\s*\{\s*"', template):
+        raise MorphtokError(f"{name}: is JSON. Save the text of its template as a file of its own.")
+    check_template(template, name)
+    if "messages" not in template:
         raise MorphtokError(f"{name}: is not a chat template, since it never uses `messages`.")
     return template
+
+
+def check_template(template: str, name: str) -> None:
+    import jinja2  # Deferred: loading a tokenizer should not wait for it.
+
+    try:
+        environment = jinja2.Environment(extensions=["jinja2.ext.loopcontrols"])
+        environment.compile(in_plain_jinja(template))
+    except jinja2.TemplateSyntaxError as error:
+        hint = " Here `generation` counts as an `if`." * bool(_GENERATION.search(template))
+        cause = f"{error.message}{hint if 'endif' in str(error) else ''}"
+        raise MorphtokError(f"{name}, line {error.lineno}: is not Jinja: {cause}") from error

@@ -13,7 +13,7 @@ def mark_ties(
 ) -> None:
     """Set `tied` for each such text, and `used` for each token that lies within any text.
 
-    `costs` and `used` have a place for each token, and `best` has more rows than any text has bytes.
+    `costs` and `used` have a place for each token, and `best` more rows than any text has bytes.
     """
     for row in range(len(tied)):
         start, length = offsets[row], offsets[row + 1] - offsets[row]
