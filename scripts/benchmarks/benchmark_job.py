@@ -1,7 +1,8 @@
-"""Time the whole job against release 0.1.0, a bare gigatoken script and datatrove. Linux only.
+"""Time the whole job against earlier releases, a bare gigatoken script and datatrove.
 
-Every time is of a whole process on two cores, but for reading and the count shuffle, which have
-one. Rounds alternate the two sides, and no time counts unless they wrote the same.
+It needs Linux. Every time is of a whole process on two cores, but for reading and the count
+shuffle, which have one, and for learning, which is one call. Rounds alternate the two sides. Where
+both have the same tokenizer, no time counts unless they wrote the same.
 
 \b
 python scripts/benchmarks/benchmark_job.py CORPUS_ES --work /tmp/speed
@@ -13,7 +14,6 @@ import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from pathlib import Path
 
 import click
@@ -24,7 +24,8 @@ from large_corpus import read_texts, write_crawl, write_oscar, write_parquet
 from morphtok_core.textio.layout import format_table
 
 ROOT = Path(__file__).parents[2]
-RELEASE = "cced844"  # 0.1.0
+RELEASES = {"0.1.0": "cced844", "0.2.0": "a96deca"}
+SIDES = ("now", "0.1.0")
 GPT2 = "openai-community/gpt2"
 SMALL_FILES = 20_000
 LISTED_SITES, QUESTIONS = 1_000_000, 5000
@@ -36,16 +37,13 @@ class Job:
         self.bench, self.source, self.rounds = Bench(work), corpus, rounds
         self.texts, self.gigabytes, self.out = read_texts(corpus), gigabytes, work / "out"
 
-    @cached_property
-    def sides(self) -> dict[str, list[str]]:
-        """What to put before a command, for each release."""
-        if not (old := self.bench.work / RELEASE).exists():
-            subprocess.run(["git", "clone", "--quiet", ROOT, old], check=True)
-            subprocess.run(["git", "-C", old, "checkout", "--quiet", RELEASE], check=True)
-        trees = {"now": ROOT, "0.1.0": old}
-        return {
-            side: ["env", "-C", f"{at}", f"PYTHONPATH={at}/jobs:{at}"] for side, at in trees.items()
-        }
+    def prefix(self, side: str) -> list[str]:
+        """What to put before a command, for `now` or a release."""
+        at = ROOT if side == "now" else self.bench.work / RELEASES[side]
+        if not at.exists():
+            subprocess.run(["git", "clone", "--quiet", ROOT, at], check=True)
+            subprocess.run(["git", "-C", at, "checkout", "--quiet", RELEASES[side]], check=True)
+        return ["env", "-C", f"{at}", f"PYTHONPATH={at}/jobs:{at}"]
 
     def corpus(self, layout: str, gigabytes: float) -> Path:
         """It is kept for the next time, beside a file that gives its bytes of text."""
@@ -60,7 +58,7 @@ class Job:
         folder = self.bench.work / f"tokenizer-{side}{''.join(flags)}"
         if not (folder / "tokenizer").exists():
             places = ["--input", self.source, "--out", folder]
-            self.bench.run("vocab", 2, *self.sides[side], *MORPHTOK, "vocab", *places, *flags)
+            self.bench.run("vocab", 2, *self.prefix(side), *MORPHTOK, "vocab", *places, *flags)
         return folder
 
     def clear(self) -> None:
@@ -69,14 +67,14 @@ class Job:
 
     def time(self, name: str, side: str, *arguments: object, variables: str = "") -> float:
         self.clear()
-        command = [*self.sides[side], *variables.split(), *MORPHTOK, *arguments, "--out", self.out]
+        command = [*self.prefix(side), *variables.split(), *MORPHTOK, *arguments, "--out", self.out]
         self.bench.run(name, 2, *command)
         return self.bench.median(name)
 
     def against_release(self, label: str, rounds: int, *arguments: object) -> Row:
         for _ in range(rounds):
             seconds, written = [], []
-            for side in self.sides:
+            for side in SIDES:
                 seconds.append(self.time(f"{label}, {side}", side, *arguments))
                 manifest = json.loads((self.out / "manifest.json").read_bytes())
                 written.append([manifest["train"], manifest["val"]])  # They hold the checksums.
@@ -88,9 +86,9 @@ class Job:
 def reading(job: Job) -> Iterator[Row]:
     corpus = job.corpus("oscar", 1)
     for _ in range(job.rounds):
-        for side, prefix in job.sides.items():
-            job.bench.probe(f"read, {side}", 1, None, "read", corpus, prefix=prefix)
-    ours, theirs = (job.bench.median(f"read, {side}: read") for side in job.sides)
+        for side in SIDES:
+            job.bench.probe(f"read, {side}", 1, None, "read", corpus, prefix=job.prefix(side))
+    ours, theirs = (job.bench.median(f"read, {side}: read") for side in SIDES)
     yield "Reading 1 GB in OSCAR's layout, one core, against 0.1.0", ours, theirs
 
 
@@ -132,9 +130,26 @@ def datatrove(job: Job) -> Iterator[Row]:
     yield f"{label}, against datatrove", seconds, job.bench.median("datatrove")
 
 
+def recommended(job: Job) -> Iterator[Row]:
+    command, sides = ["run", "--portable", "--deduplicate", "--language", "es"], ("now", "0.2.0")
+    corpus = job.corpus("oscar", job.gigabytes)
+    for side in sides:  # Each builds its index and compiles its kernels.
+        job.time("warming up", side, *command, "--input", job.corpus("oscar", 0.001))
+    for _ in range(job.rounds):
+        ours, theirs = (job.time(f"run, {s}", s, *command, "--input", corpus) for s in sides)
+    yield f"`run --portable --deduplicate` on {job.gigabytes:g} GB, against 0.2.0", ours, theirs
+
+
+def learning(job: Job) -> Iterator[Row]:
+    for _ in range(job.rounds):
+        job.bench.probe("learn", 2, None, "learn", job.source)
+    ours, theirs = (job.bench.median(f"learn: {side}") for side in ("morphtok", "tokenizers"))
+    yield "`morphtok.learn` of 31,000 entries, against `tokenizers`' BPE trainer", ours, theirs
+
+
 def demo(job: Job) -> Iterator[Row]:
     seconds, cache = [], job.bench.work / "cache"
-    for side in job.sides:
+    for side in SIDES:
         shutil.rmtree(cache, ignore_errors=True)
         variables = f"XDG_CACHE_HOME={cache} NUMBA_CACHE_DIR={cache}/numba"
         seconds.append(job.time(f"demo, {side}", side, "demo", variables=variables))
@@ -147,14 +162,14 @@ def small_files(job: Job) -> Iterator[Row]:
     for number, line in zip(range(SMALL_FILES), lines, strict=False):
         (folder / f"{number:05}.jsonl").write_text(json.dumps({"text": line}) + "\n")
     command = ["run", "--kind", "word", "--input"]  # The releases' indexes differ.
-    for side in job.sides:  # The one round must not include Numba's compiling.
+    for side in SIDES:  # The one round must not include Numba's compiling.
         job.time("warming up", side, *command, folder / "00000.jsonl", "--val-fraction", 0)
     yield job.against_release(f"`run` on {SMALL_FILES:,} one-line files", 1, *command, folder)
 
 
 def count_shuffle(job: Job) -> Iterator[Row]:
     for _ in range(job.rounds):
-        job.bench.probe("shuffle", 1, None, "count_shuffle", prefix=job.sides["now"])
+        job.bench.probe("shuffle", 1, None, "count_shuffle", prefix=job.prefix("now"))
     many, few = (job.bench.median(f"shuffle: {partitions}") for partitions in (3000, 100))
     yield "A million rows through the count shuffle, 3,000 partitions against 100", many, few
 
@@ -222,7 +237,7 @@ def _documents(out: Path) -> Counter[bytes]:
 
 
 _ALL = [reading, shards, unshuffled, datatrove, demo, small_files, count_shuffle, deduplication]
-_ALL += [screening, next_crawl, near_copies]
+_ALL += [screening, next_crawl, near_copies, recommended, learning]
 PARTS: dict[str, Callable[[Job], Iterator[Row]]] = {part.__name__: part for part in _ALL}
 
 

@@ -195,6 +195,21 @@ def _oscar_texts(paths: list[Path], half: int) -> Iterator[Any]:
                 yield [page.content for page in decode(block)]
 
 
+def learn(corpus: str) -> Seconds:
+    """Both sides have their imports, and morphtok its index and kernels, from a small try."""
+    from large_corpus import read_texts
+    from tokenizers import ByteLevelBPETokenizer
+
+    import morphtok
+
+    texts, stock = read_texts(corpus).to_pylist(), ByteLevelBPETokenizer()
+    morphtok.learn(texts[:3], 500, "es")
+    return {
+        "morphtok": timed(morphtok.learn, texts, 31_000, "es"),
+        "tokenizers": timed(stock.train_from_iterator, texts, 31_000, show_progress=False),
+    }
+
+
 def datatrove(corpus: str, out: str) -> Seconds:
     """Its usual pipeline, which shuffles within each task. Imports are not counted."""
     from datatrove.executor import LocalPipelineExecutor

@@ -31,7 +31,8 @@ from morphtok_jobs.settings import Settings
 from morphtok_jobs.spark.session import spark_context
 from morphtok_jobs.vocab.plan import VocabularyPlan
 
-REFERENCE = "byte-level BPE"
+# By whether they learn numbers. Each tokenizer is set against the one that treats them alike.
+REFERENCES = {True: "byte-level BPE", False: "byte-level BPE with digits"}
 VARIANTS: dict[str, dict[str, Any]] = {
     "portable": {"portable": True},
     "compact": {"compact": True},
@@ -56,7 +57,9 @@ def main(settings: Settings, only: tuple[str, ...]) -> None:
             built[name].save(storage.join(settings.out, "compared", name))
             curve = facts.assessment.curve or curve
     size = max(tokenizer.vocab_size for tokenizer in built.values())
-    built[REFERENCE] = train_reference(train, size, storage.join(settings.out, "compared"))
+    for numbers in sorted({tokenizer.encoding.has_numbers for tokenizer in built.values()}):
+        url = storage.join(settings.out, "compared", "bpe.json" if numbers else "bpe-digits.json")
+        built[REFERENCES[numbers]] = train_reference(train, size, numbers, url)
     print_comparison(built, held_out, VocabularyPlan.of(settings.only(VocabularySettings)).index)
     if curve:
         rows = [{"Entries": f"{size:,}"} | describe(usage) for size, usage in curve.items()]
@@ -73,11 +76,14 @@ def split_documents(settings: Settings) -> tuple[list[str], list[str]]:
     return train, held_out
 
 
-def train_reference(texts: list[str], size: int, folder: str) -> Tokenizer:
-    """GPT-2's recipe, through the `tokenizers` library."""
+def train_reference(texts: list[str], size: int, numbers: bool, url: str) -> Tokenizer:
+    """GPT-2's recipe or, without `numbers`, SmolLM2's, through the `tokenizers` library."""
     byte_level = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     model = tokenizers.Tokenizer(tokenizers.models.BPE())
     model.pre_tokenizer, model.decoder = byte_level, tokenizers.decoders.ByteLevel()
+    if not numbers:
+        digits = tokenizers.pre_tokenizers.Digits(individual_digits=True)
+        model.pre_tokenizer = tokenizers.pre_tokenizers.Sequence([digits, byte_level])
     trainer = tokenizers.trainers.BpeTrainer(
         vocab_size=size,
         show_progress=False,
@@ -85,7 +91,7 @@ def train_reference(texts: list[str], size: int, folder: str) -> Tokenizer:
         initial_alphabet=byte_level.alphabet(),
     )
     model.train_from_iterator(texts, trainer)
-    storage.write_bytes(url := storage.join(folder, "bpe.json"), model.to_str().encode())
+    storage.write_bytes(url, model.to_str().encode())
     return open_tokenizer(url, "<|endoftext|>")
 
 
@@ -95,14 +101,16 @@ def print_comparison(built: dict[str, Tokenizer], texts: list[str], index: Index
         name: CountedText(one.encoding.index, chunks).usage(one, one.encode_batch(texts)[0])
         for name, one in built.items()
     }
+    rivals = {name: REFERENCES[one.encoding.has_numbers] for name, one in built.items()}
+    rivals |= {name: name for name in REFERENCES.values()}
     rows = [
         {"Tokenizer": name, "Entries": f"{built[name].vocab_size:,}"}
         | describe(usage)
-        | {"Times BPE": f"{usage.tokens / usages[REFERENCE].tokens:.3f}"}
+        | {"Times BPE": f"{usage.tokens / usages[rivals[name]].tokens:.3f}"}
         | ({"At boundaries": f"{boundary_share(built[name], index, chunks):.1%}"} if index else {})
         for name, usage in usages.items()
     ]
-    print(f"{len(texts):,} held-out documents, {usages[REFERENCE].words:,} words.\n")
+    print(f"{len(texts):,} held-out documents, {next(iter(usages.values())).words:,} words.\n")
     print(format_table(rows, markdown=True))
 
 

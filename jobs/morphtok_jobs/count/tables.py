@@ -48,22 +48,23 @@ class Tables(BaseModel):
 
     def top(self, folder: str, table: str, limit: int) -> pa.Table:
         """Return the commonest rows, equals in code point order, up to `limit` and `TOP_BYTES`."""
-        top, floor = SCHEMAS[table].empty_table(), 0
-        for path in self.files(table):
+        top, floor = SCHEMAS[table].empty_table(), (0, "")
+        for path in self.files(table) if limit else []:
             head = _head(storage.join(folder, path), limit, floor)
             top = pa.concat_tables([top, pa.Table.from_batches(head)])
             if len(top) >= 2 * limit or text_bytes(top).sum() > 2 * TOP_BYTES:
                 # The first row that does not fit stays, or a shorter one could take its place.
                 top = _first(top, table, limit, spare=1)
-                floor = top["count"][-1].as_py()
+                floor = top["count"][-1].as_py(), top.column(0)[-1].as_py()
         return _first(top, table, limit)
 
 
-def _head(url: str, limit: int, floor: int) -> Iterator[pa.RecordBatch]:
-    """Read a file only as far as its rows could be among the top."""
+def _head(url: str, limit: int, floor: tuple[int, str]) -> Iterator[pa.RecordBatch]:
+    """Read a file only as far as its rows could come before `floor`, a count and a text."""
     rows = size = 0
     for batch in read_batches(url):
-        common = batch.filter(pc.greater_equal(batch["count"], floor))
+        counts, is_earlier = np.asarray(batch["count"]), pc.less_equal(batch.column(0), floor[1])
+        common = batch.filter(counts + np.asarray(is_earlier) > floor[0])
         yield common
         rows, size = rows + len(batch), size + text_bytes(batch).sum()
         if rows >= limit or size > TOP_BYTES or len(common) < len(batch):

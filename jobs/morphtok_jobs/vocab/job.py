@@ -86,14 +86,15 @@ def learn(
         tokenizer = learners.train_sentencepiece(spec, sample.train)
         assessment = assess_sample(tokenizer, names, held_out, sample.measured)
     else:
-        tables = _read_tables(counts, folder)
+        is_portable = spec.type.form == "portable"
+        tables = _read_tables(counts, folder, only_chunks=is_portable and not target)
         job = CoverageJob(context, counts, folder, spec, tables, plan.index)
         if target:
             spec = dataclasses.replace(spec, size=job.find_size(target))
             _log.info(f"{spec.size:,} entries reach a word coverage of {target:g}.")
         _log.info("Learning a %s vocabulary...", spec.type)
         tokenizer = learners.build_tokenizer(spec, tables, plan.index, previous)
-        curve, usages = job.assess(tokenizer, () if spec.type.form == "portable" else CURVE_SIZES)
+        curve, usages = job.assess(tokenizer, () if is_portable else CURVE_SIZES)
         sources = zip(names, held_out, usages, strict=True)
         words = counts.tables.top(folder, "words", _LISTED_FROM)
         assessment = Assessment(
@@ -112,10 +113,12 @@ def learn(
     return tokenizer, assessment
 
 
-def _read_tables(counts: Counts, folder: str) -> CountTables:
-    morphemes = counts.tables.top(folder, "morphemes", TOP_PIECES)
+def _read_tables(counts: Counts, folder: str, only_chunks: bool) -> CountTables:
+    """Ranking a million rows takes seconds, and only marked vocabularies need the pieces."""
+    pieces = 0 if only_chunks else TOP_PIECES
+    morphemes = counts.tables.top(folder, "morphemes", pieces)
     return CountTables(
         pieces=morphemes.rename_columns(["piece", "count"]),
-        unknown_words=counts.tables.top(folder, "unknown_words", TOP_PIECES),
+        unknown_words=counts.tables.top(folder, "unknown_words", pieces),
         chunks=counts.tables.top(folder, "chunks", TOP_CHUNKS),
     )
