@@ -23,7 +23,7 @@ def choose_index(
     language: str | None,
     lexicons: Sequence[str],
     index: str | None,
-    before_building: Callable[[], None] | None = None,
+    before_building: Callable[[Sequence[str]], None] | None = None,
     *,
     portable: bool = False,
 ) -> Index:
@@ -38,7 +38,7 @@ def choose_dictionary(
     language: str | None,
     lexicons: Sequence[str],
     index: str | None,
-    before_building: Callable[[], None] | None = None,
+    before_building: Callable[[Sequence[str]], None] | None = None,
     *,
     portable: bool = False,
 ) -> Dictionary:
@@ -57,7 +57,7 @@ def choose_dictionary(
 def load_dictionary(
     language: str | None = None,
     options: IndexOptions = DEFAULT_OPTIONS,
-    before_building: Callable[[], None] | None = None,
+    before_building: Callable[[Sequence[str]], None] | None = None,
     *,
     portable: bool = False,
 ) -> Dictionary:
@@ -83,7 +83,7 @@ def load_dictionary(
                 build_taught_dictionary(tables, None) if portable else build_user_dictionary(tables)
             )
         if before_building:  # A language takes long enough for other work to be done meanwhile.
-            before_building()
+            before_building(codes)
         if not fits_one_index(codes):
             return mixture.build_mixture(map(load_member, codes), lexicons)
         if len(codes) > 1:

@@ -15,9 +15,9 @@ from morphtok_core.lm.dataset import Outputs
 from morphtok_core.lm.nanotron import write_nanotron
 from morphtok_core.lm.tokenization_morphtok import CODE_FILE, MorphtokTokenizer
 from morphtok_core.shards.checksums import checksum_bytes
+from morphtok_core.tokenizer.chat import TEMPLATE, is_outdated
 from morphtok_core.tokenizer.folder import CONFIG, INNER
 from morphtok_core.tokenizer.header import HEADER, MODEL
-from morphtok_core.tokenizer.portable.chat import TEMPLATE, is_outdated
 
 TURN_END = "<|im_end|>"  # ChatML's, at which a chat model must stop as at end-of-text.
 _IMPORT = re.compile(r"^from morphtok_core\.([\w.]+) import", re.MULTILINE)

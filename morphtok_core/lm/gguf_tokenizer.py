@@ -10,8 +10,8 @@ from gguf import GGUFWriter, TokenType
 from morphtok_core.errors import MorphtokError
 from morphtok_core.lm.export import TURN_END
 from morphtok_core.lm.models import auto_tokenizer, needs_morphtok, start_ids
-from morphtok_core.tokenizer.portable.chat import check_template, in_plain_jinja
-from morphtok_core.tokenizer.ties import find_ties, likely_ties
+from morphtok_core.tokenizer.chat import check_template, in_plain_jinja
+from morphtok_core.tokenizer.ties import LikelyTies, find_ties
 
 _BYTES = {f"<0x{byte:02X}>" for byte in range(256)}
 _PLAIN_DECODER = [{"type": "ByteFallback"}, {"type": "Fuse"}]
@@ -106,7 +106,7 @@ class GgufTokenizer:
 
     def _warn_of_ties(self, costs: dict[str, int]) -> None:
         kinds: dict[str, str] = {}
-        ties = find_ties(costs, likely_ties(costs))
+        ties = find_ties(costs, LikelyTies(costs).texts(costs))
         for _, ours, theirs in sorted(ties, key=lambda tie: len(tie.ours)):
             text = "".join(ours)
             if sorted(ours) != sorted(theirs):
@@ -115,7 +115,7 @@ class GgufTokenizer:
                 kind = "repeated syllables"
             else:
                 kind = "runs of whitespace" if text.isspace() else "runs of one character"
-            kinds.setdefault(kind, f"\n  {kind}: {ours} becomes {theirs}")
+            kinds.setdefault(kind, f"\n  {kind}: {[*ours]} becomes {[*theirs]}")
         if kinds:
             logger.warning(
                 f"{self._source}: llama.cpp will cut some texts into other tokens than the model "

@@ -3,7 +3,7 @@
 import gzip
 import hashlib
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -86,15 +86,14 @@ class Dictionary:
         likeness: Likeness = DEFAULT_LIKENESS,
     ) -> Self:
         """`readings` come likeliest first, and `morphemes` from `readings.rank_morphemes`."""
-        kinds = {
-            (word, "infinitive" if form == "infinitive" else category)
-            for word, _, category, _, form, _ in readings
-        }
+        kinds = defaultdict[str, list[str]](list)
+        for word, _, category, _, form, _ in readings:
+            kinds["infinitive" if form == "infinitive" else category].append(word)
         index = Index.from_entries(entries_of(readings), rules, morphemes, notice, table)
         return cls(
             learn_grams(index, likeness),
             format_analyses(readings),
-            dict(sorted(Counter(kind for _, kind in kinds).items())),
+            {kind: len(set(kinds[kind])) for kind in sorted(kinds)},
         )
 
     def save(self, url: storage.Location) -> None:

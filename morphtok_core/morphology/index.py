@@ -13,7 +13,7 @@ import io
 import json
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, Self
@@ -115,6 +115,15 @@ def grams_of(word: str, length: int) -> list[str]:
     return [padded[start : start + length] for start in range(len(word) + 1)]
 
 
+def _separated(letters: NDArray[np.uint8], ends: NDArray[Any]) -> bytes:
+    """Follow each word with byte 0, which is no letter."""
+    is_letter = np.ones(len(letters) + len(ends), np.bool_)
+    is_letter[ends + np.arange(len(ends))] = False
+    separated = np.zeros(len(is_letter), np.uint8)
+    separated[is_letter] = letters
+    return separated.tobytes()
+
+
 @dataclass(frozen=True, eq=False)
 class Index:
     """Entries sorted by their unaccented spelling, the preferred one first among equals."""
@@ -160,21 +169,28 @@ class Index:
     @classmethod
     def from_entries(
         cls,
-        entries: Iterable[Entry],
+        entries: Iterable[tuple[str, int, int]],
         rules: Iterable[Rule],
         morphemes: Iterable[str] = (),
         notice: str = "",
         table: LetterTable = LATIN_1,
         tagger: Tagger | None = None,
     ) -> Self:
-        """Of words that are equal, or differ only in accents, the first is preferred."""
-        rows = [(table.encode(word), cuts, classes) for word, cuts, classes in entries]
-        rows.sort(key=lambda row: row[0].translate(table.unaccent))
+        """Each is like an `Entry`. Of words that differ at most in accents, the first wins."""
+        rows = list(entries)
+        words = [row[0] for row in rows]
+        letters = np.frombuffer(table.encode("".join(words)), np.uint8)
+        lengths = np.fromiter(map(len, words), np.int64)
+        starts = lengths.cumsum() - lengths
+        bare = _separated(letters, lengths.cumsum()).translate(table.unaccent).split(b"\0")
+        order = np.array(sorted(range(len(rows)), key=bare.__getitem__), np.int64)
+        offsets = np.append(0, lengths[order].cumsum())
+        moves = np.repeat(starts[order] - offsets[:-1], lengths[order])
         return cls(
-            np.frombuffer(b"".join(row[0] for row in rows), np.uint8),
-            np.cumsum([0, *(len(row[0]) for row in rows)], dtype=np.uint32),
-            np.array([row[1] for row in rows], np.uint64),
-            np.array([row[2] for row in rows], np.uint16),
+            letters[moves + np.arange(len(letters))],
+            offsets.astype(np.uint32),
+            np.array([row[1] for row in rows], np.uint64)[order],
+            np.array([row[2] for row in rows], np.uint16)[order],
             tuple(rules),
             tuple(morphemes),
             notice,
@@ -190,20 +206,26 @@ class Index:
         return Entry(word, int(self.cuts[row]), int(self.classes[row]))
 
     def words(self) -> list[str]:
-        text = self.table.decode(self.letters.tobytes())
-        return [text[start:end] for start, end in pairwise(self.offsets.tolist())]
+        return self.table.decode(_separated(self.letters, self.offsets[1:])).split("\0")[:-1]
 
     @cached_property
     def first_states(self) -> list[int]:
         """The states in which a word starts, one after another until one answers."""
         return sorted({0, *(rule.state for rule in self.rules if rule.begins)})
 
+    def rules_for(self, state: int, word: str) -> list[Rule]:
+        """The state's rules in their order, but for those whose outer letter is not the word's."""
+        ends = ("prefix", word[:1]), ("suffix", word[-1:]), ("prefix", ""), ("suffix", "")
+        numbers = sorted(n for end in ends for n in self._filed.get((state, *end), ()))
+        return [self.rules[number] for number in numbers]
+
     @cached_property
-    def rules_by_state(self) -> dict[int, list[Rule]]:
-        states: dict[int, list[Rule]] = {}
-        for rule in self.rules:
-            states.setdefault(rule.state, []).append(rule)
-        return states
+    def _filed(self) -> dict[tuple[int, str, str], list[int]]:
+        filed: dict[tuple[int, str, str], list[int]] = {}
+        for number, rule in enumerate(self.rules):
+            outer = rule.letters[:1] if rule.side == "prefix" else rule.letters[-1:]
+            filed.setdefault((rule.state, rule.side, outer), []).append(number)
+        return filed
 
     @cached_property
     def format_version(self) -> int:
@@ -233,9 +255,9 @@ class Index:
     def to_files(self) -> dict[str, bytes]:
         """Return file names and contents. Nothing is pickled."""
         left_out = _ADDED_IN_2 if self.format_version == 1 else ()
-        rules = [asdict(rule).items() for rule in self.rules]
+        keys = [each.name for each in fields(Rule) if each.name not in left_out]
         header: dict[str, object] = {
-            "rules": [{key: value for key, value in rule if key not in left_out} for rule in rules],
+            "rules": [{key: getattr(rule, key) for key in keys} for rule in self.rules],
             "morphemes": self.morphemes,
             "notice": self.notice,
         }

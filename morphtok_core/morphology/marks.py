@@ -6,7 +6,8 @@ prefix; every other mark comes before the morpheme that it names.
 
 import re
 import unicodedata
-from itertools import accumulate
+from collections.abc import Iterable
+from itertools import accumulate, repeat
 
 TYPES = {
     "+": "root",
@@ -22,6 +23,7 @@ TYPES = {
 MARKS = "".join(TYPES)
 UNTYPED = "/"
 _MARK = re.compile(f"[{re.escape(MARKS)}]")
+_SHAPES = bytes(b"0|"[chr(byte) in TYPES] if byte != ord("\n") else byte for byte in range(256))
 _UNACCENT = str.maketrans("áéíóú", "aeiou")
 WORD = re.compile("[a-zß-öø-ÿ]+")  # In lower-case Latin-1.
 
@@ -63,6 +65,17 @@ def spell(analysis: str) -> str:
 def split(analysis: str) -> list[str]:
     """`split("cas*it.a")` is `["cas", "it", "a"]`."""
     return _MARK.split(analysis)
+
+
+def cut_masks(analyses: Iterable[str]) -> list[int]:
+    """Bit `i` is set if a mark comes before letter `i`.
+
+    >>> cut_masks(["cas*it.a", "sol"]) == [0b101000, 0]
+    True
+    """
+    shapes = "\n".join(analyses).encode("ascii", "replace").translate(_SHAPES)
+    digits = shapes.replace(b"|0", b"1").replace(b"|", b"")
+    return list(map(int, digits[::-1].split(), repeat(2)))[::-1]
 
 
 def with_hashes(pieces: list[str]) -> list[str]:

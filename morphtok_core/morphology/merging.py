@@ -8,11 +8,11 @@ import gzip
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, zip_longest
+from itertools import chain, combinations, zip_longest
 
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.dictionary import Dictionary, format_analyses
-from morphtok_core.morphology.index import Entry, Index, Rule
+from morphtok_core.morphology.index import Index, Rule
 from morphtok_core.morphology.letters import LetterTable
 from morphtok_core.morphology.readings import Reading, entries_of
 from morphtok_core.morphology.runtime import WordClass
@@ -54,7 +54,7 @@ def merge(members: Sequence[Member], fixed: Sequence[Reading], notice: str) -> D
     entries = chain(
         entries_of(first),
         (
-            Entry(word, cuts, classes | bits[member])
+            (word, cuts, classes | bits[member])
             for early in (True, False)
             for member in members
             for word, (cuts, classes) in member.entries.items()
@@ -92,7 +92,8 @@ def _commonest(members: Sequence[Member], word: str) -> Member:
 def _promoted(members: Sequence[Member]) -> dict[Member, set[str]]:
     """For each language, the words that it wins from one that comes before it."""
     promoted: dict[Member, set[str]] = {member: set() for member in members}
-    for word in {word for member in members[1:] for word in member.entries}:
+    shared = (one.entries.keys() & other.entries.keys() for one, other in combinations(members, 2))
+    for word in set().union(*shared):
         holders = [member for member in members if word in member.entries]
         if (winner := _commonest(holders, word)) is not holders[0]:
             promoted[winner].add(word)
@@ -103,12 +104,12 @@ def _answered_by_rule(members: Sequence[Member]) -> Iterator[Reading]:
     """Fix the cuts that a word's own language finds by rule, where another would give others."""
     for member in members:
         others = [other for other in members if other is not member]
+        listed = {word for other in others for word in member.frequencies if word in other.entries}
         for word, frequency in member.frequencies.items():
-            if word in member.entries or _commonest(members, word) is not member:
+            contested = word in listed or (frequency >= _COMMON and member is not members[0])
+            if not contested or word in member.entries or _commonest(members, word) is not member:
                 continue
-            listed = any(word in other.entries for other in others)
-            contested = listed or (frequency >= _COMMON and member is not members[0])
-            if contested and (found := member.analyse(word)):
+            if found := member.analyse(word):
                 rivals = filter(None, (other.analyse(word) for other in others))
                 if any(rival.pieces != found.pieces for rival in rivals):
                     analysis = marks.UNTYPED.join(found.pieces)

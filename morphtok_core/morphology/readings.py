@@ -1,11 +1,14 @@
 """From what a grammar says of each word to what an index keeps of it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
+import numpy as np
+
 from morphtok_core.morphology import marks
-from morphtok_core.morphology.index import Entry, Rule, cuts_of
+from morphtok_core.morphology.index import Rule
 
 
 class Reading(NamedTuple):
@@ -19,15 +22,14 @@ class Reading(NamedTuple):
     classes: int  # The `WordClass` bits that run-time rules test.
 
 
-def entries_of(readings: Iterable[Reading]) -> Iterator[Entry]:
+def entries_of(readings: Sequence[Reading]) -> Iterator[tuple[str, int, int]]:
     """Each word has the cuts of its first reading and the classes of them all."""
-    chosen: dict[str, str] = {}
-    classes: dict[str, int] = defaultdict(int)
-    for word, analysis, _, _, _, bits in readings:
-        chosen.setdefault(word, analysis)
-        classes[word] |= bits
-    for word, analysis in chosen.items():
-        yield Entry(word, cuts_of(marks.split(analysis)), classes[word])
+    first: dict[str, int] = {}
+    rows = np.fromiter(map(first.setdefault, [each.word for each in readings], count()), np.int64)
+    classes, chosen = np.zeros_like(rows), list(first.values())
+    np.bitwise_or.at(classes, rows, np.array([each.classes for each in readings], np.int64))
+    cuts = marks.cut_masks([readings[row].analysis for row in chosen])
+    return zip(first, cuts, classes[chosen].tolist(), strict=True)
 
 
 def morphemes_in(paradigm: str) -> set[str]:

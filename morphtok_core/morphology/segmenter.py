@@ -64,7 +64,7 @@ def _analyse(index: Index, word: str, state: int, depth: int) -> _Analysis | Non
     """Try this state's rules in order; only if none finds its base, stack more rules on each."""
     steps = [
         (rule, base)
-        for rule in index.rules_by_state.get(state, ())
+        for rule in index.rules_for(state, word)
         if (base := _strip(rule, word)) is not None
     ]
     for rule, base in steps:

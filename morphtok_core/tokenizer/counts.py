@@ -122,20 +122,24 @@ def _ask_members(index: Index, rows: pa.Array, spelt: Spelt, edge: Edge, words: 
 
 def count_words(chunks: pa.RecordBatch) -> pa.RecordBatch:
     """From (chunk, count) to (word, count): ` Casa` and `casa` are both `casa`."""
+    return sum_by("word", _words(chunks)[0])
+
+
+def _words(chunks: pa.RecordBatch) -> tuple[pa.Table, Array]:
+    """Return each word of each chunk with the chunk's count, and the chunk's row."""
     spelt = spell(None, chunks["chunk"], Edge.LETTER)
     pieces, rows = _pieces(spelt, spelt.kinds <= Kind.SUFFIX)
     words = pc.replace_substring(pieces, bytes([OPEN]), b"").cast(pa.string())
-    return sum_by("word", pa.table({"word": words, "count": chunks["count"].take(rows)}))
+    return pa.table({"word": words, "count": chunks["count"].take(rows)}), rows
 
 
-def count_pieces(index: Index | None, chunks: pa.RecordBatch) -> pa.RecordBatch:
-    """From (chunk, count) to (piece, count), for all that could be an entry of the vocabulary."""
-    spelt = spell(index, chunks["chunk"], Edge.LETTER if index is None else Edge.CUT)
+def _count_pieces(spelt: Spelt, counts: pa.Array) -> pa.RecordBatch:
+    """Return (piece, count), for all that could be an entry of the vocabulary."""
     # ASCII marks, digits and whitespace are fixed tokens already.
     last_bytes = spelt.spelling[spelt.offsets[1:] - 1]
     pieces, rows = _pieces(spelt, (spelt.kinds <= Kind.SUFFIX) | (last_bytes >= 0x80))
     # Summed before they are named, since text without spaces has a piece for each letter.
-    summed = sum_by("piece", pa.table({"piece": pieces, "count": chunks["count"].take(rows)}))
+    summed = sum_by("piece", pa.table({"piece": pieces, "count": counts.take(rows)}))
     table = pa.table({"piece": _names(summed["piece"]), "count": summed["count"]})
     return sum_by("piece", table.filter(pc.not_equal(table["piece"], "##'")))
 
@@ -177,8 +181,12 @@ def derive_tables(
     chunks: pa.RecordBatch, index: Index | None
 ) -> Iterator[tuple[str, pa.RecordBatch]]:
     """Yield the name and the rows of each table that follows from chunk counts."""
-    words = count_words(chunks)
-    yield "words", words
-    yield "morphemes", count_pieces(index, chunks)
+    words, rows = _words(chunks)
+    yield "words", sum_by("word", words)
+    spelt = spell(index, chunks["chunk"], Edge.LETTER if index is None else Edge.CUT)
+    yield "morphemes", _count_pieces(spelt, chunks["count"])
     if index is not None:
-        yield "unknown_words", words.filter(word_sources(index, words["word"]) == Source.FALLBACK)
+        # Only a chunk of several words, as `iPhone` is, has to be segmented again.
+        sources, several = spelt.sources[rows], np.bincount(rows)[rows] > 1
+        sources[several] = word_sources(index, words["word"].filter(several))
+        yield "unknown_words", sum_by("word", words.filter(sources == Source.FALLBACK))

@@ -7,29 +7,27 @@ ties with `aja j a`, but that does no harm while `aja ja` costs less.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import compress, pairwise
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import tokenizers
-from numpy.typing import NDArray
 
+from morphtok_core.native.jit import Array
 from morphtok_core.native.trie import compile_nodes
-from morphtok_core.tokenizer.portable.kernels.ties import mark_ties
+from morphtok_core.tokenizer.portable.kernels.ties import OURS, THEIRS, mark_cuts
 from morphtok_core.tokenizer.portable.vocabulary import HIGHEST_COST
-from morphtok_core.tokenizer.strings import flatten
+from morphtok_core.tokenizer.strings import Texts, flatten
 
 _REPEATS = (("", 3), ("", 4), ("", 11), ("", 12), (" ", 5), (" ", 8))
-_SEPARATOR = "\0"  # No entry holds it.
-_BATCH = 20_000  # Texts. The library keeps a string for each token of a batch.
 _MOST_PASSES, _MOST_STEPS = 6, 300  # Undoing one tie can make another.
 
 
 class Tie(NamedTuple):
     text: str
-    ours: list[str]  # The tokens of the stretch that is cut in two ways.
-    theirs: list[str]
+    ours: tuple[str, ...]  # The tokens of the stretch that is cut in two ways.
+    theirs: tuple[str, ...]
 
 
 def period(text: str) -> str:
@@ -38,7 +36,7 @@ def period(text: str) -> str:
 
 
 def untie(
-    costs: Mapping[str, int], texts: Sequence[str], fixed: Collection[str], step: int
+    costs: Mapping[str, int], texts: Texts, fixed: Collection[str], step: int
 ) -> dict[str, int]:
     """Move costs until neither `texts` nor the likeliest others tie. `fixed` entries keep theirs.
 
@@ -52,93 +50,97 @@ def untie(
         return entry not in fixed and not turns_back and 0 < moved[entry] + change <= HIGHEST_COST
 
     def changes(ties: Iterable[Tie]) -> dict[str, int]:
-        allowed = ([move for move in _moves(t, moved, rank, step) if may_move(*move)] for t in ties)
-        return {entry: moved[entry] + change for (entry, change), *_ in filter(None, allowed)}
+        @cache
+        def first_move(ours: tuple[str, ...], theirs: tuple[str, ...]) -> tuple[str, int] | None:
+            return next((m for m in _moves(ours, theirs, moved, rank, step) if may_move(*m)), None)
 
-    rank = {entry: place for place, entry in enumerate(costs)}
+        chosen = filter(None, (first_move(tie.ours, tie.theirs) for tie in ties))
+        return {entry: moved[entry] + change for entry, change in chosen}
+
+    rank, nodes = {entry: place for place, entry in enumerate(costs)}, _trie(costs)
+    likely = LikelyTies(costs)
     for _ in range(_MOST_PASSES):
-        ties = list(find_ties(moved, [*texts, *likely_ties(moved)]))
+        ties = [*_ties(nodes, moved, texts), *_ties(nodes, moved, likely.texts(moved))]
         suspects = list(dict.fromkeys(tie.text for tie in ties))
         if not (changed := changes(ties)):
             break
-        involved = list(filter(costs.__contains__, _search(moved, suspects)[1]))
         for _ in range(_MOST_STEPS):
             moved |= changed
-            part = {entry: moved[entry] for entry in involved}
             # A few ties outlast the rest, so the other suspects wait until these are undone.
             for tried in (list(dict.fromkeys(tie.text for tie in ties)), suspects):
-                if changed := changes(ties := list(find_ties(part, tried))):
+                if changed := changes(ties := list(_ties(nodes, moved, tried))):
                     break
             else:
                 break
     return moved
 
 
-def likely_ties(costs: Mapping[str, int]) -> list[str]:
+class LikelyTies:
     """Repeated syllables, and every text where `xy z` costs as much as `x yz`."""
-    texts = [entry + period(entry) for entry in costs if period(entry) != entry]
-    texts += [lead + unit * times for unit in _syllables(costs) for lead, times in _REPEATS]
-    # Each x and each z, under a key that is what y adds to a cost, and then y. Few keys have both.
-    before_keys, befores, after_keys, afters = (list[str]() for _ in range(4))
-    for entry, cost in costs.items():
-        for cut in range(1, len(entry)):
-            head, tail = entry[:cut], entry[cut:]
-            if head in costs:
-                before_keys.append(f"{cost - costs[head]} {tail}")
-                befores.append(head)
-            if tail in costs:
-                after_keys.append(f"{cost - costs[tail]} {head}")
-                afters.append(tail)
-    shared, before = set(before_keys).intersection(after_keys), defaultdict[str, list[str]](list)
-    for key, x in zip(before_keys, befores, strict=True):
-        if key in shared:
-            before[key].append(x)
-    pairs = zip(after_keys, afters, strict=True)
-    return texts + [x + key.partition(" ")[2] + z for key, z in pairs for x in before.get(key, ())]
+
+    def __init__(self, entries: Collection[str]) -> None:
+        self._entries = list(entries)
+        self._repeats = [entry + period(entry) for entry in entries if period(entry) != entry]
+        self._repeats += [lead + unit * n for unit in _syllables(entries) for lead, n in _REPEATS]
+        numbers, middles = {entry: n for n, entry in enumerate(entries)}, dict[str, int]()
+        befores, afters = list[int](), list[int]()
+        for entry, number in numbers.items():
+            for cut in range(1, len(entry)):
+                head, tail = entry[:cut], entry[cut:]
+                if head in numbers:
+                    befores += number, numbers[head], middles.setdefault(tail, len(middles))
+                if tail in numbers:
+                    afters += number, numbers[tail], middles.setdefault(head, len(middles))
+        # The numbers of xy, x and y, and those of yz, z and y.
+        self._sides = [np.array(side, np.int64).reshape(-1, 3).T for side in (befores, afters)]
+
+    def texts(self, costs: Mapping[str, int]) -> list[str]:
+        """`costs` are those of the entries, in their order."""
+        entries, cost = self._entries, np.fromiter(costs.values(), np.int64)
+        # A key is a y, and what it adds to a cost.
+        before, after = ((y << 32) + cost[whole] - cost[part] for whole, part, y in self._sides)
+        order = np.argsort(before, kind="stable")
+        firsts, ends = (before[order].searchsorted(after, side) for side in ("left", "right"))
+        xs, yzs = self._sides[0][1][order], self._sides[1][0]
+        return self._repeats + [
+            entries[x] + entries[yzs[row]]
+            for row in np.flatnonzero(firsts < ends)
+            for x in xs[firsts[row] : ends[row]]
+        ]
 
 
-def find_ties(costs: Mapping[str, int], texts: Sequence[str]) -> Iterator[Tie]:
-    """llama.cpp cuts a text as `tokenizers` would cut its mirror image, with mirrored entries."""
-    if not (texts := _search(costs, texts)[0]):
-        return
-    known = {_SEPARATOR: 1} | _search(costs, texts)[1]
-    lengths = np.array(list(map(len, known)))
-    models = {
-        way: tokenizers.Tokenizer(
-            tokenizers.models.Unigram([(entry[::way], -cost) for entry, cost in known.items()])
-        )
-        for way in (1, -1)
-    }
-
-    def cuts(text: str, way: int) -> NDArray[np.int64]:
-        ids = models[way].encode_batch_fast([text[::way]])[0].ids[::way]
-        return np.append(0, np.cumsum(lengths[ids]))
-
-    for first in range(0, len(texts), _BATCH):
-        joined = _SEPARATOR.join(["", *texts[first : first + _BATCH], ""])
-        both = cuts(joined, 1), cuts(joined, -1)
-        shared = np.intersect1d(*both, assume_unique=True)
-        for place in np.unique(shared.searchsorted(np.setxor1d(*both, assume_unique=True))):
-            start, end = shared[place - 1 : place + 1]
-            ours, theirs = (c[c.searchsorted(start) : c.searchsorted(end) + 1] for c in both)
-            yield Tie(
-                joined[joined.rfind(_SEPARATOR, 0, start) + 1 : joined.find(_SEPARATOR, end)],
-                *([joined[a:b] for a, b in pairwise(c)] for c in (ours, theirs)),
-            )
+def find_ties(costs: Mapping[str, int], texts: Texts) -> list[Tie]:
+    return list(_ties(_trie(costs), costs, texts))
 
 
-def _search(costs: Mapping[str, int], texts: Sequence[str]) -> tuple[list[str], dict[str, int]]:
-    """Return the texts with two cheapest spellings, and the costs of all that lies in any text.
+def _trie(entries: Collection[str]) -> Array:
+    return compile_nodes(list(map(str.encode, entries)), range(len(entries)))
 
-    Few texts have two, so this spares the library nearly all its work.
-    """
-    known = dict.fromkeys(sorted({_SEPARATOR, *"".join(texts)}), 1) | dict(costs)
-    nodes = compile_nodes(list(map(str.encode, known)), range(len(known)))
+
+def _ties(nodes: Array, costs: Mapping[str, int], texts: Texts) -> Iterator[Tie]:
+    """`nodes` is the trie of `costs`."""
     text, offsets = flatten(texts)
     best = np.empty((np.diff(offsets).max(initial=0) + 1, 2), np.int64)
-    tied, used = np.zeros(len(texts), np.bool_), np.zeros(len(known), np.bool_)
-    mark_ties(nodes, np.fromiter(known.values(), np.int64), text, offsets, best, tied, used)
-    return list(compress(texts, tied.tolist())), dict(compress(known.items(), used.tolist()))
+    cuts = np.zeros(offsets[-1] + 1, np.uint8)
+    mark_cuts(nodes, np.fromiter(costs.values(), np.int64), text, offsets, best, cuts)
+    places = np.flatnonzero(cuts)
+    shared = np.flatnonzero(cuts[places] == OURS | THEIRS)
+    differing = np.flatnonzero(np.diff(shared) > 1)
+    firsts, lasts = places[shared[differing]], places[shared[differing + 1]]
+    rows = offsets.searchsorted(firsts, "right") - 1
+    bounds = firsts, lasts, offsets[rows], offsets[rows + 1]
+    data, marks = text.tobytes(), cuts.tobytes()
+    for first, last, start, end in np.column_stack(bounds).tolist():
+        yield Tie(data[start:end].decode(), *_spellings(data[first:last], marks[first : last + 1]))
+
+
+@lru_cache(1 << 12)  # Many texts tie in the same stretch.
+def _spellings(stretch: bytes, marks: bytes) -> tuple[tuple[str, ...], ...]:
+    ways = ([place for place, bits in enumerate(marks) if bits & way] for way in (OURS, THEIRS))
+    return tuple(
+        tuple(stretch[start:end].decode(errors="replace") for start, end in pairwise(cuts))
+        for cuts in ways
+    )
 
 
 def _syllables(entries: Iterable[str]) -> list[str]:
@@ -162,14 +164,18 @@ def _syllables(entries: Iterable[str]) -> list[str]:
 
 
 def _moves(
-    tie: Tie, costs: Mapping[str, int], rank: Mapping[str, int], step: int
+    ours: tuple[str, ...],
+    theirs: tuple[str, ...],
+    costs: Mapping[str, int],
+    rank: Mapping[str, int],
+    step: int,
 ) -> list[tuple[str, int]]:
-    """The changes of one cost that could undo `tie`, the least harmful first."""
-    rarest = sorted({*tie.ours, *tie.theirs}, key=rank.__getitem__, reverse=True)
-    if by_chance := [entry for entry in rarest if tie.ours.count(entry) != tie.theirs.count(entry)]:
+    """The changes of one cost that could undo a tie, the least harmful first."""
+    rarest = sorted({*ours, *theirs}, key=rank.__getitem__, reverse=True)
+    if by_chance := [entry for entry in rarest if ours.count(entry) != theirs.count(entry)]:
         return [(entry, 1) for entry in by_chance]
     # The same tokens in another order spell a repetition, so favour its unit.
-    text = "".join(tie.ours)
+    text = "".join(ours)
     size = next(n for n in range(1, len(text) + 1) if text.startswith(text[n:]))
     units = filter(costs.__contains__, (text[n:size] + text[:n] for n in range(size)))
     return [

@@ -21,6 +21,7 @@ import numpy as np
 from bench import MORPHTOK, Bench
 from large_corpus import read_texts, write_crawl, write_oscar, write_parquet
 
+from morphtok_core.sample import write_sample
 from morphtok_core.textio.layout import format_table
 
 ROOT = Path(__file__).parents[2]
@@ -148,12 +149,18 @@ def learning(job: Job) -> Iterator[Row]:
 
 
 def demo(job: Job) -> Iterator[Row]:
-    seconds, cache = [], job.bench.work / "cache"
-    for side in SIDES:
+    cache, same = job.bench.work / "cache", ["run", "--portable", "--language", "es,en"]
+    same += ["--vocab-size", "8000", "--val-fraction", "0.1"]
+    same += [f"--input={folder}" for folder in write_sample(job.bench.work / "sample").values()]
+
+    def time(side: str, *command: str) -> float:
         shutil.rmtree(cache, ignore_errors=True)
         variables = f"XDG_CACHE_HOME={cache} NUMBA_CACHE_DIR={cache}/numba"
-        seconds.append(job.time(f"demo, {side}", side, "demo", variables=variables))
-    yield "The demo with empty caches, against 0.1.0", seconds[0], seconds[1]
+        return job.time(f"demo, {side}", side, *command, variables=variables)
+
+    for _ in range(job.rounds):
+        ours, theirs = time("now", "demo"), time("0.2.0", *same)
+    yield "The demo with empty caches, against 0.2.0's `run` of the same flags", ours, theirs
 
 
 def small_files(job: Job) -> Iterator[Row]:
@@ -245,7 +252,7 @@ PARTS: dict[str, Callable[[Job], Iterator[Row]]] = {part.__name__: part for part
 @click.argument("corpus", type=click.Path(resolve_path=True))
 @click.option("--work", type=click.Path(resolve_path=True, path_type=Path), required=True)
 @click.option("--part", "parts", type=click.Choice(list(PARTS)), multiple=True, help="[all]")
-@click.option("--rounds", default=3, help="The demo, datatrove and small files have one. [3]")
+@click.option("--rounds", default=3, help="Datatrove and small files have one. [3]")
 @click.option("--gigabytes", default=5.0, help="Of text for the long rows. [5]")
 def main(corpus: str, work: Path, parts: list[str], rounds: int, gigabytes: float) -> None:
     work.mkdir(parents=True, exist_ok=True)

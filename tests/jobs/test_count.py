@@ -72,6 +72,15 @@ def test_a_partition_of_chunks_spreads_its_words_over_the_others(count, tmp_path
     assert 0 < max(shared) < len(chunks) / 2
 
 
+def test_a_table_is_ranked_by_count_and_then_by_its_whole_text():
+    chance = random.Random(0)
+    words = {"".join(chance.choices("aaaé\0", k=chance.randrange(12))) for _ in range(500)}
+    rows = [{"word": word, "count": chance.randrange(3)} for word in sorted(words)]
+    chance.shuffle(rows)
+    ranked = tables.ranked(pa.Table.from_pylist(rows)[5:], "words").to_pylist()
+    assert ranked == sorted(rows[5:], key=lambda row: (-row["count"], row["word"]))
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_top_of_a_table_stops_at_a_size_however_it_is_partitioned(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(tables, "TOP_BYTES", 300)

@@ -15,7 +15,7 @@ from pyspark import SparkConf
 from morphtok_core import MorphtokError
 from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType
 from morphtok_jobs.spark import jvm, session
-from morphtok_jobs.vocab.rehearsal import compile_in_background
+from morphtok_jobs.vocab.rehearsal import rehearse_in_background
 
 CLUSTER = "spark://127.0.0.1:7077"
 
@@ -75,10 +75,19 @@ def test_the_background_compiler_ignores_the_working_folder(monkeypatch, tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(subprocess, "Popen", lambda command, **_: commands.append(command) or idle)
         patch.setattr(atexit, "register", lambda _: None)
-        compile_in_background(VocabularySpec(VocabularyType.WORD, 1000))
+        rehearse_in_background(VocabularySpec(VocabularyType.WORD, 1000))
     python = commands[0][: commands[0].index("-m")]
     (tmp_path / "tokenize.py").write_text("raise SystemExit(1)")
     assert subprocess.run([*python, "-m", "tokenize", "-h"], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(("codes", "later"), [("es", ""), ("es en", "en"), ("es de fi", "fi")])
+def test_the_background_takes_the_languages_that_are_needed_last(monkeypatch, codes, later):
+    commands, idle = [], SimpleNamespace(kill=None)
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **_: commands.append(command) or idle)
+    monkeypatch.setattr(atexit, "register", lambda _: None)
+    rehearse_in_background(VocabularySpec(VocabularyType.MORPH, 1000), codes.split())
+    assert commands[0][commands[0].index("morph") + 1 :] == later.split()
 
 
 def test_settings_of_the_stores_reach_the_executors_and_paths_do_not(context, monkeypatch):

@@ -12,7 +12,7 @@ from transformers import AutoTokenizer
 
 from morphtok_core import MorphtokError, Tokenizer
 from morphtok_core.lm.export import export_tokenizer, warn_of_edits
-from morphtok_core.tokenizer.portable.chat import default_template, in_plain_jinja, read_template
+from morphtok_core.tokenizer.chat import default_template, in_plain_jinja, read_template
 from morphtok_core.tokenizer.portable.vocabulary import TAGS
 
 ROOT = Path(__file__).parents[2]

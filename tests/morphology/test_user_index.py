@@ -14,7 +14,7 @@ from morphtok_core.evaluation.segmenting import segment_text
 from morphtok_core.languages.indexes import choose_index
 from morphtok_core.morphology import marks
 from morphtok_core.tokenizer.alphabet import default_alphabet
-from morphtok_core.tokenizer.counts import ChunkCounter, count_pieces, count_words
+from morphtok_core.tokenizer.counts import ChunkCounter, count_words, derive_tables
 from morphtok_core.tokenizer.learners import CountTables, VocabularySpec, build_tokenizer
 from morphtok_core.tokenizer.spec import VocabularyType
 
@@ -87,7 +87,7 @@ def test_a_tokenizer_takes_the_cuts_and_gives_the_text_back(table, tmp_path, com
     counter = ChunkCounter()
     counter.add([text])
     chunks = counter.drain()
-    pieces = pa.table(count_pieces(index, chunks))
+    pieces = pa.table(dict(derive_tables(chunks, index))["morphemes"])
     assert {"книг", "##ами", "##ler", "işık", "İyi", "##ों"} <= set(pieces["piece"].to_pylist())
     tables = CountTables(pieces, pa.table(count_words(chunks)), pa.table(chunks))
     build_tokenizer(VocabularySpec(VocabularyType.of("morph", compact), 1000), tables, index).save(

@@ -13,10 +13,7 @@ from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of
 from morphtok_core.morphology.tagger import Tagger, digest
 from morphtok_core.tokenizer.counts import (
     ChunkCounter,
-    Source,
-    count_pieces,
-    count_words,
-    word_sources,
+    derive_tables,
 )
 from morphtok_core.tokenizer.learners import (
     CountTables,
@@ -63,10 +60,8 @@ def count_tables(texts, index, verbatim=False):
     counter = ChunkCounter(verbatim=verbatim)
     counter.add(texts)
     chunks = counter.drain()
-    words = count_words(chunks)
-    if index is not None:
-        words = words.filter(word_sources(index, words["word"]) == Source.FALLBACK)
-    pieces = count_pieces(index, chunks)
+    tables = dict(derive_tables(chunks, index))
+    pieces, words = tables["morphemes"], tables.get("unknown_words", tables["words"])
     return CountTables(ranked(pieces, "piece"), ranked(words, "word"), ranked(chunks, "chunk"))
 
 

@@ -176,23 +176,43 @@ def test_no_repetition_has_two_best_spellings(build):
     vocabulary = tokenizer.encoding.vocabulary
     costs = dict(zip(vocabulary.entries, vocabulary.costs, strict=True))
     runs = [unit * times for unit in [*"6- \n", "ja", "aj", "-="] for times in range(2, 100)]
-    assert not list(find_ties(costs, [lead + run for run in runs for lead in ("", " ", ":\n")]))
+    assert not find_ties(costs, [lead + run for run in runs for lead in ("", " ", ":\n")])
     assert tokenizer.tokenize("a:\n            lock") == ["a", ":\n           ", " lock"]
 
 
 @pytest.mark.parametrize(
     ("entries", "text", "ours", "theirs"),
     [
-        ({"ab": 12, "bc": 12}, "abc", ["a", "bc"], ["ab", "c"]),
-        ({"aja": 12}, "ajaja", ["a", "j", "aja"], ["aja", "j", "a"]),
+        ({"ab": 12, "bc": 12}, "abc", ("a", "bc"), ("ab", "c")),
+        ({"aja": 12}, "ajaja", ("a", "j", "aja"), ("aja", "j", "a")),
     ],
 )
 def test_a_tie_is_found_and_undone(entries, text, ours, theirs):
     costs = dict.fromkeys("abcj", 10) | entries
-    assert list(find_ties(costs, ["cab", text])) == [(text, ours, theirs)]
+    assert find_ties(costs, ["cab", text]) == [(text, ours, theirs)]
     untied = untie(costs, [], set("abcj"), 2)
-    assert not list(find_ties(untied, [text]))
+    assert not find_ties(untied, [text])
     assert sum(untied[entry] != costs[entry] for entry in costs) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ties_are_where_the_library_cuts_a_text_and_its_mirror_image_differently(seed):
+    lots = random.Random(seed)
+    entries = {*"abñ", *("".join(lots.choices("abñ", k=lots.randint(2, 4))) for _ in range(15))}
+    costs = {entry: lots.randint(2, 4) for entry in sorted(entries)}
+    texts = ["".join(lots.choices("aabbññ€", k=lots.randrange(12))) for _ in range(300)]
+
+    def spelling(text, way):
+        scores = [(entry[::way], -cost) for entry, cost in (costs | {"€": 1}).items()]
+        model = library.models.Unigram(scores)
+        return [token.value[::way] for token in model.tokenize(text[::way])][::way]
+
+    ties = find_ties(costs, texts)
+    tied = {text for text in texts if spelling(text, 1) != spelling(text, -1)}
+    assert {tie.text for tie in ties} == tied != set()
+    for text, ours, theirs in ties:
+        assert " ".join(ours) in " ".join(spelling(text, 1))
+        assert " ".join(theirs) in " ".join(spelling(text, -1))
 
 
 def test_the_learner_reads_a_bounded_sample_that_stands_for_the_whole(monkeypatch):

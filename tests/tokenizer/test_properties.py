@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from morphtok_core import Tokenizer
 from morphtok_core.morphology.segmenter import segment
 from morphtok_core.tokenizer.chunks import Kind, chunks
-from morphtok_core.tokenizer.counts import ChunkCounter, word_pieces
+from morphtok_core.tokenizer.counts import ChunkCounter, derive_tables, word_pieces
 from morphtok_core.tokenizer.marked.compiled import CompiledCodec
 from morphtok_core.tokenizer.marked.readable import ReadableEncoder
 from morphtok_core.tokenizer.standalone import StandaloneTokenizer
@@ -147,6 +147,18 @@ def test_counter_equals_the_readable_chunker(documents):
         expected[" " * (chunk.spaced or ordinary) + chunk.body] += 1
         expected[" "] += chunk.spaced and chunk.after_opener
     assert dict(zip(*counted(documents).to_pydict().values(), strict=True)) == +expected
+
+
+@given(documents=st.lists(texts, max_size=3), verbatim=st.booleans())
+def test_unknown_words_are_those_that_the_segmenter_cannot_analyse(index, documents, verbatim):
+    counts = counted([*documents, "CasaZzz zzzCasa"], verbatim=verbatim)
+    tables = {
+        name: dict(zip(*rows.to_pydict().values(), strict=True))
+        for name, rows in derive_tables(counts, index)
+    }
+    words = tables["words"].items()
+    unknown = {word: n for word, n in words if segment(index, word).source == "fallback"}
+    assert tables["unknown_words"] == unknown
 
 
 @pytest.mark.parametrize("name", ["morph", "word-compact"])

@@ -19,6 +19,7 @@ from pydantic import BaseModel
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.tokenizer.spec import TOP_BYTES
+from morphtok_core.tokenizer.strings import flatten
 
 # All but `held_out` are training counts.
 SCHEMAS = {
@@ -72,9 +73,20 @@ def _head(url: str, limit: int, floor: tuple[int, str]) -> Iterator[pa.RecordBat
 
 
 def _first(rows: pa.Table, table: str, limit: int, spare: int = 0) -> pa.Table:
-    order = np.asarray(pc.sort_indices(rows, sort_order(table)))[:limit]
-    fitting = np.searchsorted(text_bytes(rows)[order].cumsum(), TOP_BYTES, "right")
-    return rows.take(order[: fitting + spare])
+    rows = ranked(rows, table)[:limit]
+    return rows[: np.searchsorted(text_bytes(rows).cumsum(), TOP_BYTES, "right") + spare]
+
+
+def ranked(rows: pa.Table, table: str) -> pa.Table:
+    """Sort a table, the commonest rows first.
+
+    Arrow does that three times as fast once they are in the order of their first eight bytes.
+    """
+    data, offsets = flatten(rows.column(0))
+    eights = np.ndarray(len(data) + 1, ">u8", np.append(data, np.zeros(8, np.uint8)), strides=[1])
+    beyond = (8 * (8 - np.diff(offsets).clip(max=8))).astype(np.uint64)
+    rows = rows.combine_chunks().take(np.argsort(eights[offsets[:-1]] >> beyond << beyond))
+    return rows.sort_by([("count", "descending"), *((k, "ascending") for k in key_columns(table))])
 
 
 def text_bytes(rows: pa.Table | pa.RecordBatch) -> NDArray[np.int64]:
@@ -150,7 +162,3 @@ def write_table(url: str, table: pa.Table) -> None:
 
 def key_columns(table: str) -> list[str]:
     return [name for name in SCHEMAS[table].names if name != "count"]
-
-
-def sort_order(table: str) -> list[tuple[str, str]]:
-    return [("count", "descending"), *((key, "ascending") for key in key_columns(table))]

@@ -61,7 +61,7 @@ def counts_behind(out: str, tokenizer: Tokenizer, built: Built | None) -> Counts
 
 
 def _fair_bpe(output: Output, tokenizer: Tokenizer, built: Built | None) -> Baseline:
-    from morphtok_core.evaluation.bpe import learn_bpe  # Few reports need its libraries.
+    from morphtok_core.tokenizer.baseline import learn_bpe  # Few reports need its libraries.
 
     counts = counts_behind(output.url, tokenizer, built)
     _log.info("Learning a BPE from the same counts...")

@@ -12,7 +12,7 @@ from morphtok_core.languages.detection import choosable
 from morphtok_core.languages.indexes import choose_index, fits_one_index, parse_languages
 from morphtok_core.morphology.index import Index
 from morphtok_core.shards.checksums import checksum_file
-from morphtok_core.tokenizer.portable.chat import read_template
+from morphtok_core.tokenizer.chat import read_template
 from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType, check_spec
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 from morphtok_core.tokenizer.wordlist import read_word_list
@@ -21,7 +21,7 @@ from morphtok_jobs.keys import VocabularySettings
 from morphtok_jobs.tasks.corpus import Corpus
 from morphtok_jobs.tasks.identity import digest
 from morphtok_jobs.vocab.coverage import CURVE_SIZES
-from morphtok_jobs.vocab.rehearsal import compile_in_background
+from morphtok_jobs.vocab.rehearsal import rehearse_in_background
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class VocabularyPlan:
             return cls(settings, replace(spec, type=uncut), None, found)
         if settings.kind == "morph":
             _check_mix(settings, spec, found)
-            meanwhile = functools.partial(compile_in_background, spec)
+            meanwhile = functools.partial(rehearse_in_background, spec)
             index = choose_index(
                 language, settings.lexicon, settings.index, meanwhile, portable=settings.portable
             )

@@ -56,9 +56,8 @@ def learn_costs(
         for keep, add in _ROUNDS:
             fitting = _fit(rows, entries, weights, _RATES, pool)
             wanted = int(2 * add * size) + len(entries) // 4 if add else 0
-            proposing = pool.submit(
-                fitting.proposed, wanted, admits
-            )  # Votes depend on their order.
+            # Votes depend on their order, so one thread casts them while the others rank.
+            proposing = pool.submit(fitting.proposed, wanted, admits)
             kept = _select(required, fitting.ranked(), int(keep * size))
             fitted, proposed = fitting.weights(), proposing.result()
             weights = proposed | fitted
@@ -70,7 +69,7 @@ def learn_costs(
     costs |= {seed: _below_any_split(seed, costs) for seed in seeds}
     offsets = rows.starts[rows.offsets]
     texts = pa.StringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, rows.text)))
-    return untie(costs, texts.to_pylist(), set(seeds), _COST_OF_A_NAT)
+    return untie(costs, texts, set(seeds), _COST_OF_A_NAT)
 
 
 def _fit(

@@ -1,12 +1,15 @@
 """What the portable learner trains on: counted chunks and likely new words, each with a price."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from morphtok_core.morphology.index import Index
+from morphtok_core.morphology.kernel import compile_lexicon
 from morphtok_core.native.jit import Array
 from morphtok_core.tokenizer.counts import spell, word_pieces
 from morphtok_core.tokenizer.portable.kernels.lattice import LONGEST_ROW, Examples
@@ -19,6 +22,7 @@ HEAD_BYTES, TAIL_BYTES = 3 << 20, 3 << 20
 # Prices are scaled so that the rarest chunk that might earn an entry has this one, in any corpus.
 _MARGINAL_PRICE = 10
 _LINE_ENDS, _INDENTS = 16, 4  # Only the commonest of each are joined, since each pair is an entry.
+_BATCH = 1 << 15  # Words that a thread segments at once.
 _FORMS_PER_ENTRY = 2
 _FORMS_SHARE = 0.3  # The forms together stand for this many occurrences of each distinct chunk.
 _UNSEEN_MORPHEME = 0.3  # A morpheme that the corpus lacks counts as in this many of its words.
@@ -112,7 +116,10 @@ def _likely_forms(index: Index, texts: pa.Array, draws: int) -> tuple[pa.Array, 
     is_seen = np.asarray(pc.is_in(words, pc.utf8_lower(pc.utf8_ltrim(texts, " "))))
     if is_seen.all() or not is_seen.any():
         return words[:0], np.empty(0)
-    pieces = word_pieces(index, words)
+    batches = [words[first : first + _BATCH] for first in range(0, len(words), _BATCH)]
+    compile_lexicon(index)  # Or each thread would.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        pieces = pa.concat_arrays(pool.map(partial(word_pieces, index), batches))
     morphemes = pieces.flatten().dictionary_encode().indices.to_numpy()
     holders = pc.list_parent_indices(pieces).to_numpy()
     seen = np.bincount(morphemes, is_seen[holders]) + _UNSEEN_MORPHEME

@@ -2,7 +2,7 @@
 
 import json
 
-from morphtok_core.tokenizer.portable.chat import TEMPLATE, default_template
+from morphtok_core.tokenizer.chat import TEMPLATE, default_template
 from morphtok_core.tokenizer.portable.vocabulary import (
     COST_SCALE,
     CUT,

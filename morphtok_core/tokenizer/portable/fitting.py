@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from functools import partial
-from itertools import pairwise, repeat
+from itertools import compress, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -39,13 +39,14 @@ class Fitting:
     ) -> None:
         self._rows, self._entries, self._pool = rows, entries, pool
         spellings = [b"", *map(str.encode, entries)]
+        nodes, self._blocks = compile_nodes(spellings, range(1, len(spellings))), _blocks(rows)
+        lattices = pool.map(partial(_lattice, nodes=nodes), self._blocks)
         self._bytes = np.array(list(map(len, spellings)))
         self._scales = np.ldexp(1.0, _PER_CHARACTER_BITS * np.array([0, *map(len, entries)]))
         self._is_character = self._scales == _PER_CHARACTER
         self._weights = np.array([1.0, *map(weights.get, entries, repeat(_NEW_CHARACTER))])
         self._use, self._loss = np.zeros(len(spellings)), 0.0
-        nodes, self._blocks = compile_nodes(spellings, range(1, len(spellings))), _blocks(rows)
-        self._lattices = list(pool.map(partial(_lattice, nodes=nodes), self._blocks))
+        self._lattices = list(lattices)
 
     def step(self, rate: float) -> None:
         """Move each weight by a factor of up to 1 + `rate`, however common its entry is."""
@@ -65,14 +66,9 @@ class Fitting:
 
     def weights(self) -> dict[str, float]:
         """By entry, the most used first."""
-        order = np.argsort(-self._use[1:], kind="stable").tolist()
-        return dict(
-            zip(
-                map(self._entries.__getitem__, order),
-                self._weights[1:][order].tolist(),
-                strict=True,
-            )
-        )
+        order = np.argsort(-self._use[1:], kind="stable")
+        entries = map(self._entries.__getitem__, order.tolist())
+        return dict(zip(entries, self._weights[1:][order].tolist(), strict=True))
 
     def ranked(self) -> list[str]:
         """The entries by the loss that they save. One occurrence of each is left out of that,
@@ -89,18 +85,15 @@ class Fitting:
             return {}
         votes, weights = np.zeros(_VOTES, passes.VOTE), self._weights * self._scales
         for block, lattice in zip(self._blocks, self._lattices, strict=True):
-            passes.propose(block, lattice, weights, passes.new_sums(), votes)
-        worth = np.where(votes["gain"] > 0, votes["gain"] - votes["once"], -np.inf)
+            passes.propose(block, lattice, weights, passes.new_sums(), passes.new_ballots(), votes)
+        passes.tally(votes, worth := np.empty(_VOTES))
         best = votes[_highest(worth, limit)]
-        text, found = self._rows.text.tobytes(), {}
-        for weight, (start, end) in zip(
-            best["weight"].tolist(), best["place"].tolist(), strict=True
-        ):
-            if admits(entry := text[start:end].decode()):
-                lightest = _LIGHTEST if len(entry) > 1 else _LIGHTEST_CHARACTER
-                unscaled = _HEAD_START * weight / _PER_CHARACTER ** len(entry)
-                found[entry] = min(_HEAVIEST, max(lightest, unscaled))
-        return found
+        text, places = self._rows.text.tobytes(), best["place"].T.tolist()
+        entries = [text[start:end].decode() for start, end in zip(*places, strict=True)]
+        lengths = np.fromiter(map(len, entries), np.int64)
+        unscaled = np.ldexp(_HEAD_START * best["weight"], -_PER_CHARACTER_BITS * lengths)
+        starts = unscaled.clip(np.where(lengths > 1, _LIGHTEST, _LIGHTEST_CHARACTER), _HEAVIEST)
+        return dict(compress(zip(entries, starts.tolist(), strict=True), map(admits, entries)))
 
     def _by_block(self, kernel: Callable[..., Any], columns: int) -> Iterator[tuple[Array, Any]]:
         """Yield each block's totals, and what the kernel returned."""
@@ -115,27 +108,17 @@ class Fitting:
 
 def _blocks(rows: Examples) -> list[Examples]:
     """They share the text, and each counts positions from its own first row."""
-    cuts = np.unique(
-        np.searchsorted(rows.offsets, [*range(0, len(rows.inside), _BLOCK), len(rows.inside)])
-    )
-    blocks = []
-    for first, last in pairwise(cuts):
-        begin, end = rows.offsets[[first, last]]
-        positions = (
-            rows.starts[begin : end + 1],
-            rows.inside[begin:end],
-            rows.offsets[first : last + 1] - begin,
+    wanted = [*range(0, len(rows.inside), _BLOCK), len(rows.inside)]
+    return [
+        rows._replace(
+            starts=rows.starts[rows.offsets[first] : rows.offsets[last] + 1],
+            inside=rows.inside[rows.offsets[first] : rows.offsets[last]],
+            offsets=rows.offsets[first : last + 1] - rows.offsets[first],
+            counts=rows.counts[first:last],
+            prices=rows.prices[first:last],
         )
-        blocks.append(
-            Examples(
-                rows.text,
-                *positions,
-                rows.counts[first:last],
-                rows.prices[first:last],
-                rows.false_cut,
-            )
-        )
-    return blocks
+        for first, last in pairwise(np.unique(np.searchsorted(rows.offsets, wanted)))
+    ]
 
 
 def _highest(values: Array, limit: int) -> Array:

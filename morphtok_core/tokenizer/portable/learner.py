@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
@@ -35,6 +36,7 @@ def learn_portable(
 
     specials, room = special_names(spec.special_tokens), (spec.size or 0) - _FIXED
 
+    @cache  # Most stretches are proposed in every round.
     def admits(text: str) -> bool:
         is_number = spec.splits_digits and len(text) > 1 and _DIGIT.search(text)
         return may_be_entry(text) and text not in specials and not is_number

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morphtok_core.native.jit import Array, inline, kernel
+from morphtok_core.native.jit import Array, Word, inline, kernel
+from morphtok_core.native.memory import prefetch
 from morphtok_core.native.trie import ROOT, child, token_at
 from morphtok_core.tokenizer.portable.vocabulary import LONGEST_TOKEN
 
@@ -21,7 +22,9 @@ SAVED, LARGEST = range(2)  # And `appraise`.
 VOTE = np.dtype(
     [("hash", "u8"), ("gain", "f8"), ("once", "f8"), ("weight", "f8"), ("place", "i4", 2)]
 )
-_BEFORE, _LOSS_BEFORE, _AFTER, _LOSS_AFTER, _OTHERS, _LOSS_OTHERS = range(6)
+_BALLOT = np.dtype([("hash", "u8"), ("gain", "f8"), ("from", "u4"), ("to", "u4")])
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_BEFORE, _LOSS_BEFORE, _AFTER, _LOSS_AFTER, _OTHERS, _LOSS_OTHERS, _REST = range(7)
 
 
 class Examples(NamedTuple):
@@ -44,7 +47,12 @@ class Lattice(NamedTuple):
 
 def new_sums() -> Array:
     """By position, the weight of the paths before and after it, and each times their mean loss."""
-    return np.zeros((LONGEST_ROW + 1, 6))
+    return np.zeros((LONGEST_ROW + 1, 7))
+
+
+def new_ballots() -> Array:
+    """Room for every stretch of a row."""
+    return np.zeros(LONGEST_ROW * (LONGEST_ROW + 1) // 2, _BALLOT)
 
 
 @kernel
@@ -164,33 +172,66 @@ def appraise(rows: Examples, lattice: Lattice, weights: Array, sums: Array, tota
                     totals[likeliest, LARGEST] = saved / rows.counts[row]
 
 
+@inline
+def _nominate(rows: Examples, row: int, expected: float, sums: Array, ballots: Array) -> int:
+    """Write a ballot for each stretch of the row that would save enough, and return how many."""
+    begin, least, count = rows.offsets[row], 0.5 * rows.prices[row], np.uint64(0)
+    length, one = np.uint64(rows.offsets[row + 1] - begin), np.uint64(1)
+    starts = rows.starts[begin:]
+    for j in range(length + one):
+        sums[j, _REST] = sums[j, _LOSS_AFTER] / sums[j, _AFTER]
+    for i in range(length):
+        value, spare = np.uint64(0), expected - sums[i, _LOSS_BEFORE] / sums[i, _BEFORE]
+        for j in range(i + one, length + one):
+            if starts[j] - starts[i] > LONGEST_TOKEN:
+                break
+            byte = np.uint64(starts[j - one])
+            value = (value + rows.text[byte] + one) * _MIXER
+            while byte + one < np.uint64(starts[j]):
+                byte += one
+                value = (value + rows.text[byte] + one) * _MIXER
+            ballot, gain = ballots[count], spare - sums[j, _REST]
+            ballot["hash"], ballot["gain"], ballot["from"], ballot["to"] = value, gain, i, j
+            count += np.uint64(gain >= least)  # A branch would be mispredicted.
+    return int(np.int64(count))
+
+
+@inline
+def _slot(votes: Array, value: Word) -> Word:
+    return value >> np.uint64(40) & np.uint64(len(votes) - 1)
+
+
 @kernel
-def propose(rows: Examples, lattice: Lattice, weights: Array, sums: Array, votes: Array) -> None:
+def propose(
+    rows: Examples, lattice: Lattice, weights: Array, sums: Array, ballots: Array, votes: Array
+) -> None:
     """Vote for each stretch that would save loss as one token.
 
     Stretches that share a slot wear each other's gain down, so the best survive in a fixed table.
     """
     for row in range(len(rows.offsets) - 1):
         expected = _sweep(rows, row, lattice, weights, sums)
-        begin, price = rows.offsets[row], rows.prices[row]
-        length = rows.offsets[row + 1] - begin
-        for i in range(length if expected > 1.5 * price else 0):
-            start, value = rows.starts[begin + i], np.uint64(0)
-            spare = expected - sums[i, _LOSS_BEFORE] / sums[i, _BEFORE]
-            for j in range(i + 1, length + 1):
-                end = rows.starts[begin + j]
-                if end - start > LONGEST_TOKEN:
-                    break
-                for byte in range(rows.starts[begin + j - 1], end):
-                    value = (value + rows.text[byte] + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-                gain = spare - sums[j, _LOSS_AFTER] / sums[j, _AFTER]
-                if gain < 0.5 * price:
-                    continue
-                vote = votes[value >> np.uint64(40) & np.uint64(len(votes) - 1)]
-                vote["gain"] += gain if vote["hash"] == value else -gain
-                if vote["gain"] < 0:
-                    vote["hash"], vote["gain"] = value, -vote["gain"]
-                    vote["place"][0], vote["place"][1] = start, end
-                    vote["once"] = gain / rows.counts[row]
-                    # With this weight it would tie with all of the row's other paths.
-                    vote["weight"] = sums[0, _AFTER] / sums[i, _BEFORE] / sums[j, _AFTER]
+        if expected <= 1.5 * rows.prices[row]:
+            continue
+        begin, count = rows.offsets[row], _nominate(rows, row, expected, sums, ballots)
+        for number in range(np.uint64(count)):
+            prefetch(votes, _slot(votes, ballots[number]["hash"]))
+        for number in range(np.uint64(count)):
+            ballot = ballots[number]
+            value, gain, i, j = ballot["hash"], ballot["gain"], ballot["from"], ballot["to"]
+            vote = votes[_slot(votes, value)]
+            vote["gain"] += gain if vote["hash"] == value else -gain
+            if vote["gain"] < 0:
+                vote["hash"], vote["gain"] = value, -vote["gain"]
+                vote["place"][0], vote["place"][1] = rows.starts[begin + i], rows.starts[begin + j]
+                vote["once"] = gain / rows.counts[row]
+                # With this weight it would tie with all of the row's other paths.
+                vote["weight"] = sums[0, _AFTER] / sums[i, _BEFORE] / sums[j, _AFTER]
+
+
+@kernel
+def tally(votes: Array, worth: Array) -> None:
+    """Set each slot's gain without one occurrence, or minus infinity if the slot is empty."""
+    for slot in range(len(votes)):
+        vote = votes[slot]
+        worth[slot] = vote["gain"] - vote["once"] if vote["gain"] > 0 else -np.inf

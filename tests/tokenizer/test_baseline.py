@@ -5,8 +5,8 @@ import tokenizers
 
 import morphtok
 from morphtok_core import sample
-from morphtok_core.evaluation.bpe import learn_bpe
 from morphtok_core.evaluation.coverage import count_chunks
+from morphtok_core.tokenizer.baseline import learn_bpe
 
 TEXTS = [*sample.documents("en")[::2], "In 1999, " * 30]
 
