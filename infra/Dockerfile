@@ -1,5 +1,5 @@
 # An image for Spark drivers and executors on Kubernetes. From the repository's root:
-#   docker build -f infra/Dockerfile -t REGISTRY/morphtok:0.2.0 .
+#   docker build -f infra/Dockerfile -t REGISTRY/morphtok:0.3.0 .
 
 # Only the start-up scripts come from Spark's image. Spark itself is the pinned pyspark.
 ARG SPARK_VERSION=4.3.0

@@ -7,7 +7,7 @@ spec:
   type: Python
   mode: cluster
   sparkVersion: "4.3.0"
-  image: registry.example.com/morphtok:0.2.0
+  image: registry.example.com/morphtok:0.3.0
   mainApplicationFile: local:///opt/morphtok/jobs/submit.py
   arguments:
     - run

@@ -159,6 +159,35 @@ def test_a_mix_is_written_again_and_its_checkpoint_resumes(
     assert losses == pytest.approx(expected["portable_losses"], rel=1e-4)
 
 
+@pytest.mark.parametrize("release", RELEASES[2:], ids=lambda folder: folder.name)
+def test_a_composed_run_on_two_crawls_resumes(stored, expected, morphtok, tmp_path):
+    run, config = stored / "training-composed", tmp_path / "recipe.toml"
+    config.write_text("".join(f"{key} = {value}\n" for key, value in expected["recipe"].items()))
+    places = ["--data", stored / "first-crawl", "--data", stored / "second-crawl", "--out", run]
+    assert "Resuming from" in morphtok("pretrain", "--config", config, "--compose", *places).stderr
+    losses = [entry["loss"] for entry in read_log(run)]
+    assert losses == pytest.approx(expected["composed_losses"], rel=1e-4)
+
+
+@pytest.mark.parametrize("release", RELEASES[2:], ids=lambda folder: folder.name)
+def test_a_crawl_lists_what_it_left_out_and_its_bands_find_near_copies(
+    stored, morphtok, decoded, tmp_path
+):
+    listed = morphtok("inspect", stored / "second-crawl", "--left-out", "--json").stdout
+    assert [row["record"] for row in map(json.loads, listed.splitlines())] == [0, 1, 2, 3, 7]
+    texts = [f"{text} Share this." for text in decoded(stored / "first-crawl")] + ["a new page"]
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    flags = ["--after", stored / "first-crawl", "--near-duplicates", "--out", tmp_path / "out"]
+    assert morphtok("shards", "--input", tmp_path / "in.jsonl", *flags).code == 0
+    assert decoded(tmp_path / "out") == ["a new page"]
+
+
+@pytest.mark.parametrize("release", RELEASES[2:], ids=lambda folder: folder.name)
+def test_an_index_of_two_languages_gives_its_cuts(stored, expected, morphtok):
+    printed = morphtok("segment", "--index", stored / "mixture", *expected["mixture"]).stdout
+    assert printed.splitlines() == [" ##".join(pieces) for pieces in expected["mixture"].values()]
+
+
 def test_every_command_flag_key_and_argument_is_still_there(stored):
     surface = runpy.run_path(str(ROOT / "scripts" / "release" / "list_surface.py"))["surface"]()
     released = (stored / "surface.txt").read_text().splitlines()
