@@ -1,6 +1,7 @@
 """Imports point one way, and the heavy dependencies stay where they belong."""
 
 import ast
+import subprocess
 import sys
 from pathlib import Path
 
@@ -109,3 +110,9 @@ def test_nothing_beside_the_submit_file_shadows_a_standard_module():
     names = {path.stem for path in (ROOT / "jobs").iterdir()}
     assert "submit" in names
     assert not names & sys.stdlib_module_names
+
+
+def test_the_package_is_found_beside_a_checkout_of_its_name(tmp_path):
+    (tmp_path / "morphtok").mkdir()
+    command = [sys.executable, "-c", "import morphtok; print(morphtok.learn.__name__)"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "learn\n"

@@ -158,6 +158,7 @@ def index(
       morphtok segment --index my-index cardiopatías
       morphtok index --language none --lexicon turkish.tsv --out turkish-index
     """
+    from morphtok_core import storage
     from morphtok_core.languages.indexes import load_dictionary, parse_languages
     from morphtok_core.morphology.dictionary import check_destination
     from morphtok_core.morphology.options import IndexOptions
@@ -171,6 +172,7 @@ def index(
     dictionary = load_dictionary(language, options, portable=portable)
     if out:
         dictionary.save(out)
+        click.echo(f"Wrote {storage.redact(out)}, for --index.", err=True)
     counts = list(dictionary.forms.items())
     if words := set(dictionary.index.words()):
         counts.append(("distinct forms", len(words)))
@@ -232,6 +234,8 @@ def evaluate(
     data = read_gold(gold)
     others = [load_subject(url) for url in tokenizers]
     chosen = choose_index(language, lexicon, index_url, portable=portable)
+    if not (language or index_url):
+        click.echo("The segmenter is the Spanish one. Give --language for another.", err=True)
     subjects = [segmenter_subject(chosen), *others]
     results: morphology.Scores = {
         "tokenizers": {subject.name: morphology.score(subject, data) for subject in subjects}
