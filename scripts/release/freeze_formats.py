@@ -114,7 +114,7 @@ def write_stored_files() -> None:
         morphtok(f"vocab {en} --out table --language none --lexicon sample/table.tsv")
         write_taught_files(en)
         write_crawls()
-    crawls = ["first-crawl", "second-crawl"]
+    crawls = "first-crawl", "second-crawl"
     pretrain(Recipe(data=crawls, out="training-composed", compose=True, **MODEL, **TRAINING))
     pretrain(Recipe(data="portable", out="training-portable", **MODEL, **TRAINING))
     pretrain(Recipe(data="word", out="training", **MODEL, **TRAINING))
@@ -141,7 +141,7 @@ def main(destination: Path) -> None:
         Path("expected.json").write_text(json.dumps(expected) + "\n")
         uncounted = "morph-compact", "word-compact", "bpe", "table", "tagged"
         spare_counts = [f"{kind}/counts" for kind in uncounted]
-        for unneeded in ("sample", *Path().glob("training*/final"), *spare_counts):
+        for unneeded in ("sample", *map(str, Path().glob("training*/final")), *spare_counts):
             shutil.rmtree(unneeded)
         for_people = shutil.ignore_patterns("report.*", "vocab.tsv", "*.png", ".lock")
         shutil.copytree(".", destination, ignore=for_people)
