@@ -1,6 +1,7 @@
 """The vocabulary as a double-array trie: a node's child on `byte` is node `base + byte`."""
 
 from collections.abc import Iterable, Sequence
+from operator import eq
 
 import numpy as np
 
@@ -14,8 +15,8 @@ _BASE, _PARENT, _TOKEN = range(3)  # A parent of 0 marks a free node; a token is
 def compile_nodes(by_id: Sequence[bytes], wanted: Iterable[int]) -> Array:
     """Return the nodes that spell the `wanted` IDs."""
     tokens = sorted(wanted, key=by_id.__getitem__)
-    spelt = [by_id[token] for token in tokens]
-    if not spelt or len(set(spelt)) < len(spelt):  # `_fill` would read past the end.
+    spelt = list(map(by_id.__getitem__, tokens))
+    if not spelt or any(map(eq, spelt, spelt[1:])):  # `_fill` would read past the end.
         raise ValueError("a trie needs one spelling or more, and none twice")
     spellings, offsets = pack(spelt)
     pending = np.empty((len(tokens), 4), np.int64)

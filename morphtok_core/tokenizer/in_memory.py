@@ -73,7 +73,8 @@ def learn(
     index = choose_index(",".join(codes), (), None) if codes else None
     vocabulary = VocabularyType.PORTABLE_MORPH if codes else VocabularyType.PORTABLE_WORD
     spec = VocabularySpec(vocabulary, int(vocab_size), numbers=numbers)
-    return build_tokenizer(spec, _tables(chunks, None), index)
+    unused = pa.table(chunks[:0])  # A portable vocabulary learns from chunks alone.
+    return build_tokenizer(spec, CountTables(unused, unused, pa.table(chunks)), index)
 
 
 def learn_in_memory(spec: VocabularySpec, index: Index | None, texts: pa.Array) -> Tokenizer:

@@ -8,11 +8,13 @@ ties with `aja j a`, but that does no harm while `aja ja` costs less.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from morphtok_core.native.jit import Array
 from morphtok_core.native.trie import compile_nodes
@@ -21,6 +23,7 @@ from morphtok_core.tokenizer.portable.vocabulary import HIGHEST_COST
 from morphtok_core.tokenizer.strings import Texts, flatten
 
 _REPEATS = (("", 3), ("", 4), ("", 11), ("", 12), (" ", 5), (" ", 8))
+_BATCH = 20_000  # Texts for a thread.
 _MOST_PASSES, _MOST_STEPS = 6, 300  # Undoing one tie can make another.
 
 
@@ -120,9 +123,14 @@ def _trie(entries: Collection[str]) -> Array:
 def _ties(nodes: Array, costs: Mapping[str, int], texts: Texts) -> Iterator[Tie]:
     """`nodes` is the trie of `costs`."""
     text, offsets = flatten(texts)
-    best = np.empty((np.diff(offsets).max(initial=0) + 1, 2), np.int64)
-    cuts = np.zeros(offsets[-1] + 1, np.uint8)
-    mark_cuts(nodes, np.fromiter(costs.values(), np.int64), text, offsets, best, cuts)
+    cuts, numbers = np.zeros(offsets[-1] + 1, np.uint8), np.fromiter(costs.values(), np.int64)
+
+    def mark(first: int) -> None:
+        own = offsets[first : first + _BATCH + 1]
+        mark_cuts(nodes, numbers, text, own, np.empty((np.diff(own).max() + 1, 2), np.int64), cuts)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(mark, range(0, len(offsets) - 1, _BATCH)))
     places = np.flatnonzero(cuts)
     shared = np.flatnonzero(cuts[places] == OURS | THEIRS)
     differing = np.flatnonzero(np.diff(shared) > 1)

@@ -16,7 +16,7 @@ from morphtok_core.native.jit import Array
 from morphtok_core.tokenizer.portable.fitting import Fitting
 from morphtok_core.tokenizer.portable.kernels.lattice import Examples
 from morphtok_core.tokenizer.portable.vocabulary import COST_SCALE
-from morphtok_core.tokenizer.ties import period, untie
+from morphtok_core.tokenizer.ties import untie
 
 # By round, the entries kept and added, as multiples of the size. The last rounds drop little at a
 # time, because two entries that stand in for each other both look worthless.
@@ -86,14 +86,12 @@ def _fit(
 
 
 def _select(required: list[str], ranked: Iterable[str], size: int) -> list[str]:
-    """Add entries in order while they fit, each with its characters. Repetitions would tie."""
+    """Add entries in order while they fit, each with its characters."""
     chosen = dict.fromkeys(required)
     letters = set[str]()  # Those that are known to be chosen.
     for entry in ranked:
         if len(chosen) >= size:
             break
-        if entry in chosen or period(entry) != entry:
-            continue
         if letters.issuperset(entry):
             chosen[entry] = None
             continue

@@ -33,13 +33,15 @@ def learn_portable(
     # Importing Numba takes a while.
     from morphtok_core.tokenizer.portable.costs import learn_costs
     from morphtok_core.tokenizer.portable.examples import choose_rows, without_numbers
+    from morphtok_core.tokenizer.ties import period
 
     specials, room = special_names(spec.special_tokens), (spec.size or 0) - _FIXED
 
     @cache  # Most stretches are proposed in every round.
     def admits(text: str) -> bool:
         is_number = spec.splits_digits and len(text) > 1 and _DIGIT.search(text)
-        return may_be_entry(text) and text not in specials and not is_number
+        would_tie = period(text) != text
+        return may_be_entry(text) and text not in specials and not (is_number or would_tie)
 
     seeds = [f" {word}" if word[0].isalpha() else word for word in spec.seed_words]
     seeds = [seed for seed in seeds if may_be_entry(seed) and seed not in specials]

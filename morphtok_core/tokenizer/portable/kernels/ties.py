@@ -64,11 +64,12 @@ def mark_cuts(
         own = text[start : start + place]
         if not _ending_longest(nodes, costs, own, best):
             continue
-        cuts[start] = OURS | THEIRS
-        while place:
+        cuts[start] = cuts[start + place] = OURS | THEIRS  # As a neighbour's thread may, too.
+        while best[place, _NEXT]:
+            place = best[place, _NEXT]
             cuts[start + place] |= OURS
-            place = best[place, _NEXT]
         _starting_longest(nodes, costs, own, best)
+        place = best[0, _NEXT]
         while place < len(own):
-            place = best[place, _NEXT]
             cuts[start + place] |= THEIRS
+            place = best[place, _NEXT]
