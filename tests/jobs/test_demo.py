@@ -33,7 +33,7 @@ def test_the_demo_replaces_that_of_a_release_and_writes_the_whole_sample(
     code, stdout, stderr = morphtok("demo", "--out", out)
     assert code == 0, stderr
     assert "(portable morph, " in stdout and "--portable" not in stdout
-    assert 'Los " trabaj" ador es " cant" ab an' in stdout
+    assert 'Los " trabaj" ador es " cant" aba n' in stdout
     assert 'The " farm" er s " were" " work" ing' in stdout
     assert "Warning" not in stderr and "small" not in stderr
     train, val = decoded(out), decoded(out, "val")

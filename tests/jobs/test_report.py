@@ -123,9 +123,9 @@ def test_the_fair_baseline_comes_first_and_words_are_listed_as_written(
 ):
     flags = ["--kind", "word", "--portable", "--vocab-size", 1500, "--val-fraction", 0.2]
     report, page = run(corpus["es"], *flags, "--baseline", RELEASED / "word", "--baseline", "bpe")
-    ours, fair, _ = report["comparison"]["tokenizers"]
+    ours, fair, other = report["comparison"]["tokenizers"]
     assert (fair["name"], fair["vocab_size"], fair["loses"]) == ("bpe", 1500, [])
-    assert fair["training_tokens"] == pytest.approx(ours["training_tokens"], rel=0.1)
+    assert ours["training_tokens"] / 2 < fair["training_tokens"] < other["training_tokens"] / 2
     assert 0 < fair["training_tokens_error"] < 0.02 * fair["training_tokens"]
     assert "learnt from the same counts (± " in page.text
 

@@ -15,6 +15,7 @@ from morphtok_core.lm.models import load_model, start_ids
 from morphtok_core.lm.pretraining import pretrain
 from morphtok_core.lm.training_log import read_log
 from morphtok_core.shards.manifest import read_manifest
+from morphtok_core.tokenizer.chat import in_plain_jinja
 
 RELEASED = Path(__file__).parents[1] / "released" / "0.2.0"
 TEXT = "The water isn’t <|endoftext|> here.\n\n¿Ñandú? 🙂"
@@ -66,7 +67,8 @@ def test_a_portable_checkpoint_becomes_a_gguf_that_can_chat(data, checkpoint, co
     stops = [fields[f"tokenizer.ggml.{role}_token_id"] for role in ("eos", "eot")]
     assert [names[stop] for stop in stops] == ["<|endoftext|>", "<|im_end|>"]
     assert AutoModelForCausalLM.from_pretrained(checkpoint).generation_config.eos_token_id == stops
-    assert fields["tokenizer.chat_template"] == (checkpoint / "chat_template.jinja").read_text()
+    template = (checkpoint / "chat_template.jinja").read_text()
+    assert fields["tokenizer.chat_template"] == in_plain_jinja(template) != template
 
 
 def test_nanotron_gets_the_tokenizer_itself(data, command, tmp_path):

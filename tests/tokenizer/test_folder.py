@@ -72,8 +72,8 @@ def test_an_index_that_would_overrun_a_kernel_is_refused_despite_its_checksum(to
 
 def test_a_newer_format_is_refused(saved):
     header = json.loads((saved / HEADER).read_text())
-    (saved / HEADER).write_text(json.dumps(header | {"format_version": 4}))
-    with pytest.raises(MorphtokError, match=r"version 4.*Upgrade"):
+    (saved / HEADER).write_text(json.dumps(header | {"format_version": 5}))
+    with pytest.raises(MorphtokError, match=r"version 5.*Upgrade"):
         Tokenizer.load(saved)
 
 
