@@ -19,8 +19,10 @@ from morphtok_core.tokenizer.counts import (
     word_sources,
 )
 from morphtok_core.tokenizer.encoding import Role
+from morphtok_core.tokenizer.ranking import ranked
 from morphtok_core.tokenizer.spelling import Edge
 from morphtok_core.tokenizer.strings import Texts
+from morphtok_core.tokenizer.sums import sum_by
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 
@@ -63,10 +65,7 @@ class Usage:
 
 def sum_counts(rows: pa.Table | pa.RecordBatch) -> pa.Table:
     """Sum a table of (text, count) by text: the commonest first, equals in code point order."""
-    text = rows.column_names[0]
-    summed = pa.table(rows).group_by(text, use_threads=False).aggregate([("count", "sum")])
-    summed = summed.select([text, "count_sum"]).rename_columns([text, "count"])
-    return summed.sort_by([("count", "descending"), (text, "ascending")])
+    return ranked(sum_by(rows.column_names[0], pa.table(rows)))
 
 
 def count_chunks(texts: Texts, *, verbatim: bool = False) -> pa.Table:

@@ -1,6 +1,5 @@
 """Building an index once, and finding it again while nothing that decides it has changed."""
 
-import gc
 import hashlib
 import json
 import logging
@@ -13,6 +12,7 @@ from pathlib import Path
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.dictionary import Dictionary
+from morphtok_core.native.garbage import uncollected
 
 logger = logging.getLogger(__name__)
 
@@ -39,13 +39,8 @@ def cached(name: str, key: str, build: Callable[[], Dictionary]) -> Dictionary:
     with suppress(MorphtokError):
         return Dictionary.read(folder)
     logger.info("Building the %s index (once; it is then cached)...", name)
-    collecting = gc.isenabled()
-    gc.disable()  # Millions of small tuples and no garbage: collecting would double the time.
-    try:
+    with uncollected():
         dictionary = build()
-    finally:
-        if collecting:
-            gc.enable()
     try:
         dictionary.save(folder)
     except MorphtokError as error:

@@ -19,6 +19,7 @@ from morphtok_core.tokenizer.kernels.spans import new_block
 from morphtok_core.tokenizer.kernels.spelling import new_speller, spell_all
 from morphtok_core.tokenizer.spelling import MARKERS, OPEN, Edge
 from morphtok_core.tokenizer.strings import Texts, arrow_strings, flatten
+from morphtok_core.tokenizer.sums import sum_by
 
 COUNTER_SLOTS = 1 << 21  # A million distinct spans in about 100 MB.
 
@@ -94,13 +95,14 @@ class Spelt(NamedTuple):
 def spell(index: Index | None, rows: Texts, unknown_edge: Edge, *, words: bool = False) -> Spelt:
     """Spell the chunks of a count table, or with `words`, folded words without their space."""
     text, offsets = flatten(rows)
-    spelling, edges = np.empty((2, 4 * int(offsets[-1] - offsets[0])), np.uint8)
+    # A writable copy has the type of the encoder's block, so both share their compiled steps.
+    text, offsets = text[offsets[0] : offsets[-1]].copy(), offsets - offsets[0]
+    spelling, edges = np.empty((2, 4 * len(text)), np.uint8)
     ends = np.zeros(len(offsets), np.int64)
     kinds = np.full(len(offsets) - 1, Kind.MARK, np.uint8)
     sources = np.full(len(offsets) - 1, Source.FALLBACK, np.uint8)
     speller = new_speller(default_alphabet().table, kernel.compile_lexicon(index), unknown_edge)
-    # A writable copy has the type of the encoder's block, so both share their compiled steps.
-    spell_all(speller, text.copy(), offsets, words, spelling, edges, ends[1:], kinds, sources)
+    spell_all(speller, text, offsets, words, spelling, edges, ends[1:], kinds, sources)
     spelt = Spelt(spelling[: ends[-1]], edges[: ends[-1]], ends, kinds, sources)
     if index is not None and index.members:
         _ask_members(index, arrow_strings(rows), spelt, unknown_edge, words)
@@ -169,12 +171,6 @@ def _names(spellings: pa.Array) -> Any:
     """OPEN + `carg` is `carg`, and `carg` is `##carg`."""
     marked = pc.binary_replace_slice(spellings, 0, 0, b"##")
     return pc.replace_substring(marked, b"##" + bytes([OPEN]), b"").cast(pa.string())
-
-
-def sum_by(key: str, table: pa.Table) -> pa.RecordBatch:
-    sums = table.group_by(key, use_threads=False).aggregate([("count", "sum")])
-    columns = {key: sums[key].combine_chunks(), "count": sums["count_sum"].combine_chunks()}
-    return pa.record_batch(columns)
 
 
 def derive_tables(

@@ -19,9 +19,10 @@ from morphtok_core.languages.detection import (
 )
 from morphtok_core.languages.indexes import choose_index, parse_languages
 from morphtok_core.morphology.index import Index
-from morphtok_core.tokenizer.counts import ChunkCounter, derive_tables, sum_by
+from morphtok_core.tokenizer.counts import ChunkCounter, derive_tables
 from morphtok_core.tokenizer.learners import build_tokenizer, train_sentencepiece
 from morphtok_core.tokenizer.marked.vocabulary import FIXED_TOKENS
+from morphtok_core.tokenizer.ranking import ranked
 from morphtok_core.tokenizer.spec import (
     TOP_CHUNKS,
     CountTables,
@@ -29,6 +30,7 @@ from morphtok_core.tokenizer.spec import (
     VocabularyType,
 )
 from morphtok_core.tokenizer.strings import Texts, arrow_strings, flatten
+from morphtok_core.tokenizer.sums import sum_by
 from morphtok_core.tokenizer.tokenizer import Tokenizer
 
 _BATCH_CHARACTERS = 2 << 20
@@ -73,8 +75,7 @@ def learn(
     index = choose_index(",".join(codes), (), None) if codes else None
     vocabulary = VocabularyType.PORTABLE_MORPH if codes else VocabularyType.PORTABLE_WORD
     spec = VocabularySpec(vocabulary, int(vocab_size), numbers=numbers)
-    unused = pa.table(chunks[:0])  # A portable vocabulary learns from chunks alone.
-    return build_tokenizer(spec, CountTables(unused, unused, pa.table(chunks)), index)
+    return build_tokenizer(spec, _tables(chunks, index, vocabulary), index)
 
 
 def learn_in_memory(spec: VocabularySpec, index: Index | None, texts: pa.Array) -> Tokenizer:
@@ -82,7 +83,7 @@ def learn_in_memory(spec: VocabularySpec, index: Index | None, texts: pa.Array) 
     if spec.type is VocabularyType.BPE:
         return train_sentencepiece(spec, texts.to_pylist())
     chunks = _count([texts], spec.type.counts_verbatim)
-    return build_tokenizer(spec, _tables(chunks, index), index)
+    return build_tokenizer(spec, _tables(chunks, index, spec.type), index)
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -110,15 +111,15 @@ def _sampled(batches: Iterable[Texts], excerpts: Excerpts) -> Iterator[Texts]:
         yield batch
 
 
-def _count(batches: Iterable[Texts], verbatim: bool) -> pa.RecordBatch:
+def _count(batches: Iterable[Texts], verbatim: bool) -> pa.Table:
     """Only the commonest chunks are kept, so memory is bounded however many texts there are."""
     counter = ChunkCounter(verbatim=verbatim)
 
-    def add_to(kept: pa.RecordBatch) -> pa.RecordBatch:
-        summed = sum_by("chunk", pa.Table.from_batches([kept, counter.drain()]))
-        return _ranked(summed)[:TOP_CHUNKS]
+    def add_to(kept: pa.Table) -> pa.Table:
+        summed = sum_by("chunk", pa.concat_tables([kept, pa.table(counter.drain())]))
+        return ranked(summed)[:TOP_CHUNKS]
 
-    chunks = counter.drain()
+    chunks = pa.table(counter.drain())
     for batch in batches:
         counter.add(batch)
         if counter.full:
@@ -126,11 +127,10 @@ def _count(batches: Iterable[Texts], verbatim: bool) -> pa.RecordBatch:
     return add_to(chunks)
 
 
-def _tables(chunks: pa.RecordBatch, index: Index | None) -> CountTables:
-    tables = {name: pa.table(_ranked(rows)) for name, rows in derive_tables(chunks, index)}
+def _tables(chunks: pa.Table, index: Index | None, vocabulary: VocabularyType) -> CountTables:
+    if not vocabulary.needs_pieces:
+        return CountTables(chunks[:0], chunks[:0], chunks)
+    batch = pa.record_batch({name: chunks[name].combine_chunks() for name in chunks.column_names})
+    tables = {name: ranked(rows) for name, rows in derive_tables(batch, index)}
     unknown_words = tables.get("unknown_words", tables["words"][:0])
-    return CountTables(tables["morphemes"], unknown_words, pa.table(chunks))
-
-
-def _ranked(rows: pa.RecordBatch) -> pa.RecordBatch:
-    return rows.sort_by([("count", "descending"), (rows.schema.names[0], "ascending")])
+    return CountTables(tables["morphemes"], unknown_words, chunks)

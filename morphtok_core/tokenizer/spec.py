@@ -51,6 +51,11 @@ class VocabularyType(StrEnum):
         """Whether it learns from chunks as they are written, not as they would stand mid-line."""
         return self.form == "portable"
 
+    @property
+    def needs_pieces(self) -> bool:
+        """Whether it learns from the tables of morphemes and unknown words, beside the chunks."""
+        return self.form != "portable"
+
 
 @dataclass(frozen=True)
 class VocabularySpec:

@@ -129,8 +129,9 @@ def _ties(nodes: Array, costs: Mapping[str, int], texts: Texts) -> Iterator[Tie]
         own = offsets[first : first + _BATCH + 1]
         mark_cuts(nodes, numbers, text, own, np.empty((np.diff(own).max() + 1, 2), np.int64), cuts)
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(mark, range(0, len(offsets) - 1, _BATCH)))
+    batches = range(0, len(offsets) - 1, _BATCH)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # It starts no thread unless it is used.
+        list((pool.map if len(batches) > 1 else map)(mark, batches))
     places = np.flatnonzero(cuts)
     shared = np.flatnonzero(cuts[places] == OURS | THEIRS)
     differing = np.flatnonzero(np.diff(shared) > 1)

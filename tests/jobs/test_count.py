@@ -77,7 +77,7 @@ def test_a_table_is_ranked_by_count_and_then_by_its_whole_text():
     words = {"".join(chance.choices("aaaé\0", k=chance.randrange(12))) for _ in range(500)}
     rows = [{"word": word, "count": chance.randrange(3)} for word in sorted(words)]
     chance.shuffle(rows)
-    ranked = tables.ranked(pa.Table.from_pylist(rows)[5:], "words").to_pylist()
+    ranked = tables.ranked(pa.Table.from_pylist(rows)[5:]).to_pylist()
     assert ranked == sorted(rows[5:], key=lambda row: (-row["count"], row["word"]))
 
 

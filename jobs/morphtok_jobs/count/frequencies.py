@@ -16,8 +16,9 @@ from pyspark import SparkContext
 from morphtok_core import storage
 from morphtok_core.morphology.index import Index
 from morphtok_core.tokenizer.counts import derive_tables
+from morphtok_core.tokenizer.ranking import ranked
 from morphtok_jobs.count.shuffling import ROW_BYTES, Parcel, gather, scatter
-from morphtok_jobs.count.tables import Tables, ranked, read_batches, slices, write_table
+from morphtok_jobs.count.tables import Tables, read_batches, slices, write_table
 from morphtok_jobs.spark.broadcast import new_list, share_index
 from morphtok_jobs.spark.progress import progress
 from morphtok_jobs.spark.shuffle import PARTITION_BYTES
@@ -50,7 +51,7 @@ def sum_tables(
 
     def write(partition: int, table: str, rows: pa.Table) -> None:
         path = f"{table}/part-{partition:05}.parquet"
-        write_table(storage.join(folder, path), ranked(rows, table))
+        write_table(storage.join(folder, path), ranked(rows))
         written.add([(path, len(rows))])
 
     def segment(partition: int, parcels: Iterable[tuple[int, Parcel]]) -> _Batches:

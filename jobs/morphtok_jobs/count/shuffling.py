@@ -1,15 +1,14 @@
 """The frequency tables' rows as parcels: scattered by a hash of their text, and summed again."""
 
 from collections.abc import Iterable, Iterator
-from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from xxhash import xxh32_intdigest
 
 from morphtok_core.tokenizer.strings import flatten
-from morphtok_jobs.count.tables import SCHEMAS, key_columns
+from morphtok_core.tokenizer.sums import hash_texts, sum_by
+from morphtok_jobs.count.tables import SCHEMAS
 from morphtok_jobs.spark.shuffle import address, worth_sending
 
 ROW_BYTES = 32  # what a row takes in memory beside its text, roughly
@@ -32,8 +31,7 @@ def scatter(
         rows["table"] = _TABLES.index(table)
         if "source" in SCHEMAS[table].names:
             rows["source"] = batch["source"]
-        hashes = map(xxh32_intdigest, column.cast(pa.binary()).to_pylist(), repeat(seed))
-        places += (np.fromiter(hashes, np.uint32, len(rows)) % partitions).tobytes()
+        places += (hash_texts(column, seed) % partitions).tobytes()
         numbers += rows.tobytes()
         texts += data[offsets[0] : offsets[-1]].data
         if len(texts) + ROW_BYTES * len(numbers) // _ROW.itemsize >= worth_sending(partitions):
@@ -51,13 +49,18 @@ def gather(parcels: Iterable[tuple[int, Parcel]]) -> Iterator[tuple[str, pa.Tabl
         texts += parcel[1]
     rows = np.frombuffer(numbers, _ROW)
     column = _strings(rows, texts)
-    for number in np.unique(rows["table"]).tolist():
+
+    def summed(wanted: NDArray[np.bool_], source: int, names: list[str]) -> pa.RecordBatch:
+        own = np.flatnonzero(wanted & (rows["source"] == source))
+        sums = sum_by(names[0], pa.table({names[0]: column.take(own), "count": rows["count"][own]}))
+        sources = np.full(len(sums), source, np.int32)
+        return sums.append_column("source", pa.array(sources)).select(names)
+
+    for number in np.flatnonzero(np.bincount(rows["table"])).tolist():
         table, wanted = _TABLES[number], rows["table"] == number
-        schema = SCHEMAS[table]
-        columns = [column.filter(wanted), *(rows[name][wanted] for name in schema.names[1:])]
-        groups = pa.table(columns, schema.names).group_by(key_columns(table), use_threads=False)
-        summed = groups.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
-        yield table, summed.select(schema.names).combine_chunks()
+        sources = np.flatnonzero(np.bincount(rows["source"][wanted])).tolist()
+        parts = [summed(wanted, source, SCHEMAS[table].names) for source in sources]
+        yield table, pa.Table.from_batches(parts).combine_chunks()
 
 
 def _parcels(

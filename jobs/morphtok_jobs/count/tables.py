@@ -4,6 +4,7 @@ Each partition of a table is a Parquet file with the commonest rows first, so th
 found without reading the rest.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -18,8 +19,8 @@ from pydantic import BaseModel
 
 from morphtok_core import storage
 from morphtok_core.errors import MorphtokError
+from morphtok_core.tokenizer.ranking import ranked
 from morphtok_core.tokenizer.spec import TOP_BYTES
-from morphtok_core.tokenizer.strings import flatten
 
 # All but `held_out` are training counts.
 SCHEMAS = {
@@ -49,44 +50,43 @@ class Tables(BaseModel):
 
     def top(self, folder: str, table: str, limit: int) -> pa.Table:
         """Return the commonest rows, equals in code point order, up to `limit` and `TOP_BYTES`."""
-        top, floor = SCHEMAS[table].empty_table(), (0, "")
-        for path in self.files(table) if limit else []:
-            head = _head(storage.join(folder, path), limit, floor)
-            top = pa.concat_tables([top, pa.Table.from_batches(head)])
-            if len(top) >= 2 * limit or text_bytes(top).sum() > 2 * TOP_BYTES:
-                # The first row that does not fit stays, or a shorter one could take its place.
-                top = _first(top, table, limit, spare=1)
-                floor = top["count"][-1].as_py(), top.column(0)[-1].as_py()
-        return _first(top, table, limit)
+        urls = [storage.join(folder, path) for path in self.files(table) if limit]
+        # A hash deals the rows evenly, so a little more than its share of each file should do.
+        share = limit // max(len(urls), 1)
+        top, stops = _merged(urls, table, limit, share + 6 * math.isqrt(share))
+        if np.any(pc.is_in(top.column(0), pa.array(stops, pa.string()))):
+            top, _ = _merged(urls, table, limit, limit)
+        return top
 
 
-def _head(url: str, limit: int, floor: tuple[int, str]) -> Iterator[pa.RecordBatch]:
-    """Read a file only as far as its rows could come before `floor`, a count and a text."""
-    rows = size = 0
-    for batch in read_batches(url):
-        counts, is_earlier = np.asarray(batch["count"]), pc.less_equal(batch.column(0), floor[1])
-        common = batch.filter(counts + np.asarray(is_earlier) > floor[0])
-        yield common
-        rows, size = rows + len(batch), size + text_bytes(batch).sum()
-        if rows >= limit or size > TOP_BYTES or len(common) < len(batch):
-            return
+def _merged(urls: list[str], table: str, limit: int, each: int) -> tuple[pa.Table, list[str]]:
+    """Return the top of about `each` rows a file, and the last text of each that had more.
 
-
-def _first(rows: pa.Table, table: str, limit: int, spare: int = 0) -> pa.Table:
-    rows = ranked(rows, table)[:limit]
-    return rows[: np.searchsorted(text_bytes(rows).cumsum(), TOP_BYTES, "right") + spare]
-
-
-def ranked(rows: pa.Table, table: str) -> pa.Table:
-    """Sort a table, the commonest rows first.
-
-    Arrow does that three times as fast once they are in the order of their first eight bytes.
+    A file is read only as far as its rows could come before the floor, a count and a text.
     """
-    data, offsets = flatten(rows.column(0))
-    eights = np.ndarray(len(data) + 1, ">u8", np.append(data, np.zeros(8, np.uint8)), strides=[1])
-    beyond = (8 * (8 - np.diff(offsets).clip(max=8))).astype(np.uint64)
-    rows = rows.combine_chunks().take(np.argsort(eights[offsets[:-1]] >> beyond << beyond))
-    return rows.sort_by([("count", "descending"), *((k, "ascending") for k in key_columns(table))])
+    top, floor, stops = SCHEMAS[table].empty_table(), (0, ""), []
+    for url in urls:
+        rows = size = 0
+        for batch in read_batches(url):
+            is_earlier = np.asarray(pc.less_equal(batch.column(0), floor[1]))
+            common = batch[: np.count_nonzero(np.asarray(batch["count"]) + is_earlier > floor[0])]
+            top = pa.concat_tables([top, pa.table(common)])
+            rows, size = rows + len(batch), size + text_bytes(batch).sum()
+            if size > TOP_BYTES or len(common) < len(batch):
+                break
+            if rows >= each and len(batch) == _ROWS_PER_GROUP:
+                stops.append(batch.column(0)[-1].as_py())
+                break
+        if len(top) >= 2 * limit or text_bytes(top).sum() > 2 * TOP_BYTES:
+            # The first row that does not fit stays, or a shorter one could take its place.
+            top = _first(top, limit, spare=1)
+            floor = top["count"][-1].as_py(), top.column(0)[-1].as_py()
+    return _first(top, limit), stops
+
+
+def _first(rows: pa.Table, limit: int, spare: int = 0) -> pa.Table:
+    rows = ranked(rows)[:limit]
+    return rows[: np.searchsorted(text_bytes(rows).cumsum(), TOP_BYTES, "right") + spare]
 
 
 def text_bytes(rows: pa.Table | pa.RecordBatch) -> NDArray[np.int64]:
@@ -158,7 +158,3 @@ def open_groups(url: str, schema: pa.Schema) -> Iterator[GroupWriter]:
 def write_table(url: str, table: pa.Table) -> None:
     with storage.open_writer(url) as file, parquet_writer(file, table.schema) as writer:
         writer.write_table(table, _ROWS_PER_GROUP)
-
-
-def key_columns(table: str) -> list[str]:
-    return [name for name in SCHEMAS[table].names if name != "count"]

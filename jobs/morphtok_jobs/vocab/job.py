@@ -87,7 +87,7 @@ def learn(
         assessment = assess_sample(tokenizer, names, held_out, sample.measured)
     else:
         is_portable = spec.type.form == "portable"
-        tables = _read_tables(counts, folder, only_chunks=is_portable and not target)
+        tables = _read_tables(counts, folder, only_chunks=not (spec.type.needs_pieces or target))
         job = CoverageJob(context, counts, folder, spec, tables, plan.index)
         if target:
             spec = dataclasses.replace(spec, size=job.find_size(target))

@@ -49,12 +49,12 @@ def learn_costs(
 
     They are the `letters`, the `seeds`, and the best of the texts that it `admits`.
     """
-    required, weights = [*letters, *seeds], _first_weights(rows, size, admits)
-    entries = _select(required, weights, len(required) + len(weights))
-    rows = rows._replace(false_cut=_DEAREST_CUT)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        required, weights = [*letters, *seeds], _first_weights(rows, size, admits, pool)
+        entries = _select(required, weights, len(required) + len(weights))
+        fitting, false_cut = Fitting(rows, pool), _DEAREST_CUT
         for keep, add in _ROUNDS:
-            fitting = _fit(rows, entries, weights, _RATES, pool)
+            fitting.fit(entries, weights, false_cut, _RATES)
             wanted = int(2 * add * size) + len(entries) // 4 if add else 0
             # Votes depend on their order, so one thread casts them while the others rank.
             proposing = pool.submit(fitting.proposed, wanted, admits)
@@ -63,26 +63,14 @@ def learn_costs(
             weights = proposed | fitted
             entries = _select(kept, proposed, len(kept) + int(add * size))
             price = _FALSE_CUTS_SHARE / max(fitting.false_cuts(), _FALSE_CUTS_SHARE / _DEAREST_CUT)
-            rows = rows._replace(false_cut=max(price, _CHEAPEST_CUT))
-        weights = _fit(rows, entries, weights, _LAST_RATES, pool).weights()
+            false_cut = max(price, _CHEAPEST_CUT)
+        fitting.fit(entries, weights, false_cut, _LAST_RATES)
+    weights = fitting.weights()
     costs = {entry: round(-math.log(weight) * _COST_OF_A_NAT) for entry, weight in weights.items()}
     costs |= {seed: _below_any_split(seed, costs) for seed in seeds}
     offsets = rows.starts[rows.offsets]
     texts = pa.StringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, rows.text)))
     return untie(costs, texts, set(seeds), _COST_OF_A_NAT)
-
-
-def _fit(
-    rows: Examples,
-    entries: list[str],
-    weights: dict[str, float],
-    rates: list[float],
-    pool: Executor,
-) -> Fitting:
-    fitting = Fitting(rows, entries, weights, pool)
-    for rate in rates:
-        fitting.step(rate)
-    return fitting
 
 
 def _select(required: list[str], ranked: Iterable[str], size: int) -> list[str]:
@@ -111,30 +99,36 @@ def _below_any_split(entry: str, costs: dict[str, int]) -> int:
     return cheapest[-1] - 1
 
 
-def _first_weights(rows: Examples, size: int, admits: Callable[[str], bool]) -> dict[str, float]:
+def _first_weights(
+    rows: Examples, size: int, admits: Callable[[str], bool], pool: Executor
+) -> dict[str, float]:
     """Start from the commonest characters, morphemes and rows, the longer ones favoured."""
     begins_row = np.zeros(len(rows.inside), np.bool_)
     begins_row[rows.offsets[:-1]] = True
     begins_morpheme = begins_row | (rows.inside < np.roll(rows.inside, 1))
+    found = [
+        (pool.submit(_commonest, rows, begins, int(share * size)), favour)
+        for begins, share, favour in (
+            (np.ones_like(begins_row), 0.2, 0.001),
+            (begins_morpheme, 0.4, 0.03),
+            (begins_row, 0.8, 0.1),
+        )
+    ]
     weights: dict[str, float] = {}
     total = math.fsum(rows.prices)
-    for begins, share, favour in (
-        (np.ones_like(begins_row), 0.2, 0.001),
-        (begins_morpheme, 0.4, 0.03),
-        (begins_row, 0.8, 0.1),
-    ):
-        for part, price in _commonest(rows, np.flatnonzero(begins), int(share * size)):
+    for commonest, favour in found:
+        for part, price in commonest.result():
             if admits(part):
                 weights[part] = max(weights.get(part, 0), favour * math.sqrt(price / total))
     return weights
 
 
 def _commonest(rows: Examples, begins: Array, limit: int) -> Iterable[tuple[str, float]]:
-    """Cut the rows at `begins`, and return the parts of the highest total price."""
-    offsets = np.append(rows.starts[begins], len(rows.text)).astype(np.int32)
-    parts = pa.StringArray.from_buffers(len(begins), *map(pa.py_buffer, (offsets, rows.text)))
+    """Cut the rows before each character that `begins` a part. Return the dearest parts in all."""
+    offsets = rows.starts[np.append(begins, True)]
+    parts = pa.StringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, rows.text)))
     distinct = parts.dictionary_encode()
-    prices = rows.prices[np.searchsorted(rows.offsets, begins, "right") - 1]
+    prices = rows.prices.repeat(np.add.reduceat(begins, rows.offsets[:-1], dtype=np.int32))
     sums = np.bincount(distinct.indices.to_numpy(), prices)
     top = np.argsort(-sums, kind="stable")[:limit]
     return zip(distinct.dictionary.take(top).to_pylist(), sums[top].tolist(), strict=True)

@@ -1,8 +1,9 @@
 """What the portable learner trains on: counted chunks and likely new words, each with a price."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -35,18 +36,23 @@ def choose_rows(chunks: pa.Table, seeds: list[str], index: Index | None, size: i
     texts = pa.concat_arrays([texts, pa.array(more, texts.type)])
     counts = np.append(counts, list(more.values()))
     prices = counts * (_MARGINAL_PRICE / marginal)
-    # Beside a tagger or members, a few entries are a user's examples, and stand for no others.
-    if index is not None and (len(index) > size or not (index.tagger or index.members)):
-        forms, shares = _likely_forms(index, texts, min(_FORMS_PER_ENTRY * size, len(texts)))
-        texts = pa.concat_arrays([texts, forms.cast(texts.type)])
-        counts = np.append(counts, np.ones(len(forms)))
-        prices = np.append(prices, shares * _FORMS_SHARE * math.fsum(np.minimum(prices, 1)))
-    elif index is not None:
-        prices = _favouring_the_rare(prices)
+    compile_lexicon(index)  # Or each thread would.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        insides = [pool.map(partial(_inside_morphemes, index), _batches(texts))]
+        # Beside a tagger or members, a few entries are a user's examples, and stand for no others.
+        if index is not None and (len(index) > size or not (index.tagger or index.members)):
+            draws = min(_FORMS_PER_ENTRY * size, len(texts))
+            forms, shares = _likely_forms(index, texts, draws, pool)
+            insides.append(pool.map(partial(_inside_morphemes, index), _batches(forms)))
+            texts = pa.concat_arrays([texts, forms.cast(texts.type)])
+            counts = np.append(counts, np.ones(len(forms)))
+            prices = np.append(prices, shares * _FORMS_SHARE * math.fsum(np.minimum(prices, 1)))
+        elif index is not None:
+            prices = _favouring_the_rare(prices)
+        inside = np.concatenate([*chain(*insides)])
     text, ends = flatten(texts)
     text = text[: ends[-1]]
     starts = np.append(np.flatnonzero(text & 0xC0 != 0x80), len(text)).astype(np.int32)
-    inside = inside_morphemes(index, texts, text[starts[:-1]])
     return Examples(text, starts, inside, np.searchsorted(starts, ends), counts, prices)
 
 
@@ -56,8 +62,15 @@ def without_numbers(chunks: pa.Table) -> pa.Table:
     return rest if len(rest) else chunks[:1]
 
 
-def inside_morphemes(index: Index | None, texts: pa.Array, lead_bytes: Array) -> Array:
+def _batches(texts: pa.Array) -> list[pa.Array]:
+    return [texts[first : first + _BATCH] for first in range(0, len(texts), _BATCH)]
+
+
+def _inside_morphemes(index: Index | None, texts: pa.Array) -> Array:
     """For each character, whether the gap before it lies inside a morpheme."""
+    text, ends = flatten(texts)
+    text = text[ends[0] : ends[-1]]
+    lead_bytes = text[text & 0xC0 != 0x80]
     inside = np.zeros(len(lead_bytes), np.uint8)
     if index is not None:
         # The marked spelling has the same characters, but for spaces and its control bytes.
@@ -107,19 +120,19 @@ def _favouring_the_rare(prices: Array) -> Array:
     return np.where(raised > prices, raised, prices)
 
 
-def _likely_forms(index: Index, texts: pa.Array, draws: int) -> tuple[pa.Array, Array]:
+def _likely_forms(
+    index: Index, texts: pa.Array, draws: int, pool: Executor
+) -> tuple[pa.Array, Array]:
     """Sample the index's words that the corpus lacks, and return them with their shares.
 
     A word is the likelier the more of the other words with its morphemes the corpus has.
     """
     words = pa.array(index.words(), pa.string())
+    segmented = pool.map(partial(word_pieces, index), _batches(words))
     is_seen = np.asarray(pc.is_in(words, pc.utf8_lower(pc.utf8_ltrim(texts, " "))))
     if is_seen.all() or not is_seen.any():
         return words[:0], np.empty(0)
-    batches = [words[first : first + _BATCH] for first in range(0, len(words), _BATCH)]
-    compile_lexicon(index)  # Or each thread would.
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        pieces = pa.concat_arrays(pool.map(partial(word_pieces, index), batches))
+    pieces = pa.concat_arrays(segmented)
     morphemes = pieces.flatten().dictionary_encode().indices.to_numpy()
     holders = pc.list_parent_indices(pieces).to_numpy()
     seen = np.bincount(morphemes, is_seen[holders]) + _UNSEEN_MORPHEME

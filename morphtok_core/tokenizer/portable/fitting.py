@@ -1,4 +1,4 @@
-"""One set of entries over the training rows: fit their weights, rank them, propose more.
+"""A round over the training rows: fit the entries' weights, rank them, propose more.
 
 Threads share the rows in blocks. The blocks depend on the rows alone and are added up in order, so
 any number of cores gives the same vocabulary.
@@ -32,23 +32,36 @@ _BLOCK = 1 << 18  # Characters. Each block costs a table of totals.
 
 
 class Fitting:
-    """Number 0 of each array is the lattice's NO_TOKEN, and the entries follow."""
+    """Number 0 of each array is the lattice's NO_TOKEN, and the entries follow.
 
-    def __init__(
-        self, rows: Examples, entries: list[str], weights: Mapping[str, float], pool: Executor
+    Its largest arrays serve every round, since fresh memory is slow.
+    """
+
+    def __init__(self, rows: Examples, pool: Executor) -> None:
+        self._text, self._pool, self._blocks = rows.text.tobytes(), pool, _blocks(rows)
+        # Enough for words. Runs of one character have more arcs.
+        self._lattices = [_new_lattice(block, 5 * len(block.inside)) for block in self._blocks]
+        self._votes = np.zeros(_VOTES, passes.VOTE)
+
+    def fit(
+        self, entries: list[str], weights: Mapping[str, float], false_cut: float, rates: list[float]
     ) -> None:
-        self._rows, self._entries, self._pool = rows, entries, pool
+        """Take a step at each rate. A cut inside a morpheme costs as much as `false_cut` tokens."""
+        self._entries, self._false_cut = entries, false_cut
+        self._blocks = [block._replace(false_cut=false_cut) for block in self._blocks]
         spellings = [b"", *map(str.encode, entries)]
-        nodes, self._blocks = compile_nodes(spellings, range(1, len(spellings))), _blocks(rows)
-        lattices = pool.map(partial(_lattice, nodes=nodes), self._blocks)
+        nodes = compile_nodes(spellings, range(1, len(spellings)))
+        lattices = self._pool.map(partial(_filled, nodes=nodes), self._blocks, self._lattices)
         self._bytes = np.array(list(map(len, spellings)))
         self._scales = np.ldexp(1.0, _PER_CHARACTER_BITS * np.array([0, *map(len, entries)]))
         self._is_character = self._scales == _PER_CHARACTER
         self._weights = np.array([1.0, *map(weights.get, entries, repeat(_NEW_CHARACTER))])
         self._use, self._loss = np.zeros(len(spellings)), 0.0
         self._lattices = list(lattices)
+        for rate in rates:
+            self._step(rate)
 
-    def step(self, rate: float) -> None:
+    def _step(self, rate: float) -> None:
         """Move each weight by a factor of up to 1 + `rate`, however common its entry is."""
         totals, self._loss = np.zeros((len(self._weights), 3)), 0.0
         for own, loss in self._by_block(passes.pull, 3):
@@ -62,7 +75,7 @@ class Fitting:
 
     def false_cuts(self) -> float:
         """The cuts inside morphemes for each token, at the last step."""
-        return (self._loss / math.fsum(self._use) - 1) / self._rows.false_cut
+        return (self._loss / math.fsum(self._use) - 1) / self._false_cut
 
     def weights(self) -> dict[str, float]:
         """By entry, the most used first."""
@@ -83,12 +96,12 @@ class Fitting:
         """Up to `limit` stretches that would save most as entries, with weights to start from."""
         if not limit:
             return {}
-        votes, weights = np.zeros(_VOTES, passes.VOTE), self._weights * self._scales
+        votes, weights = self._votes, self._weights * self._scales
         for block, lattice in zip(self._blocks, self._lattices, strict=True):
             passes.propose(block, lattice, weights, passes.new_sums(), passes.new_ballots(), votes)
         passes.tally(votes, worth := np.empty(_VOTES))
         best = votes[_highest(worth, limit)]
-        text, places = self._rows.text.tobytes(), best["place"].T.tolist()
+        text, places = self._text, best["place"].T.tolist()
         entries = [text[start:end].decode() for start, end in zip(*places, strict=True)]
         lengths = np.fromiter(map(len, entries), np.int64)
         unscaled = np.ldexp(_HEAD_START * best["weight"], -_PER_CHARACTER_BITS * lengths)
@@ -129,11 +142,12 @@ def _highest(values: Array, limit: int) -> Array:
     return places[np.argsort(-values[places], kind="stable")[:limit]]
 
 
-def _lattice(rows: Examples, nodes: Array) -> Lattice:
-    room = 5 * len(rows.inside)  # Enough for words. Runs of one character have more arcs.
-    while True:
-        firsts = np.empty(len(rows.starts), np.int32)
-        lattice = Lattice(firsts, np.empty(room, np.uint32), np.empty(room, np.uint8))
-        if (arcs := passes.fill_lattice(rows, nodes, lattice)) <= room:
-            return lattice
-        room = arcs
+def _new_lattice(rows: Examples, room: int) -> Lattice:
+    firsts = np.empty(len(rows.starts), np.int32)
+    return Lattice(firsts, np.empty(room, np.uint32), np.empty(room, np.uint8))
+
+
+def _filled(rows: Examples, lattice: Lattice, nodes: Array) -> Lattice:
+    while (arcs := passes.fill_lattice(rows, nodes, lattice)) > len(lattice.tokens):
+        lattice = _new_lattice(rows, arcs)
+    return lattice

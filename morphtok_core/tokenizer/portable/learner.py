@@ -6,6 +6,7 @@ from functools import cache
 
 from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology.index import Index
+from morphtok_core.native.garbage import uncollected
 from morphtok_core.tokenizer.portable.encoding import PortableEncoding
 from morphtok_core.tokenizer.portable.vocabulary import (
     ASCII,
@@ -24,6 +25,7 @@ _FIXED = FIRST_ENTRY_ID + len(TAGS)
 _DIGIT = re.compile(r"\d")
 
 
+@uncollected()
 def learn_portable(
     spec: VocabularySpec,
     tables: CountTables,

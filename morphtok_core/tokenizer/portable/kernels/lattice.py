@@ -182,6 +182,8 @@ def _nominate(rows: Examples, row: int, expected: float, sums: Array, ballots: A
         sums[j, _REST] = sums[j, _LOSS_AFTER] / sums[j, _AFTER]
     for i in range(length):
         value, spare = np.uint64(0), expected - sums[i, _LOSS_BEFORE] / sums[i, _BEFORE]
+        if spare < least:  # No loss is negative, so nothing that starts here saves enough.
+            continue
         for j in range(i + one, length + one):
             if starts[j] - starts[i] > LONGEST_TOKEN:
                 break
@@ -231,7 +233,8 @@ def propose(
 
 @kernel
 def tally(votes: Array, worth: Array) -> None:
-    """Set each slot's gain without one occurrence, or minus infinity if the slot is empty."""
+    """Set each slot's gain without one occurrence, or minus infinity if it has none. Empty it."""
     for slot in range(len(votes)):
         vote = votes[slot]
         worth[slot] = vote["gain"] - vote["once"] if vote["gain"] > 0 else -np.inf
+        vote["hash"], vote["gain"] = 0, 0.0
