@@ -206,7 +206,11 @@ class Index:
         return Entry(word, int(self.cuts[row]), int(self.classes[row]))
 
     def words(self) -> list[str]:
-        return self.table.decode(_separated(self.letters, self.offsets[1:])).split("\0")[:-1]
+        return self.joined_words().split("\0")[:-1]
+
+    def joined_words(self) -> str:
+        """All the words, each with a NUL after it."""
+        return self.table.decode(_separated(self.letters, self.offsets[1:]))
 
     @cached_property
     def first_states(self) -> list[int]:

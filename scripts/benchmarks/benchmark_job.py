@@ -22,6 +22,7 @@ from bench import MORPHTOK, Bench
 from large_corpus import read_texts, write_crawl, write_oscar, write_parquet
 
 from morphtok_core.sample import write_sample
+from morphtok_core.shards.checksums import checksum_file
 from morphtok_core.textio.layout import format_table
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +38,11 @@ class Job:
     def __init__(self, corpus: str, work: Path, rounds: int, gigabytes: float) -> None:
         self.bench, self.source, self.rounds = Bench(work), corpus, rounds
         self.texts, self.gigabytes, self.out = read_texts(corpus), gigabytes, work / "out"
+        self._in_use = set[Path]()
+
+    def measure(self, part: "Callable[[Job], Iterator[Row]]") -> Iterator[Row]:
+        self._in_use.clear()
+        return part(self)
 
     def prefix(self, side: str) -> list[str]:
         """What to put before a command, for `now` or a release."""
@@ -52,6 +58,7 @@ class Job:
         if not (size := folder.with_name(f"{folder.name}.size")).exists():
             write = {"oscar": write_oscar, "crawl": write_crawl, "parquet": write_parquet}[layout]
             size.write_text(str(write(self.texts, folder, int(gigabytes * 1e9))))
+        self._in_use.add(folder)
         click.echo(f"{folder.name}: {int(size.read_text()):,} bytes of text", err=True)
         return folder
 
@@ -63,8 +70,11 @@ class Job:
         return folder
 
     def clear(self) -> None:
+        """No run should wait for the disk, to catch up with the one before or to be read."""
         shutil.rmtree(self.out, ignore_errors=True)
-        os.sync()  # No run should wait for the disk to catch up with the one before.
+        os.sync()
+        for file in (file for folder in self._in_use for file in folder.iterdir()):
+            checksum_file(file)
 
     def time(self, name: str, side: str, *arguments: object, variables: str = "") -> float:
         self.clear()
@@ -261,7 +271,7 @@ def main(corpus: str, work: Path, parts: list[str], rounds: int, gigabytes: floa
         {"Measure": label, "Seconds": f"{ours:.2f}", "The other": f"{theirs:.2f}"}
         | {"Times as fast": f"{theirs / ours:.2f}"}
         for part in parts or PARTS
-        for label, ours, theirs in PARTS[part](job)
+        for label, ours, theirs in job.measure(PARTS[part])
     ]
     print(format_table(rows, markdown=True))
 

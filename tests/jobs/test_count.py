@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from morphtok_core.shards.sampling import is_validation
+from morphtok_core.tokenizer import ranking
 from morphtok_jobs.count import frequencies, shuffling, tables
 from morphtok_jobs.count.counts import Counts
 from morphtok_jobs.tasks import task
@@ -77,8 +78,19 @@ def test_a_table_is_ranked_by_count_and_then_by_its_whole_text():
     words = {"".join(chance.choices("aaaé\0", k=chance.randrange(12))) for _ in range(500)}
     rows = [{"word": word, "count": chance.randrange(3)} for word in sorted(words)]
     chance.shuffle(rows)
-    ranked = tables.ranked(pa.Table.from_pylist(rows)[5:]).to_pylist()
-    assert ranked == sorted(rows[5:], key=lambda row: (-row["count"], row["word"]))
+    found = ranking.ranked(pa.Table.from_pylist(rows)[5:]).to_pylist()
+    assert found == sorted(rows[5:], key=lambda row: (-row["count"], row["word"]))
+
+
+@pytest.mark.parametrize("crowded", [0, 7])
+def test_the_top_of_a_table_is_found_even_if_one_file_has_all_of_it(tmp_path, monkeypatch, crowded):
+    monkeypatch.setattr(tables, "_ROWS_PER_GROUP", 4)
+    words, rows = [f"{n:03}" for n in range(800)], {f"words/{n}": 100 for n in range(8)}
+    for number, path in enumerate(rows):
+        own = words[(number - crowded) % 8 * 100 :][:100]
+        tables.write_table(str(tmp_path / path), pa.table({"word": own, "count": [1] * 100}))
+    top = tables.Tables(rows=rows).top(str(tmp_path), "words", 90)
+    assert top["word"].to_pylist() == words[:90]
 
 
 @pytest.mark.parametrize("seed", range(5))

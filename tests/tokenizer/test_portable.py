@@ -337,5 +337,7 @@ def test_any_number_of_threads_learns_the_same_and_blocks_change_little(build, m
     monkeypatch.setattr(fitting, "_BLOCK", 1000)
     alone = learn(1)
     assert learn(5).hash == alone.hash
+    monkeypatch.setattr(fitting, "_BALLOTS", fitting.passes.MOST_BALLOTS + 10)
+    assert learn(2).hash == alone.hash
     text = "\n".join(sample.documents("en"))
     assert len(alone.encode(text)) == pytest.approx(len(whole.encode(text)), rel=0.01)

@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 
 from morphtok_core import Tokenizer
 from morphtok_core.morphology.segmenter import segment
+from morphtok_core.tokenizer import sums
 from morphtok_core.tokenizer.chunks import Kind, chunks
 from morphtok_core.tokenizer.counts import ChunkCounter, derive_tables, word_pieces
 from morphtok_core.tokenizer.marked.compiled import CompiledCodec
 from morphtok_core.tokenizer.marked.readable import ReadableEncoder
 from morphtok_core.tokenizer.standalone import StandaloneTokenizer
+from morphtok_core.tokenizer.sums import sum_by
 
 pytestmark = pytest.mark.slow
 OURS = ["morph", "word", "mixed", "morph-compact", "word-compact", "morph-65537", "word-65537"]
@@ -131,6 +133,34 @@ def test_threads_can_share_a_tokenizer(build):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(shared.encode_batch, batches))
     assert [rows(*result) for result in results] == [rows(*alone.encode_batch(b)) for b in batches]
+
+
+keys = st.lists(st.sampled_from([b"a", b"\0", b"\xfc", b"12345678"]), max_size=5).map(b"".join)
+
+
+@given(rows=st.lists(st.tuples(keys, st.integers(0, 2**40)), max_size=60), skip=st.integers(0, 3))
+def test_sums_equal_a_counters(rows, skip):
+    expected = Counter()
+    for key, count in rows[skip:]:
+        expected[key] += count
+    schema = pa.schema({"piece": pa.binary(), "count": pa.int64()})
+    table = pa.Table.from_pylist([{"piece": key, "count": n} for key, n in rows], schema)[skip:]
+    summed = sum_by("piece", table)
+    assert summed.schema == schema
+    assert list(zip(*summed.to_pydict().values(), strict=True)) == list(expected.items())
+
+
+def test_texts_with_the_same_hash_are_summed_apart(monkeypatch):
+    monkeypatch.setattr(sums, "hash_rows", lambda *arguments: arguments[-1].fill(2**64 - 1))
+    words = ["", "a", "a\0", "desafortunado", "desafortunada"]
+    summed = sum_by("word", pa.table({"word": words * 2, "count": range(10)}))
+    assert summed.to_pydict() == {"word": words, "count": [5, 7, 9, 11, 13]}
+
+
+def test_each_seed_deals_texts_evenly_and_unlike_another():
+    texts = pa.array([f" palabra{n}" for n in range(64_000)])
+    first, second = (sums.hash_texts(texts, seed) % 8 for seed in (0, 1))
+    assert np.bincount(8 * first + second) == pytest.approx([1000] * 64, rel=0.15)
 
 
 def counted(documents, **settings):

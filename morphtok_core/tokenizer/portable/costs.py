@@ -56,9 +56,9 @@ def learn_costs(
         for keep, add in _ROUNDS:
             fitting.fit(entries, weights, false_cut, _RATES)
             wanted = int(2 * add * size) + len(entries) // 4 if add else 0
-            # Votes depend on their order, so one thread casts them while the others rank.
+            ranked = fitting.ranked()
             proposing = pool.submit(fitting.proposed, wanted, admits)
-            kept = _select(required, fitting.ranked(), int(keep * size))
+            kept = _select(required, ranked, int(keep * size))
             fitted, proposed = fitting.weights(), proposing.result()
             weights = proposed | fitted
             entries = _select(kept, proposed, len(kept) + int(add * size))

@@ -127,7 +127,7 @@ def _likely_forms(
 
     A word is the likelier the more of the other words with its morphemes the corpus has.
     """
-    words = pa.array(index.words(), pa.string())
+    words = pc.split_pattern(pa.array([index.joined_words()]), "\0").flatten()[:-1]
     segmented = pool.map(partial(word_pieces, index), _batches(words))
     is_seen = np.asarray(pc.is_in(words, pc.utf8_lower(pc.utf8_ltrim(texts, " "))))
     if is_seen.all() or not is_seen.any():

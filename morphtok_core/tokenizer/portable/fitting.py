@@ -5,11 +5,10 @@ any number of cores gives the same vocabulary.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from itertools import compress, pairwise, repeat
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from morphtok_core.native.jit import Array
 from morphtok_core.native.trie import compile_nodes
 from morphtok_core.tokenizer.portable.kernels import lattice as passes
 from morphtok_core.tokenizer.portable.kernels.lattice import Examples, Lattice
+from morphtok_core.tokenizer.portable.kernels.votes import VOTE, cast, tally
 
 # All paths have the same characters, so a factor for each cancels. With it and these limits, the
 # weight of a row's paths stays within the range of a float.
@@ -27,7 +27,7 @@ _NEW_CHARACTER = 1e-6
 _INERTIA = 0.3  # Evidence worth less than this price hardly moves a weight.
 _HEAD_START = 100.0  # A proposed entry starts this much likelier than what it would replace.
 _USE_WORTH = 0.05  # Of two entries that stand in for each other, the one in use stays.
-_VOTES = 1 << 21
+_VOTES, _BALLOTS = 1 << 21, 1 << 18
 _BLOCK = 1 << 18  # Characters. Each block costs a table of totals.
 
 
@@ -41,7 +41,7 @@ class Fitting:
         self._text, self._pool, self._blocks = rows.text.tobytes(), pool, _blocks(rows)
         # Enough for words. Runs of one character have more arcs.
         self._lattices = [_new_lattice(block, 5 * len(block.inside)) for block in self._blocks]
-        self._votes = np.zeros(_VOTES, passes.VOTE)
+        self._votes = np.zeros(_VOTES, VOTE)
 
     def fit(
         self, entries: list[str], weights: Mapping[str, float], false_cut: float, rates: list[float]
@@ -63,8 +63,14 @@ class Fitting:
 
     def _step(self, rate: float) -> None:
         """Move each weight by a factor of up to 1 + `rate`, however common its entry is."""
-        totals, self._loss = np.zeros((len(self._weights), 3)), 0.0
-        for own, loss in self._by_block(passes.pull, 3):
+        weights = self._weights * self._scales
+
+        def add_up(block: Examples, lattice: Lattice) -> tuple[Array, float]:
+            own = np.zeros((len(weights), 3))
+            return own, passes.pull(block, lattice, weights, passes.new_sums(), own)
+
+        totals, self._loss = np.zeros((len(weights), 3)), 0.0
+        for own, loss in self._pool.map(add_up, self._blocks, self._lattices):
             totals += own
             self._loss += loss
         helps, harms, self._use = totals.T
@@ -85,38 +91,43 @@ class Fitting:
 
     def ranked(self) -> list[str]:
         """The entries by the loss that they save. One occurrence of each is left out of that,
-        since an entry that suits a single word of the corpus is of no use on new text."""
-        saved, once = np.zeros((2, len(self._weights)))
-        for own, _ in self._by_block(passes.appraise, 2):
+        since an entry that suits a single word of the corpus is of no use on new text.
+
+        The same pass casts the votes for `proposed`.
+        """
+        weights = self._weights * self._scales
+
+        def appraise(number: int, row: int, totals: Array) -> tuple[int, Array, Array]:
+            block, lattice = self._blocks[number], self._lattices[number]
+            sums, ballots = passes.new_sums(), np.empty(_BALLOTS, VOTE)
+            row, count = passes.appraise(block, row, lattice, weights, sums, totals, ballots)
+            return row, totals, ballots[:count]
+
+        def begin(number: int) -> tuple[int, Array, Array]:
+            return appraise(number, 0, np.zeros((len(weights), 2)))
+
+        saved, once = np.zeros((2, len(weights)))
+        begun = self._pool.map(begin, range(len(self._blocks)))
+        for number, (row, own, ballots) in enumerate(begun):
+            cast(ballots, self._votes)
+            while row < len(self._blocks[number].counts):  # Long rows have many more ballots.
+                row, own, ballots = appraise(number, row, own)
+                cast(ballots, self._votes)
             saved, once = saved + own[:, passes.SAVED], np.maximum(once, own[:, passes.LARGEST])
         worth = saved - once + self._use * (_USE_WORTH + self._is_character * (self._bytes - 1))
         return [self._entries[n] for n in np.argsort(-worth[1:], kind="stable").tolist()]
 
     def proposed(self, limit: int, admits: Callable[[str], bool]) -> dict[str, float]:
         """Up to `limit` stretches that would save most as entries, with weights to start from."""
-        if not limit:
-            return {}
-        votes, weights = self._votes, self._weights * self._scales
-        for block, lattice in zip(self._blocks, self._lattices, strict=True):
-            passes.propose(block, lattice, weights, passes.new_sums(), passes.new_ballots(), votes)
-        passes.tally(votes, worth := np.empty(_VOTES))
-        best = votes[_highest(worth, limit)]
-        text, places = self._text, best["place"].T.tolist()
-        entries = [text[start:end].decode() for start, end in zip(*places, strict=True)]
+        slots, worth = np.empty(_VOTES, np.int32), np.empty(_VOTES)
+        used = tally(self._votes, slots, worth)
+        best, text = self._votes[slots[_highest(worth[:used], limit)]], self._text
+        places = zip(best["start"].tolist(), best["end"].tolist(), strict=True)
+        entries = [text[start:end].decode() for start, end in places]
         lengths = np.fromiter(map(len, entries), np.int64)
         unscaled = np.ldexp(_HEAD_START * best["weight"], -_PER_CHARACTER_BITS * lengths)
         starts = unscaled.clip(np.where(lengths > 1, _LIGHTEST, _LIGHTEST_CHARACTER), _HEAVIEST)
         return dict(compress(zip(entries, starts.tolist(), strict=True), map(admits, entries)))
-
-    def _by_block(self, kernel: Callable[..., Any], columns: int) -> Iterator[tuple[Array, Any]]:
-        """Yield each block's totals, and what the kernel returned."""
-        weights = self._weights * self._scales
-
-        def run(block: Examples, lattice: Lattice) -> tuple[Array, Any]:
-            totals = np.zeros((len(weights), columns))
-            return totals, kernel(block, lattice, weights, passes.new_sums(), totals)
-
-        return self._pool.map(run, self._blocks, self._lattices)
 
 
 def _blocks(rows: Examples) -> list[Examples]:
@@ -135,9 +146,8 @@ def _blocks(rows: Examples) -> list[Examples]:
 
 
 def _highest(values: Array, limit: int) -> Array:
-    """The places of up to `limit` finite values, the highest first and equals in their order."""
-    finite = values[values > -np.inf]
-    least = np.partition(finite, -limit)[-limit] if limit < len(finite) else finite.min(initial=0)
+    """The places of up to `limit` values, the highest first and equals in their order."""
+    least = np.partition(values, -limit - 1)[-limit - 1] if limit < len(values) else -np.inf
     places = np.flatnonzero(values >= least)
     return places[np.argsort(-values[places], kind="stable")[:limit]]
 

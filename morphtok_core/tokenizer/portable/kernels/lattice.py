@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morphtok_core.native.jit import Array, Word, inline, kernel
-from morphtok_core.native.memory import prefetch
+from morphtok_core.native.jit import Array, inline, kernel
 from morphtok_core.native.trie import ROOT, child, token_at
 from morphtok_core.tokenizer.portable.vocabulary import LONGEST_TOKEN
 
@@ -19,10 +18,7 @@ LONGEST_ROW = 49  # Characters: a chunk and its space.
 NO_TOKEN = 0  # Stands for the bytes of a character that has none.
 HELP, HARM, USE = range(3)  # The columns that `pull` adds to.
 SAVED, LARGEST = range(2)  # And `appraise`.
-VOTE = np.dtype(
-    [("hash", "u8"), ("gain", "f8"), ("once", "f8"), ("weight", "f8"), ("place", "i4", 2)]
-)
-_BALLOT = np.dtype([("hash", "u8"), ("gain", "f8"), ("from", "u4"), ("to", "u4")])
+MOST_BALLOTS = LONGEST_ROW * (LONGEST_ROW + 1) // 2  # Of one row.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _BEFORE, _LOSS_BEFORE, _AFTER, _LOSS_AFTER, _OTHERS, _LOSS_OTHERS, _REST = range(7)
 
@@ -48,11 +44,6 @@ class Lattice(NamedTuple):
 def new_sums() -> Array:
     """By position, the weight of the paths before and after it, and each times their mean loss."""
     return np.zeros((LONGEST_ROW + 1, 7))
-
-
-def new_ballots() -> Array:
-    """Room for every stretch of a row."""
-    return np.zeros(LONGEST_ROW * (LONGEST_ROW + 1) // 2, _BALLOT)
 
 
 @kernel
@@ -143,33 +134,33 @@ def pull(rows: Examples, lattice: Lattice, weights: Array, sums: Array, totals: 
     return total
 
 
-@kernel
-def appraise(rows: Examples, lattice: Lattice, weights: Array, sums: Array, totals: Array) -> None:
-    """Add up the loss that each token saves, and keep the most that one occurrence does."""
-    for row in range(len(rows.offsets) - 1):
-        expected = _sweep(rows, row, lattice, weights, sums)
-        begin, scale = rows.offsets[row], 1 / sums[0, _AFTER]
-        length = np.uint64(rows.offsets[row + 1] - begin)
-        for i in range(length):
-            sums[i, _OTHERS] = sums[i, _LOSS_OTHERS] = 0.0
-        for i in range(length):
-            likeliest = NO_TOKEN
-            for arc in _arcs(lattice, begin + np.int64(i)):
-                token, j = lattice.tokens[arc], i + lattice.lengths[arc]
-                chance, loss = _through(sums, i, j, weights[token] * scale)
-                if chance > 0.6:
-                    likeliest = token
-                    continue
-                totals[token, SAVED] += (chance * expected - loss) / (1 - chance)
-                for covered in range(i, j):
-                    sums[covered, _OTHERS] += chance
-                    sums[covered, _LOSS_OTHERS] += loss
-            # One minus a near certainty is all rounding, so the other arcs here are summed instead.
-            if likeliest != NO_TOKEN and sums[i, _OTHERS] > 0:
-                saved = sums[i, _LOSS_OTHERS] / sums[i, _OTHERS] - expected
-                totals[likeliest, SAVED] += saved
-                if saved > totals[likeliest, LARGEST] * rows.counts[row]:
-                    totals[likeliest, LARGEST] = saved / rows.counts[row]
+@inline
+def _appraise(
+    rows: Examples, row: int, lattice: Lattice, weights: Array, sums: Array, totals: Array
+) -> None:
+    begin, scale = rows.offsets[row], 1 / sums[0, _AFTER]
+    expected = sums[0, _LOSS_AFTER] / sums[0, _AFTER]
+    length = np.uint64(rows.offsets[row + 1] - begin)
+    for i in range(length):
+        sums[i, _OTHERS] = sums[i, _LOSS_OTHERS] = 0.0
+    for i in range(length):
+        likeliest = NO_TOKEN
+        for arc in _arcs(lattice, begin + np.int64(i)):
+            token, j = lattice.tokens[arc], i + lattice.lengths[arc]
+            chance, loss = _through(sums, i, j, weights[token] * scale)
+            if chance > 0.6:
+                likeliest = token
+                continue
+            totals[token, SAVED] += (chance * expected - loss) / (1 - chance)
+            for covered in range(i, j):
+                sums[covered, _OTHERS] += chance
+                sums[covered, _LOSS_OTHERS] += loss
+        # One minus a near certainty is all rounding, so the other arcs here are summed instead.
+        if likeliest != NO_TOKEN and sums[i, _OTHERS] > 0:
+            saved = sums[i, _LOSS_OTHERS] / sums[i, _OTHERS] - expected
+            totals[likeliest, SAVED] += saved
+            if saved > totals[likeliest, LARGEST] * rows.counts[row]:
+                totals[likeliest, LARGEST] = saved / rows.counts[row]
 
 
 @inline
@@ -193,48 +184,38 @@ def _nominate(rows: Examples, row: int, expected: float, sums: Array, ballots: A
                 byte += one
                 value = (value + rows.text[byte] + one) * _MIXER
             ballot, gain = ballots[count], spare - sums[j, _REST]
-            ballot["hash"], ballot["gain"], ballot["from"], ballot["to"] = value, gain, i, j
+            ballot["hash"], ballot["gain"], ballot["start"], ballot["end"] = value, gain, i, j
             count += np.uint64(gain >= least)  # A branch would be mispredicted.
+    for number in range(count):
+        ballot = ballots[number]
+        i, j = ballot["start"], ballot["end"]
+        ballot["start"], ballot["end"] = starts[i], starts[j]
+        ballot["once"] = ballot["gain"] / rows.counts[row]
+        # With this weight it would tie with all of the row's other paths.
+        ballot["weight"] = sums[0, _AFTER] / sums[i, _BEFORE] / sums[j, _AFTER]
     return int(np.int64(count))
 
 
-@inline
-def _slot(votes: Array, value: Word) -> Word:
-    return value >> np.uint64(40) & np.uint64(len(votes) - 1)
-
-
 @kernel
-def propose(
-    rows: Examples, lattice: Lattice, weights: Array, sums: Array, ballots: Array, votes: Array
-) -> None:
-    """Vote for each stretch that would save loss as one token.
+def appraise(
+    rows: Examples,
+    row: int,
+    lattice: Lattice,
+    weights: Array,
+    sums: Array,
+    totals: Array,
+    ballots: Array,
+) -> tuple[int, int]:
+    """Add up the loss that each token saves, and keep the most that one occurrence does. Write a
+    ballot for each stretch that would save loss as one token.
 
-    Stretches that share a slot wear each other's gain down, so the best survive in a fixed table.
+    It goes from `row` until `ballots` might run out. Returns the next row, and the ballots written.
     """
-    for row in range(len(rows.offsets) - 1):
+    count = 0
+    while row < len(rows.offsets) - 1 and count + MOST_BALLOTS <= len(ballots):
         expected = _sweep(rows, row, lattice, weights, sums)
-        if expected <= 1.5 * rows.prices[row]:
-            continue
-        begin, count = rows.offsets[row], _nominate(rows, row, expected, sums, ballots)
-        for number in range(np.uint64(count)):
-            prefetch(votes, _slot(votes, ballots[number]["hash"]))
-        for number in range(np.uint64(count)):
-            ballot = ballots[number]
-            value, gain, i, j = ballot["hash"], ballot["gain"], ballot["from"], ballot["to"]
-            vote = votes[_slot(votes, value)]
-            vote["gain"] += gain if vote["hash"] == value else -gain
-            if vote["gain"] < 0:
-                vote["hash"], vote["gain"] = value, -vote["gain"]
-                vote["place"][0], vote["place"][1] = rows.starts[begin + i], rows.starts[begin + j]
-                vote["once"] = gain / rows.counts[row]
-                # With this weight it would tie with all of the row's other paths.
-                vote["weight"] = sums[0, _AFTER] / sums[i, _BEFORE] / sums[j, _AFTER]
-
-
-@kernel
-def tally(votes: Array, worth: Array) -> None:
-    """Set each slot's gain without one occurrence, or minus infinity if it has none. Empty it."""
-    for slot in range(len(votes)):
-        vote = votes[slot]
-        worth[slot] = vote["gain"] - vote["once"] if vote["gain"] > 0 else -np.inf
-        vote["hash"], vote["gain"] = 0, 0.0
+        _appraise(rows, row, lattice, weights, sums, totals)
+        if expected > 1.5 * rows.prices[row]:
+            count += _nominate(rows, row, expected, sums, ballots[count:])
+        row += 1
+    return row, count
