@@ -3,8 +3,8 @@
 `Index` checks on load that words and affixes are at most MAX_WORD long, which bounds every row.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -57,10 +57,19 @@ def new_stack() -> Stack:
     return Stack(words, frames, new_scratch())
 
 
-@lru_cache(maxsize=2)
+_NO_INDEX = Index.from_entries([], [])
+_compiled = WeakKeyDictionary[Index, Lexicon]()
+
+
 def compile_lexicon(index: Index | None) -> Lexicon:
-    if index is None:
-        index = Index.from_entries([], [])
+    """It is kept for as long as the index is, since a mix asks each member for every batch."""
+    index = _NO_INDEX if index is None else index
+    if index not in _compiled:
+        _compiled[index] = _compile(index)
+    return _compiled[index]
+
+
+def _compile(index: Index) -> Lexicon:
     records = np.empty(1 + _HEADER * len(index) + len(index.letters), np.uint8)
     slots = np.zeros(1 << (len(index) * 3 // 2 + 1).bit_length(), np.uint32)
     mask = (1 << len(records).bit_length()) - 1

@@ -46,6 +46,20 @@ def expected(stored):
     return json.loads((stored / "expected.json").read_bytes())
 
 
+@pytest.fixture
+def resume(stored, expected, morphtok, tmp_path):
+    """Finish a stored run on stored outputs, and return all its losses."""
+
+    def finish(run, outputs, *flags):
+        config = tmp_path / "recipe.toml"
+        config.write_text("".join(f"{k} = {value}\n" for k, value in expected["recipe"].items()))
+        places = [f"--data={stored / name}" for name in outputs] + ["--out", stored / run]
+        assert "Resuming from" in morphtok("pretrain", "--config", config, *flags, *places).stderr
+        return [entry["loss"] for entry in read_log(stored / run)]
+
+    return finish
+
+
 @each("ids")
 def test_a_tokenizer_gives_its_ids(stored, expected, name):
     tokenizer = Tokenizer.load(stored / name)
@@ -116,13 +130,8 @@ def test_a_store_rolls_back_and_takes_a_new_version(stored, expected, morphtok, 
     assert len(morphtok("rebuild", "--out", store, "--list").stdout.splitlines()) == 1 + 3
 
 
-def test_training_resumes_from_a_checkpoint(stored, expected, morphtok, tmp_path):
-    config = tmp_path / "recipe.toml"
-    config.write_text("".join(f"{key} = {value}\n" for key, value in expected["recipe"].items()))
-    places = ["--data", stored / "word", "--out", stored / "training"]
-    assert "Resuming from" in morphtok("pretrain", "--config", config, *places).stderr
-    losses = [entry["loss"] for entry in read_log(stored / "training")]
-    assert losses == pytest.approx(expected["losses"], rel=1e-4)
+def test_training_resumes_from_a_checkpoint(expected, resume):
+    assert resume("training", ["word"]) == pytest.approx(expected["losses"], rel=1e-4)
 
 
 def test_a_checkpoint_loads_through_the_code_that_it_carries(
@@ -139,7 +148,7 @@ def test_a_checkpoint_loads_through_the_code_that_it_carries(
 
 @pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
 def test_a_mix_is_written_again_and_its_checkpoint_resumes(
-    stored, expected, morphtok, shard_bytes, tmp_path
+    stored, expected, morphtok, shard_bytes, resume, tmp_path
 ):
     write_sample(tmp_path)
     inputs = ["--input", tmp_path / "oscar", "--input", tmp_path / "fineweb-edu"]
@@ -149,23 +158,16 @@ def test_a_mix_is_written_again_and_its_checkpoint_resumes(
     assert shard_bytes(tmp_path / "out") == shard_bytes(stored / "portable")
     assert [share.asked for share in read_manifest(stored / "portable").shares] == [0.3, 0.7]
 
-    run, config = stored / "training-portable", tmp_path / "recipe.toml"
-    tokenizer = AutoTokenizer.from_pretrained(next(run.glob("step-*")), split_special_tokens=True)
+    checkpoint = next(stored.glob("training-portable/step-*"))
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint, split_special_tokens=True)
     assert tokenizer(expected["texts"]).input_ids == expected["ids"]["portable"]
-    config.write_text("".join(f"{key} = {value}\n" for key, value in expected["recipe"].items()))
-    places = ["--data", stored / "portable", "--out", run]
-    assert "Resuming from" in morphtok("pretrain", "--config", config, *places).stderr
-    losses = [entry["loss"] for entry in read_log(run)]
+    losses = resume("training-portable", ["portable"])
     assert losses == pytest.approx(expected["portable_losses"], rel=1e-4)
 
 
 @pytest.mark.parametrize("release", RELEASES[2:], ids=lambda folder: folder.name)
-def test_a_composed_run_on_two_crawls_resumes(stored, expected, morphtok, tmp_path):
-    run, config = stored / "training-composed", tmp_path / "recipe.toml"
-    config.write_text("".join(f"{key} = {value}\n" for key, value in expected["recipe"].items()))
-    places = ["--data", stored / "first-crawl", "--data", stored / "second-crawl", "--out", run]
-    assert "Resuming from" in morphtok("pretrain", "--config", config, "--compose", *places).stderr
-    losses = [entry["loss"] for entry in read_log(run)]
+def test_a_composed_run_on_two_crawls_resumes(expected, resume):
+    losses = resume("training-composed", ["first-crawl", "second-crawl"], "--compose")
     assert losses == pytest.approx(expected["composed_losses"], rel=1e-4)
 
 

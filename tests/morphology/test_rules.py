@@ -1,6 +1,7 @@
 """What format version 2 adds to the rules, in the readable segmenter and in its compiled twin."""
 
 import json
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -11,7 +12,8 @@ from morphtok_core.errors import MorphtokError
 from morphtok_core.morphology import marks
 from morphtok_core.morphology.dictionary import Dictionary, Likeness, learn_grams
 from morphtok_core.morphology.explanation import Explainer
-from morphtok_core.morphology.index import Entry, Index, Rule, grams_of
+from morphtok_core.morphology.index import Entry, Index, Rule, cuts_of, grams_of
+from morphtok_core.morphology.kernel import compile_lexicon
 from morphtok_core.morphology.letters import LATIN_1, LetterTable
 from morphtok_core.morphology.readings import Reading
 from morphtok_core.morphology.runtime import WordClass, read_rules
@@ -156,3 +158,19 @@ def test_the_compiled_segmenter_equals_the_readable_one(case):
 def test_what_the_kernel_could_not_hold_is_refused(damage):
     with pytest.raises(ValueError, match=r"letter|length"):
         damage(Index.from_entries([], []))
+
+
+def test_each_index_is_compiled_once_and_its_tables_go_with_it():
+    indexes = [Index.from_entries([Entry(word, 0, 1)], []) for word in ("a", "b", "c", "d")]
+    slots = [weakref.ref(compile_lexicon(index).slots) for index in indexes]
+    assert all(compile_lexicon(i).slots is ref() for i, ref in zip(indexes, slots, strict=True))
+    indexes.clear()
+    assert [ref() for ref in slots] == [None] * 4
+
+
+pieces = st.lists(st.text("añ01'", min_size=1, max_size=5), min_size=1, max_size=6)
+
+
+@given(words=st.lists(pieces, max_size=5), mark=st.sampled_from(sorted(marks.TYPES)))
+def test_the_cuts_of_many_analyses_are_those_of_each(words, mark):
+    assert marks.cut_masks(map(mark.join, words)) == list(map(cuts_of, words))
