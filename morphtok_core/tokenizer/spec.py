@@ -100,8 +100,9 @@ def check_spec(spec: VocabularySpec) -> None:
         raise MorphtokError("dictionary_share and word_share add up to more than 1.")
     seeds = len(set(spec.seed_words))
     if spec.size is not None and spec.size < FIXED_TOKENS + seeds:
+        fixed = f"{FIXED_TOKENS} fixed tokens (special tokens, markers and bytes)"
+        fixed = "fixed tokens and letters" if spec.type.form == "portable" else fixed
         raise MorphtokError(
-            f"--vocab-size {spec.size} is too small for the {FIXED_TOKENS} fixed tokens (special "
-            f"tokens, markers and bytes){f' and {seeds} seed words' if seeds else ''}. "
-            f"Use {FIXED_TOKENS + seeds} or more."
+            f"--vocab-size {spec.size} is too small for the {fixed}"
+            f"{f' and {seeds} seed words' if seeds else ''}. Use {FIXED_TOKENS + seeds} or more."
         )

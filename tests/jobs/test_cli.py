@@ -102,7 +102,7 @@ def test_a_manifest_with_no_type_shows_its_kind(command):
     [
         ("morph", "plain morph", "--portable"),
         ("compact word", "compact word", "--portable in place of --compact"),
-        ("bpe", "plain bpe", "--kind morph --portable"),
+        ("bpe", "bpe", "--kind morph --portable"),
     ],
 )
 def test_the_recommendation_can_be_followed(built, name, choice):

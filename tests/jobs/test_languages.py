@@ -145,8 +145,16 @@ def test_only_what_passes_the_filters_is_looked_at(write, caplog):
     ],
 )
 def test_a_source_in_another_language_is_named(source, caplog, texts, codes, found, warning):
-    languages.warn_of_misfits(corpus_of(source(texts)), codes, found)
+    languages.warn_of_misfits(corpus_of(source(texts)), codes, found, True)
     assert warning in caplog.text if warning else not caplog.text
+    assert "--portable" not in caplog.text
+
+
+@pytest.mark.parametrize(("texts", "said"), [(GERMAN, True), (ENGLISH, False), (ARABIC, False)])
+def test_a_mix_that_would_be_refused_is_advised_with_portable(source, caplog, texts, said):
+    languages.warn_of_misfits(corpus_of(source(texts)), ["es"], None, False)
+    assert "looks like" in caplog.text
+    assert ("Only --portable can hold that mix." in caplog.text) == said
 
 
 def test_a_run_warns_of_the_one_source_that_its_default_does_not_fit(job, source):

@@ -112,6 +112,7 @@ def test_the_size_is_exact(build, kind, compact, extra):
     ("kind", "size", "settings", "message"),
     [
         ("morph", 100, {}, f"too small for the {FIXED_TOKENS} fixed"),
+        ("word", 100, {"portable": True}, f"fixed tokens and letters. Use {FIXED_TOKENS} or"),
         ("word", FIXED_TOKENS, {"seed_words": ("a",)}, "1 seed words"),
         ("morph", None, {"compact": True}, "not `all`"),
         ("bpe", 1000, {"compact": True}, "not bpe"),

@@ -62,7 +62,7 @@ def summarize(out: str, manifest: Manifest) -> str:
 
 def recommend_portable(built: VocabularyType) -> str:
     """Say what a run without `--portable` has built, and what to give in its place."""
-    name = f"plain {built}" if built.form == "plain" else built
+    name = f"plain {built}" if built.form == "plain" and built.kind != "bpe" else built
     choice = "--kind morph --portable" if built is VocabularyType.BPE else "--portable"
     choice += " in place of --compact" * (built.form == "compact")
     return f"This is a {name} vocabulary. For a model that will be served, choose {choice}."

@@ -94,7 +94,7 @@ def check_languages(corpus: Corpus, plan: VocabularyPlan) -> None:
     keys = plan.settings
     codes = parse_languages(keys.language) if keys.kind == "morph" and not keys.index else []
     if codes or plan.found is not None:
-        warn_of_misfits(corpus, codes, plan.found)
+        warn_of_misfits(corpus, codes, plan.found, keys.portable)
 
 
 def _kept(keys: VocabularySettings, recorded: Choice | None) -> Choice | None:

@@ -13,6 +13,7 @@ from morphtok_core.languages.detection import (
     measure_shares,
     name_language,
 )
+from morphtok_core.languages.indexes import fits_one_index
 from morphtok_jobs.preview.sampling import Effort, SourceSample, sample_excerpts
 from morphtok_jobs.tasks.corpus import Corpus
 
@@ -38,7 +39,9 @@ def find_languages(corpus: Corpus) -> dict[str, float]:
     return main_languages(measure_shares(excerpts, weights))
 
 
-def warn_of_misfits(corpus: Corpus, chosen: Collection[str], found: Collection[str] | None) -> None:
+def warn_of_misfits(
+    corpus: Corpus, chosen: Collection[str], found: Collection[str] | None, portable: bool
+) -> None:
     """Name the sources that are in other languages. `found` are those that `auto` reported."""
     if not all(map(is_recognised, chosen)):  # Asturian would be taken for Spanish.
         return
@@ -48,7 +51,11 @@ def warn_of_misfits(corpus: Corpus, chosen: Collection[str], found: Collection[s
             shares = main_languages(measure_shares(*_weighed(sample)))
             others = {code: share for code, share in shares.items() if code not in settled}
             if sum(others.values()) >= _MISFIT:
-                _log.warning("%s", _describe_misfit(name, chosen, others, found is not None))
+                said = _describe_misfit(name, chosen, others, found is not None)
+                codes = choosable(others)
+                if codes and not (portable or fits_one_index([*chosen, *codes])):
+                    said += " Only --portable can hold that mix."
+                _log.warning("%s", said)
 
 
 def _weighed(sample: SourceSample) -> tuple[list[str], list[float]]:
