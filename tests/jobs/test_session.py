@@ -90,6 +90,25 @@ def test_the_background_takes_the_languages_that_are_needed_last(monkeypatch, co
     assert commands[0][commands[0].index("morph") + 1 :] == later.split()
 
 
+def test_the_background_compiles_the_kernels_of_a_run():
+    program = """if True:
+        import sys
+        from numba.extending import is_jitted
+        from morphtok_jobs.vocab import rehearsal
+
+        rehearsal._rehearse(rehearsal.VocabularyType.PORTABLE_MORPH)
+        modules = [module for name, module in sys.modules.items() if "morphtok" in name]
+        for value in filter(is_jitted, [v for module in modules for v in vars(module).values()]):
+            if not value.targetoptions.get("no_cpython_wrapper"):
+                print(value.__name__, len(value.signatures))
+    """
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    compiled = dict(map(str.split, printed.splitlines()))
+    assert "spell_all" in compiled
+    # The tagger's is compiled by whoever builds an index.
+    assert [name for name, signatures in compiled.items() if signatures == "0"] == ["fit"]
+
+
 def test_settings_of_the_stores_reach_the_executors_and_paths_do_not(context, monkeypatch):
     sent = {
         "AWS_REQUEST_CHECKSUM_CALCULATION",

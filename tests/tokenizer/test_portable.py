@@ -121,6 +121,12 @@ def test_streaming_gives_the_whole_text(ours, theirs, text):
     assert "".join(filter(None, steps)) == text
 
 
+@pytest.mark.parametrize("tag", TAGS)
+def test_a_batch_with_nothing_but_one_tag_finds_it(ours, tag):
+    ids, _ = ours["learnt"].encode_batch(pa.array(["</b>", tag])[1:])
+    assert ids.tolist() == [ours["learnt"].encoding.vocabulary.tags[tag]]
+
+
 def test_a_cache_that_overflows_changes_nothing(ours, readable):
     rng = random.Random(3)
     documents = ["".join(rng.choices(PARTS, k=rng.randrange(1500))) for _ in range(6)] * 2

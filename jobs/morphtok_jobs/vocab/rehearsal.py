@@ -19,6 +19,7 @@ from morphtok_core.corpus.splits import Layout
 from morphtok_core.languages.indexes import load_dictionary
 from morphtok_core.morphology.index import Index
 from morphtok_core.morphology.kernel import compile_lexicon
+from morphtok_core.tokenizer.counts import word_pieces
 from morphtok_core.tokenizer.in_memory import learn_in_memory
 from morphtok_core.tokenizer.spec import VocabularySpec, VocabularyType
 
@@ -40,6 +41,7 @@ def rehearse_in_background(spec: VocabularySpec, languages: Sequence[str] = ()) 
 def _rehearse(vocabulary: VocabularyType) -> None:
     texts = pa.array(sample.documents("en"))
     compile_lexicon(Index.from_entries([("a", 0, 0)], []))
+    word_pieces(None, ["a"])  # Summing needs its kernel, which is the slowest to compile.
     tokenizer = learn_in_memory(VocabularySpec(vocabulary, 1000), None, texts)
     tokenizer.decode(tokenizer.encode_batch(texts)[0])
     tokenizer.encode("One sentence has a kernel of its own.")

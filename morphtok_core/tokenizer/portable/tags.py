@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morphtok_core.tokenizer.encoding import Encoded
+from morphtok_core.tokenizer.portable.kernels.encode import may_hold_tags
 
 Text = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
@@ -19,7 +20,8 @@ def encode_around_tags(
     eos_id: int,
 ) -> Encoded:
     """Encode as `encode` does, but with each tag as its ID. `eos_id` is -1 for none."""
-    starts, ends, tokens = _find(tags, text, offsets) if tags else np.empty((3, 0), np.int64)
+    is_likely = tags and may_hold_tags(text[offsets[0] : offsets[-1]])
+    starts, ends, tokens = _find(tags, text, offsets) if is_likely else np.empty((3, 0), np.int64)
     if not len(starts):
         return encode(text, offsets, eos_id)
     # Each tag is encoded as a text of its own, whose IDs then give way to the tag's.

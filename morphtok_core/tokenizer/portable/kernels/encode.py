@@ -20,6 +20,7 @@ from morphtok_core.tokenizer.portable.vocabulary import FIRST_BYTE_ID, LONGEST_T
 BLOCK_ROOM = BLOCK + 16  # A byte gives at most one ID, and a copy overruns by 16 bytes.
 _RING = 1 << LONGEST_TOKEN.bit_length()
 _NEVER = 1 << 62
+_OPEN, _SLASH, _T = b"</t"
 
 
 class Unigram(NamedTuple):
@@ -115,3 +116,13 @@ def encode_texts(
         out[size] = eos_id
         size += eos_id >= 0
         ends[document] = size
+
+
+@kernel
+def may_hold_tags(text: Array) -> bool:
+    """Whether it has `<t` or `</t`, with which every tag begins. The loop becomes vector code."""
+    found = False
+    for at in range(len(text) - 2):
+        second, third = text[at + 1], text[at + 2]
+        found |= (text[at] == _OPEN) & ((second == _T) | ((second == _SLASH) & (third == _T)))
+    return found
