@@ -1,4 +1,4 @@
-"""Summing the counts of equal texts. Arrow's `group_by` is the twin, at a third of the speed."""
+"""Summing the counts of equal texts, faster than Arrow's `group_by`. A `Counter` is the twin."""
 
 import numpy as np
 
